@@ -20,7 +20,7 @@ from streams.config import Settings
 from streams.history.od import cells
 from streams.history.queries import QueryDay, QueryHistory
 from streams.local_time import EPOCH, LocalTime
-from streams.outputs.records import Outputs, letters_by_topic
+from streams.outputs.records.base import Outputs, letters_by_topic
 from streams.queries.decoder import QueryDecoder
 from streams.queries.engine import QueryEngine
 from streams.queries.monitor import QueryMonitor

@@ -11,7 +11,7 @@ import pyarrow as pa
 from streams.config import Settings
 from streams.history.od import cells
 from streams.history.queries import FEATURES, QueryDay, QueryHistory
-from streams.outputs.records import Alert
+from streams.outputs.records.alerts import Alert
 from streams.queries.decoder import QueryDecoder
 from streams.reading.layouts import Part
 from streams.reading.parsed import ORIGIN, Parsed

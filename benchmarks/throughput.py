@@ -26,7 +26,8 @@ from confluent_kafka import Producer
 
 from infra.local_kafka import LocalKafka
 from streams.agents.count_stage import position_key, read_position
-from streams.config import Kafka, Settings
+from streams.config import Settings
+from streams.config.service import Kafka
 from streams.outputs.tables import json_lines
 from streams.simulator.city import City
 from streams.simulator.railway import Railway

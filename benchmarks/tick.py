@@ -15,7 +15,7 @@ import numpy as np
 from streams.config import Settings
 from streams.history.flow import FlowHistory
 from streams.local_time import LocalTime
-from streams.outputs.records import Outputs, letters_by_topic
+from streams.outputs.records.base import Outputs, letters_by_topic
 from streams.refit.refit import refit
 from streams.simulator.city import City
 from streams.simulator.scenario import Scenario

@@ -10,7 +10,7 @@ import msgspec
 from pydantic import BaseModel
 
 from streams.config import Settings
-from streams.outputs.records import RECORD_TYPES, TOPIC_NAMES
+from streams.outputs.records.topics import RECORD_TYPES, TOPIC_NAMES
 
 DOCS = Path(__file__).parents[1] / "docs"
 SETTINGS_HEADING = "## All settings\n"

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from models.calendar import Calendar
-from streams.config import Time
+from streams.config.service import Time
 from streams.errors import UserError
 
 DAY_MINUTES = 1440

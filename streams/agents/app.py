@@ -11,7 +11,7 @@ from streams.agents.pipelines import enabled
 from streams.config import Settings
 from streams.errors import UserError
 from streams.local_time import calendar_of
-from streams.outputs.records import TOPIC_NAMES
+from streams.outputs.records.topics import TOPIC_NAMES
 from streams.spine.pipeline import Pipeline
 from streams.store.identity import announce_input, check_identity, pseudonyms_of
 from streams.store.store import Store

@@ -6,7 +6,7 @@ from streams.agents.child import run_as_child
 from streams.agents.garbage import calm_the_collector
 from streams.agents.pipelines import PIPELINES
 from streams.config import Settings
-from streams.outputs.records import letters_by_topic
+from streams.outputs.records.base import letters_by_topic
 from streams.spine.pipeline import Pipeline
 from streams.spine.shelf import Shelf
 from streams.spine.tick import Tick

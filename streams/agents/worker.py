@@ -15,7 +15,8 @@ from streams.agents.app import KafkaApp, LocalApp
 from streams.agents.garbage import calm_the_collector
 from streams.agents.leadership import Leadership
 from streams.board.routes import add_routes
-from streams.config import Settings, Web
+from streams.config import Settings
+from streams.config.web import Web
 from streams.errors import UserError
 from streams.local_time import calendar_warnings
 from streams.store.lease import LEASE_S, lease

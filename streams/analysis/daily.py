@@ -13,7 +13,7 @@ from models.daily.history import MAX_STEPS, History
 from models.daily.model import Model
 from models.daily.training import train
 from streams.analysis.result import Curve, Result
-from streams.config import Forecasts
+from streams.config.forecasts import Forecasts
 from streams.daily.series import running
 from streams.errors import UserError
 from streams.outputs.tables import labelled, quantile_columns

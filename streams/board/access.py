@@ -5,7 +5,7 @@ import hmac
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from streams.config import Web, is_loopback
+from streams.config.web import Web, is_loopback
 
 OPEN_PATHS = {"/healthz", "/readyz"}
 COOKIE = "railpulse_token"

@@ -111,7 +111,7 @@ def tail(
     """Print an output topic's records as JSON Lines."""
     settings = settings_from(config, broker, redis)
 
-    from streams.outputs.records import TOPIC_NAMES
+    from streams.outputs.records.topics import TOPIC_NAMES
 
     name = topic.removeprefix(f"{settings.prefix}.")
     if name not in TOPIC_NAMES:  # input topics hold personal data, and internal ones are binary

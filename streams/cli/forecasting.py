@@ -1,28 +1,20 @@
 """Commands that run the forecasters on a table."""
 
-from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streams.cli.common import Config, Out, ReportPath, progress, settings_from
+from streams.cli.studies import Country, Steps, TestFrom, backtest, deliver, read_table, steps_of
 from streams.errors import UserError
 
 if TYPE_CHECKING:
     from models.daily.history import History
-    from streams.analysis.result import Result
     from streams.config import Settings
-    from streams.reading.tallies import Tally, TallySchema
+    from streams.reading.tallies import Tally
 
-backtest = typer.Typer(
-    help="Score a forecaster on a table's last days, beside a plain baseline.", no_args_is_help=True
-)
-
-TestFrom = Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to forecast.")]
-Country = Annotated[str | None, typer.Option(help="Whose holidays apply, home first: CN, or HK,CN.")]
-Steps = Annotated[str, typer.Option(help="How far ahead, as a list.")]
 StepMinutes = Annotated[
     int | None, typer.Option(min=1, help="For counts: a step's length, if not the table's.")
 ]
@@ -43,13 +35,13 @@ def flow(
     config: Config = None,
 ) -> None:
     """Entries and exits, minutes ahead."""
-    settings, ahead = _settings(config, country, out), _numbers(steps)
+    settings, ahead = _settings(config, country, out), steps_of(steps)
 
     from streams.history.tables import DayTable
     from streams.local_time import LocalTime
     from streams.reading.tallies import COUNTS
 
-    table = DayTable.of(_read(counts, [COUNTS], settings), LocalTime(settings.time))
+    table = DayTable.of(read_table(counts, [COUNTS], settings), LocalTime(settings.time))
 
     from streams.analysis.flow import FlowStudy
 
@@ -57,7 +49,7 @@ def flow(
         "Refitting and forecasting", sum(day >= test_from.date() for day in table.rows_by_day)
     ) as advance:
         result = FlowStudy(table, settings, step_minutes).backtest(test_from.date(), ahead, advance)
-    _deliver(result, out, report, settings, max(table.rows_by_day))
+    deliver(result, out, report, settings, max(table.rows_by_day))
 
 
 @backtest.command()
@@ -74,17 +66,17 @@ def daily(
     config: Config = None,
 ) -> None:
     """Passengers, days ahead."""
-    settings, ahead = _settings(config, country, out, published, budget), _numbers(steps)
+    settings, ahead = _settings(config, country, out, published, budget), steps_of(steps)
 
     from streams.reading.tallies import DAILY
 
-    history = _daily_history(_read(table, [DAILY], settings), queries, settings)
+    history = _daily_history(read_table(table, [DAILY], settings), queries, settings)
 
     from streams.analysis.daily import DailyStudy
 
     with progress("Searching", settings.forecasts.daily_budget) as advance:
         result = DailyStudy(history, settings.forecasts, advance).backtest(test_from.date(), ahead)
-    _deliver(result, out, report, settings, history.date_of(history.days - 1))
+    deliver(result, out, report, settings, history.date_of(history.days - 1))
 
 
 def forecast(
@@ -104,7 +96,7 @@ def forecast(
 
     from streams.reading.tallies import COUNTS, DAILY
 
-    tally = _read(table, [COUNTS, DAILY], settings)
+    tally = read_table(table, [COUNTS, DAILY], settings)
 
     from streams.analysis.daily import DailyStudy
     from streams.analysis.flow import FlowStudy
@@ -125,7 +117,7 @@ def forecast(
                 FlowStudy(by_day, settings, step_minutes).future(),
                 max(by_day.rows_by_day) + timedelta(1),
             )
-    _deliver(result, out, report, settings, last)
+    deliver(result, out, report, settings, last)
 
 
 def _settings(
@@ -136,19 +128,6 @@ def _settings(
     check_writable(out)
     forecasts = {"daily_method": "published" if published else None, "daily_budget": budget}
     return settings_from(config, time={"country": country}, forecasts=forecasts)
-
-
-def _numbers(text: str) -> list[int]:
-    if not all(word.strip().isdecimal() and int(word) for word in text.split(",")):
-        raise UserError(f"Cannot read --steps {text}. Write whole numbers from 1, like 1,3,6.")
-    return sorted({int(word) for word in text.split(",")})
-
-
-def _read(path: Path, schemas: list["TallySchema"], settings: "Settings") -> "Tally":
-    from streams.reading.tallies import read_tally
-
-    with progress("Reading", None):
-        return read_tally(path, schemas, settings)
 
 
 def _daily_history(tally: "Tally", queries: list[Path] | None, settings: "Settings") -> "History":
@@ -174,17 +153,3 @@ def _daily_history(tally: "Tally", queries: list[Path] | None, settings: "Settin
             "No series has queries on its dates. Name an OD's series origin>destination, as in the queries."
         )
     return history
-
-
-def _deliver(result: "Result", out: Path, report: Path | None, settings: "Settings", last: date) -> None:
-    from streams.local_time import calendar_warnings
-    from streams.outputs.tables import write_table
-
-    result = replace(result, caveats=[*result.caveats, *calendar_warnings(settings.time, last)])
-    write_table(out, result.table, result.caveats)
-    result.write_report(report := report or out.with_suffix(".html"))
-    if result.scores is not None:
-        typer.echo(result.scores.to_string(index=False, float_format="{:.2f}".format, max_rows=60))
-    for caveat in result.caveats:
-        typer.echo(caveat)
-    typer.echo(f"Wrote {len(result.table):,} forecasts to {out}\nSee {report}")

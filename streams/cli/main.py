@@ -5,7 +5,21 @@ import sys
 
 import typer
 
-from streams.cli import demand, feeds, forecasting, history, models, service, simulate
+from streams.cli import (
+    alerts,
+    demand,
+    doctor,
+    feeds,
+    forecasting,
+    history,
+    models,
+    modes,
+    od,
+    periods,
+    service,
+    simulate,
+    studies,
+)
 from streams.errors import UserError
 
 app = typer.Typer(
@@ -27,7 +41,12 @@ for command in (
     demand.clusters,
 ):
     app.command()(command)
-app.add_typer(forecasting.backtest, name="backtest")
+for commands in (periods.app, doctor.app):
+    app.add_typer(commands)
+for commands in (od.app, alerts.app):
+    studies.backtest.add_typer(commands)
+app.add_typer(studies.backtest, name="backtest")
+app.add_typer(modes.app, name="modes")
 app.add_typer(history.app, name="history")
 app.add_typer(models.app, name="models")
 

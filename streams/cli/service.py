@@ -46,7 +46,9 @@ def demo(
 
     from streams.agents.logs import start_logging
     from streams.agents.worker import run_worker
-    from streams.config import Settings, Stations, Web
+    from streams.config import Settings
+    from streams.config.inputs import Stations
+    from streams.config.web import Web
     from streams.simulator.demo import STATION_NAMES, Demo
     from streams.spine.shelf import Shelf
     from streams.store.connect import connect

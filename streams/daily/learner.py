@@ -10,7 +10,7 @@ from streams.config import Settings
 from streams.daily.series import daily_history, running
 from streams.history.daily import DailyHistory
 from streams.local_time import calendar_of
-from streams.outputs.records import Band, DailyForecast
+from streams.outputs.records.forecasts import Band, DailyForecast
 from streams.queries.learners import past_curves
 from streams.refit.learner import Learner, Lesson
 from streams.spine.shelf import Shelf

@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from streams.config import Retention
+from streams.config.service import Retention
 from streams.history.days import Days
 from streams.spine.shelf import Shelf
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streams.config import Mapping
+from streams.config.base import Mapping
 from streams.reading.columns import distinct
 from streams.reading.layouts import Layout, Part, Schema
 

@@ -6,9 +6,9 @@ from numba import njit
 from models.demand import bursts
 from models.demand.bursts import HALF_LIFE_MINUTES, STORM_MINUTES, SURGE_MINUTES, WARM_UP_MINUTES
 from models.surge import level
-from streams.config import Queries
+from streams.alerts.finding import Finding
+from streams.config.inputs import Queries
 from streams.local_time import DAY_MINUTES, date_of
-from streams.outputs.alert_book import Finding
 from streams.queries.books import Books
 from streams.queries.minute_ledger import ARRIVALS, BOTS_CAUGHT, CLICKS, COLUMNS, OPENING_ARRIVALS
 from streams.queries.ods import OD_BITS, od_names

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from streams.config import Mapping, Settings
+from streams.config import Settings
+from streams.config.base import Mapping
 from streams.local_time import DAY_S
 from streams.queries.access_log import read_log_lines
 from streams.queries.station_table import query_stations

@@ -6,7 +6,8 @@ from datetime import date
 import numpy as np
 
 from models.demand.clusters import NO_CLUSTER
-from streams.outputs.records import Cluster, DemandForecast, Record, Status
+from streams.outputs.records.base import Record, Status
+from streams.outputs.records.forecasts import Cluster, DemandForecast
 from streams.queries.curves import Curves
 from streams.queries.outlook import Outlook
 from streams.spine.index import KeyedRows

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from models.surge import level
-from streams.outputs.alert_book import Finding
-from streams.outputs.records import Alert
+from streams.alerts.finding import Finding
+from streams.outputs.records.alerts import Alert
 from streams.queries.curves import Curves
 from streams.queries.outlook import Outlook
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 
+from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.history.days import IMPORTED_KEY
 from streams.history.queries import QueryDay, QueryHistory
 from streams.local_time import date_of
-from streams.outputs.alert_book import AlertBook
-from streams.outputs.records import Alert, Outputs, Record, Status
+from streams.outputs.records.alerts import Alert
+from streams.outputs.records.base import Outputs, Record, Status
 from streams.queries.books import Books
 from streams.queries.burst_watch import BurstWatch
 from streams.queries.curves import Curves, curves_of

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streams.config import Mapping, Settings
+from streams.config import Settings
+from streams.config.base import Mapping
 from streams.local_time import LocalTime
 from streams.reading.columns import as_text
 from streams.reading.layouts import Part, Schema

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from streams.config import Mapping
+from streams.config.base import Mapping
 from streams.errors import UserError
 from streams.reading.columns import distinct, per_value
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from streams.config import Stations
+from streams.config.inputs import Stations
 from streams.reading.columns import distinct
 
 UNKNOWN = "unknown"

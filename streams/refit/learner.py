@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from streams.config import Settings
-from streams.outputs.records import Record
+from streams.outputs.records.base import Record
 from streams.spine.shelf import Shelf
 
 

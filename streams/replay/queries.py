@@ -8,7 +8,7 @@ import numpy as np
 from streams.config import Settings
 from streams.history.queries import QueryDay
 from streams.local_time import DAY_S, LocalTime, date_of
-from streams.outputs.records import Outputs
+from streams.outputs.records.base import Outputs
 from streams.queries.books import HELD_MINUTES, Books
 from streams.queries.engine import QueryEngine
 from streams.queries.monitor import QueryMonitor

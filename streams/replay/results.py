@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from streams.config import Settings
 from streams.local_time import LocalTime
-from streams.outputs.records import Alert
+from streams.outputs.records.alerts import Alert
 from streams.outputs.tables import labelled, write_table
 from streams.queries.pipeline import QUERIES
 from streams.queries.tables import features_table

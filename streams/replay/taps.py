@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from streams.config import Settings
 from streams.history.od import cells, parts_of
-from streams.outputs.records import Outputs
+from streams.outputs.records.base import Outputs
 from streams.outputs.tables import labelled
 from streams.reading.verdicts import Reason
 from streams.refit.refit import is_due, refit

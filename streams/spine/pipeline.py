@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from streams.config import Settings, Source
+from streams.config import Settings
+from streams.config.inputs import Source
 from streams.reading.decoder import Decoder
 from streams.reading.pseudonyms import Pseudonyms
 from streams.refit.learner import Learner

@@ -8,7 +8,8 @@ import numpy as np
 
 from streams.config import Settings
 from streams.local_time import LocalTime
-from streams.outputs.records import Outputs, Reject
+from streams.outputs.records.base import Outputs
+from streams.outputs.records.counts import Reject
 from streams.reading.parsed import ORIGIN
 from streams.reading.verdicts import FIELDS, Reason, summarise
 from streams.spine.messages import Delta

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from streams.outputs.records import Letter, Record, letters_by_topic
+from streams.outputs.records.base import Letter, Record, letters_by_topic
 from streams.spine.messages import Delta
 from streams.store.store import Store, Transaction
 

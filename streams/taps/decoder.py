@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from streams.config import Mapping, Settings
+from streams.config import Settings
+from streams.config.base import Mapping
 from streams.reading.columns import distinct, per_value
 from streams.reading.decoder import EVENT, PLACEHOLDERS, Decoder, condemn_long_names, numbered
 from streams.reading.layouts import Layout, Part, Schema

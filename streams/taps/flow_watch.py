@@ -10,8 +10,8 @@ from models.forecast.groups import Groups
 from models.forecast.history import History
 from models.forecast.model import Model
 from models.surge import LOOK_BACK_MINUTES, WINDOWS, find_surges, level
-from streams.config import Surges
-from streams.outputs.alert_book import Finding
+from streams.alerts.finding import Finding
+from streams.config.surges import Surges
 from streams.reading.stations import UNKNOWN
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from models.feed import is_a_day
 from models.forecast.forecaster import Forecast
 from models.surge import WINDOWS
+from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.history.daily import DailyHistory, day_totals
 from streams.history.days import IMPORTED_KEY
 from streams.history.flow import FlowHistory
 from streams.history.od import SLOT_MINUTES, OdDay, OdHistory
 from streams.local_time import calendar_of
-from streams.outputs.alert_book import AlertBook
-from streams.outputs.records import Outputs
+from streams.outputs.records.base import Outputs
 from streams.refit.versions import InService
 from streams.spine.pacing import Pace
 from streams.spine.registry import Registry

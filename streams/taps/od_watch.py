@@ -8,9 +8,9 @@ import numpy as np
 from models.calendar import Calendar
 from models.forecast.series import median_of_days
 from models.surge import is_surge, level
-from streams.config import Surges
+from streams.alerts.finding import Finding
+from streams.config.surges import Surges
 from streams.history.od import SLOT_MINUTES, OdDay, OdHistory, parts_of
-from streams.outputs.alert_book import Finding
 from streams.reading.stations import UNKNOWN
 from streams.spine.grouping import summed
 from streams.taps.od_ledger import OdLedger

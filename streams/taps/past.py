@@ -9,7 +9,8 @@ from models.forecast.declared import Closure, Event, Span
 from models.forecast.history import History
 from models.forecast.likeness import DayKind
 from models.forecast.profile import LIKE_DAYS, STAND_IN_DAYS
-from streams.config import Declared, Settings
+from streams.config import Settings
+from streams.config.forecasts import Declared
 from streams.history.flow import FlowHistory
 from streams.local_time import DAY_MINUTES, LocalTime, calendar_of
 from streams.reading.stations import StationNames

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streams.outputs.records import Scope
+from streams.outputs.records.base import Scope
 from streams.spine.registry import Registry
 
 MOST_PLACES = 4096

@@ -11,7 +11,8 @@ from models.forecast.forecaster import Forecast
 from models.occupancy import occupancy
 from streams.config import Settings
 from streams.history.od import SLOT_MINUTES
-from streams.outputs.records import Band, Count, FlowForecast, Horizon, Od
+from streams.outputs.records.counts import Count, Od
+from streams.outputs.records.forecasts import Band, FlowForecast, Horizon
 from streams.spine.pacing import Pace
 from streams.spine.shelf import Shelf, Value
 from streams.taps.books import Books

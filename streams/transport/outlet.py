@@ -1,7 +1,7 @@
 """The output topics, wherever they are."""
 
 from streams.config import Settings
-from streams.outputs.records import Letter
+from streams.outputs.records.base import Letter
 from streams.store.store import Store
 from streams.transport.kafka_writer import KafkaWriter
 from streams.transport.redis_topics import RedisTopics

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from streams.config import Settings
 from streams.errors import UserError
-from streams.outputs.records import Letter
+from streams.outputs.records.base import Letter
 from streams.store.store import Store
 
 MOST_WAITING_RECORDS = 2000

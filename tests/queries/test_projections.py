@@ -8,7 +8,7 @@ from streams.config import Settings
 from streams.history.od import cells
 from streams.history.queries import QueryDay, QueryHistory
 from streams.local_time import EPOCH
-from streams.outputs.records import Outputs
+from streams.outputs.records.base import Outputs
 from streams.queries import monitor
 from streams.queries.curves import Curves
 from streams.queries.learners import PRESALE

@@ -1,38 +1,19 @@
 """The life of alerts: open, escalate, resolve."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
-from datetime import date
 from typing import get_args
 
 import msgspec
 
+from streams.alerts.finding import Finding
 from streams.local_time import LocalTime
-from streams.outputs.records import Alert, Severity
+from streams.outputs.records.alerts import Alert, Severity
 from streams.spine.shelf import Shelf
 
 CALM_MINUTES = 5  # an alert outlives a lull shorter than this
 STALE_AFTER_S = 15 * 60
 RESOLVED_KEPT = 200
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-
-
-@dataclass(frozen=True)
-class Finding:
-    subject: str
-    start: int  # the minute in which the window begins
-    minutes: int | None  # None for a finding about a whole travel date
-    observed: float
-    expected: float
-    level: int  # an index into SEVERITIES
-    travel_date: date | None = None
-    days_left: int | None = None
-    seen: float | None = None
-
-    @property
-    def key(self) -> str:
-        """What an alert is about. One is open for each at most."""
-        return self.subject if self.minutes else f"{self.subject}:{self.travel_date}"
 
 
 class _Open(msgspec.Struct):

@@ -1,0 +1,5 @@
+"""The command that scores the OD forecast."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,51 @@
+"""What the backtests, and the other commands that study a table, have in common."""
+
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streams.cli.common import progress
+from streams.errors import UserError
+
+if TYPE_CHECKING:
+    from streams.analysis.result import Result
+    from streams.config import Settings
+    from streams.reading.tallies import Tally, TallySchema
+
+backtest = typer.Typer(
+    help="Score a forecaster on a table's last days, beside a plain baseline.", no_args_is_help=True
+)
+
+TestFrom = Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to forecast.")]
+Country = Annotated[str | None, typer.Option(help="Whose holidays apply, home first: CN, or HK,CN.")]
+Steps = Annotated[str, typer.Option(help="How far ahead, as a list.")]
+
+
+def steps_of(text: str) -> list[int]:
+    if not all(word.strip().isdecimal() and int(word) for word in text.split(",")):
+        raise UserError(f"Cannot read --steps {text}. Write whole numbers from 1, like 1,3,6.")
+    return sorted({int(word) for word in text.split(",")})
+
+
+def read_table(path: Path, schemas: list["TallySchema"], settings: "Settings") -> "Tally":
+    from streams.reading.tallies import read_tally
+
+    with progress("Reading", None):
+        return read_tally(path, schemas, settings)
+
+
+def deliver(result: "Result", out: Path, report: Path | None, settings: "Settings", last: date) -> None:
+    from streams.local_time import calendar_warnings
+    from streams.outputs.tables import write_table
+
+    result = replace(result, caveats=[*result.caveats, *calendar_warnings(settings.time, last)])
+    write_table(out, result.table, result.caveats)
+    result.write_report(report := report or out.with_suffix(".html"))
+    if result.scores is not None:
+        typer.echo(result.scores.to_string(index=False, float_format="{:.2f}".format, max_rows=60))
+    for caveat in result.caveats:
+        typer.echo(caveat)
+    typer.echo(f"Wrote {len(result.table):,} forecasts to {out}\nSee {report}")

@@ -1,0 +1,32 @@
+"""What every section of the settings is made of."""
+
+from typing import Annotated, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+)
+
+# Feeds code their values as numbers as often as text; both are compared as text.
+Code = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
+TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Mapping(Section):
+    """How a feed's own columns and values become ours."""
+
+    columns: dict[str, str] = Field({}, description="Our column name = theirs.")
+    values: dict[str, dict[str, Code]] = Field({}, description="For one of our columns: their value = ours.")
+    keep: dict[str, list[Code]] = Field({}, description="Ignore rows whose column has none of these values.")
+    drop: dict[str, list[Code]] = Field({}, description="Ignore rows whose column has one of these values.")
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="How to read dates like 01/02/2027.")
+
+
+class Table(Section):
+    mapping: Mapping | None = Field(None, description="See [Input](input.md#mappings).")

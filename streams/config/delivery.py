@@ -1,0 +1,7 @@
+"""Where alerts are sent."""
+
+from streams.config.base import Section
+
+
+class Delivery(Section):
+    pass
