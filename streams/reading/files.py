@@ -60,9 +60,19 @@ def read_file(path: Path, layouts: Sequence[Layout]) -> File:
         raise UserError(f"{path} is damaged, or not what its name says. Export it again.") from None
 
 
+def read_csv_text(path: Path, text: bytes, layouts: Sequence[Layout]) -> File:
+    """For CSV that is no file of its own, such as a member of an archive. `path` names it in messages."""
+    sheet = _read_csv(path, text, layouts)
+    return File(path, sheet[1].schema, _blocks(path, *sheet))
+
+
 def read_text(path: Path) -> bytes:
     with pa.input_stream(path) as stream:  # unpacks .gz and the like
-        match = charset_normalizer.from_bytes(stream.read(), cp_isolation=ENCODINGS, threshold=1.0).best()
+        return as_utf8(path, stream.read())
+
+
+def as_utf8(path: Path, content: bytes) -> bytes:
+    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None:
         raise UserError(f"{path} is not text in one encoding. Save it as UTF-8.")
     return str(match).encode().removeprefix(codecs.BOM_UTF8)

@@ -139,16 +139,16 @@ class _Reader:
 
     def _numbers(self, part: Part, name: str, numbers: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         index, texts = distinct(part[name])
-        values = np.array([_number(text) for text in texts])
+        values = np.array([read_count(text) for text in texts])
         self.refuse(numbers, wanted & (values[index] < 0), f"has {name} that is not a count of 0 or more")
-        fractions = [text for text in texts if "." in text and _number(text) % 1]
+        fractions = [text for text in texts if "." in text and read_count(text) % 1]
         if fractions and all(map(_GROUPED_OR_FRACTION.fullmatch, fractions)):
             doubtful = np.isin(texts, fractions)[index]
             self.refuse(numbers, wanted & doubtful, f"has {name} whose dot may mark thousands or a fraction")
         return values[index]
 
 
-def _number(text: str) -> float:
+def read_count(text: str) -> float:
     """NaN for a blank, and -1 for nonsense."""
     if text.lower() in _BLANKS:
         return np.nan

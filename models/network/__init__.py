@@ -1,0 +1,1 @@
+"""The network, and how trips load it."""

@@ -1,0 +1,120 @@
+"""From trips to flows on sections: for a whole day when planning, or minute by minute around now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.network.loading import Demand, Flows, load
+from models.network.network import Network
+from models.network.paths import Habits, Paths, find_paths, graph_of
+from models.od.window import OdWindow
+
+DEFAULT_WAIT_S, LONGEST_WAIT_S = 120, 1800
+LONGEST_TRIP_MINUTES = 720
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    sections: np.ndarray
+    start: int  # minutes, on the same clock as the trips
+    end: int
+
+
+class Assignment:
+    """Finds the open network's paths once, for any number of loadings."""
+
+    def __init__(
+        self, network: Network, habits: Habits | None = None, trains_per_hour: np.ndarray | None = None
+    ) -> None:
+        """`trains_per_hour`, as [any times, section], sets the waits. Unset: a workday's, if that is known."""
+        if trains_per_hour is None and (plan := network.timetable.plan("workday")):
+            trains_per_hour = plan.trains_per_hour
+        self._network, self._habits = network, habits or Habits()
+        self._graph = graph_of(network, _waits(trains_per_hour, len(network.start)), self._habits)
+        self._open = self._paths(np.arange(len(network.stations)), [])
+
+    def by_slot(self, trips: np.ndarray, slot_minutes: int, stations: Sequence[str] | None = None) -> Flows:
+        """Flows in the slots of `trips[slot, origin, destination]`, whose people enter evenly within each.
+
+        `stations` names its rows, if they are not the network's. The last slot takes whoever rides after it.
+        """
+        slots, timing = len(trips), np.ones((trips.shape[1], len(trips)), np.float32)
+        demand = Demand(_plain(trips), self._station_of(stations), timing, slot_minutes * 60.0)
+        flows = self._flows(demand, range(slots + LONGEST_TRIP_MINUTES // slot_minutes + 1), [], 0)
+        return Flows(0, *(np.add.reduceat(some, np.arange(slots), axis=1) for some in flows[1:]))
+
+    def by_minute(
+        self,
+        window: OdWindow,
+        minutes: range,
+        stations: Sequence[str] | None = None,
+        closures: Sequence[Closure] = (),
+    ) -> Flows:
+        """Flows in these minutes since the epoch."""
+        slots, places, _ = window.trips.shape
+        entries = np.zeros((slots * window.slot_minutes, places), np.float32)
+        entries[: len(window.entries)] = _plain(window.entries)[: len(entries)]
+        in_slots = entries.T.reshape(places, slots, -1)
+        in_slots = in_slots + (in_slots.sum(2, keepdims=True) == 0)  # evenly, where nothing says otherwise
+        timing = _plain((in_slots / in_slots.sum(2, keepdims=True)).reshape(places, -1))
+        demand = Demand(_plain(window.trips), self._station_of(stations), timing, 60.0)
+        steps = range(minutes.start - window.first_minute, minutes.stop - window.first_minute)
+        return self._flows(demand, steps, closures, window.first_minute)
+
+    def _flows(self, demand: Demand, steps: range, closures: Sequence[Closure], first_minute: int) -> Flows:
+        flows = Flows.none(steps.start, len(steps), len(self._network.start), len(self._network.stations))
+        met = np.zeros(demand.timing.shape, np.int64)  # a bit for each closure
+        for bit, closure in enumerate(closures):
+            met |= self._meets(closure, first_minute + np.arange(met.shape[1]))[demand.station_of] << bit
+        for bits in np.unique(met).tolist():
+            places = np.flatnonzero((met == bits).any(1))
+            paths, rows = self._open, demand.station_of[places]
+            if bits:
+                closed = [closure for bit, closure in enumerate(closures) if bits >> bit & 1]
+                paths, rows = self._paths(rows, closed), np.arange(len(places))
+            theirs = demand._replace(timing=demand.timing * (met == bits))
+            load(self._graph, paths, places, rows, theirs, float(self._habits.gate_walk_s), flows)
+        return flows
+
+    def _meets(self, closure: Closure, minutes: np.ndarray) -> np.ndarray:
+        """[origin, minute]: whether someone who enters then would come to it while it is closed."""
+        away = self._open.leaves_s[:, closure.sections].astype(float) / 60
+        nearest, furthest = away.min(1), np.where(np.isfinite(away), away, -np.inf).max(1)
+        meets = (minutes + 1 + furthest[:, None] > closure.start) & (minutes + nearest[:, None] < closure.end)
+        return meets.astype(np.int64)
+
+    def _paths(self, origins: np.ndarray, closures: Sequence[Closure]) -> Paths:
+        closed = np.zeros(len(self._network.start), bool)
+        for closure in closures:
+            closed[closure.sections] = True
+        stations, near_equal_s = len(self._network.stations), float(self._habits.near_equal_s)
+        return find_paths(self._graph, origins, stations, closed, near_equal_s)
+
+    def _station_of(self, names: Sequence[str] | None) -> np.ndarray:
+        return self._network.numbers_of(self._network.stations if names is None else names)
+
+
+def section_flows(
+    network: Network,
+    trips: np.ndarray,
+    slot_minutes: int,
+    stations: Sequence[str] | None = None,
+    habits: Habits | None = None,
+) -> np.ndarray:
+    """People on each section, as [slot, section], from `trips[slot, origin, destination]` by time of entry."""
+    return Assignment(network, habits).by_slot(trips, slot_minutes, stations).riding.T
+
+
+def _waits(trains_per_hour: np.ndarray | None, sections: int) -> np.ndarray:
+    """Half the mean headway while the network runs, so a section with few trains or none is shunned."""
+    if trains_per_hour is None or not (running := (trains_per_hour > 0).any(1)).any():
+        return np.full(sections, float(DEFAULT_WAIT_S))
+    mean = np.maximum(trains_per_hour[running].mean(0, dtype=float), 1800 / LONGEST_WAIT_S)
+    return np.nan_to_num(1800 / mean, nan=DEFAULT_WAIT_S)
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    """In the one form that the loops are compiled for, with nothing unknown."""
+    array = np.require(array, np.float32, ["C", "W"])
+    return array if np.isfinite(array.sum()) else np.nan_to_num(array, posinf=0, neginf=0)

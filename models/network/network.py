@@ -1,0 +1,146 @@
+"""Stations, the sections between them, and what is known of their trains."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, shortest_path
+
+from models.calendar import DayType
+from models.network.layout import positions
+from models.network.timetable import Timetable
+
+MOST_STATIONS, MOST_SECTIONS = 1000, 6000
+UNNAMED_LINE = "all"
+DEFAULT_RUN_S = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A section is one line's track, in one direction, from a station to the next. NaN is not known."""
+
+    stations: list[str]
+    lines: list[str]  # just UNNAMED_LINE, if the links name none
+    start: np.ndarray  # [section]: an index into `stations`
+    end: np.ndarray
+    line: np.ndarray  # [section]: an index into `lines`
+    given_s: np.ndarray  # [section]: from leaving one station to leaving the next; see `seconds`
+    km: np.ndarray  # [section]
+    coordinates: np.ndarray  # [station, longitude and latitude]
+    train_capacity: np.ndarray  # [line]: people
+    station_capacity: np.ndarray  # [station]: people an hour who enter, leave or change
+    timetable: Timetable = field(default_factory=Timetable)
+    aliases: dict[str, str] = field(default_factory=dict)  # another name = the station's
+    colours: dict[str, str] = field(default_factory=dict)  # a line = #rrggbb
+    walks: dict[tuple[int, int], float] = field(default_factory=dict)  # seconds, to change between stations
+    no_through: frozenset[tuple[int, int]] = frozenset()  # sections of one line that no train runs in turn
+
+    @cached_property
+    def seconds(self) -> np.ndarray:
+        """Run times, with the missing ones judged from the length, or else from the other sections."""
+        known = self.given_s[np.isfinite(self.given_s)]
+        by_length = np.nan_to_num(40 + 60 * self.km, nan=np.median(known) if len(known) else DEFAULT_RUN_S)
+        return np.where(np.isfinite(self.given_s), self.given_s, by_length)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """[station, x and y] for a map: north is up, and the longer side runs from 0 to 1."""
+        return positions(self.coordinates, *np.hstack([[self.start, self.end], self._walk_ends]))
+
+    @cached_property
+    def section_names(self) -> list[str]:
+        """`from>to`, and the line too where several share the two stations."""
+        _, pair, sharing = np.unique(
+            self.start * len(self.stations) + self.end, return_inverse=True, return_counts=True
+        )
+        return [
+            f"{self.stations[start]}>{self.stations[end]}" + f" ({self.lines[line]})" * int(lines > 1)
+            for start, end, line, lines in zip(self.start, self.end, self.line, sharing[pair], strict=True)
+        ]
+
+    def numbers_of(self, names: Sequence[str]) -> np.ndarray:
+        """Each name's index into `stations`, or -1."""
+        return np.array([self._numbers.get(self.aliases.get(name, name), -1) for name in names], np.int64)
+
+    def strangers(self, names: Sequence[str]) -> list[str]:
+        """The names that are no station of this network."""
+        return sorted(name for name, number in zip(names, self.numbers_of(names), strict=True) if number < 0)
+
+    def stretch(self, first: int, last: int, line: int) -> np.ndarray:
+        """The line's sections on its shortest way from one station to another; none if it has no way."""
+        own = np.flatnonzero(self.line == line)
+        graph = coo_array((self.seconds[own], (self.start[own], self.end[own])), (len(self.stations),) * 2)
+        before = shortest_path(graph.tocsr(), indices=first, return_predecessors=True)[1]
+        sections = []
+        while before[last] >= 0:
+            sections.append(own[(self.start[own] == before[last]) & (self.end[own] == last)][0])
+            last = before[last]
+        return np.array(sections[::-1], np.int64)
+
+    def service_hours(self, day_type: DayType, line: int | None = None) -> tuple[int, int] | None:
+        """The first and last train of a line or of the network, in minutes since the service day began."""
+        plan = self.timetable.plan(day_type)
+        hours = plan.hours[slice(None) if line is None else [line]] if plan else np.zeros(0)
+        return (int(np.nanmin(hours)), int(np.nanmax(hours))) if np.isfinite(hours).any() else None
+
+    def lacks(self, feed_stations: Sequence[str] = ()) -> list[str]:
+        """A sentence for each thing that is missing, with what follows from that."""
+        plan = self.timetable.plan("workday")
+        unplanned = self.line[np.isnan(plan.trains_per_hour).all(0)] if plan else self.line
+        other_days = [kind for kind in ("weekend", "holiday") if plan and not self.timetable.plan(kind)]  # type: ignore[arg-type]
+        no_loads = "flows only, with no load factor and no overload alert"
+        gaps = [
+            ("run time", self.section_names, np.isnan(self.given_s), "guessed from length, or as typical"),
+            ("timetable", self.lines, np.isin(np.arange(len(self.lines)), unplanned), no_loads),
+            ("train capacity", self.lines, np.isnan(self.train_capacity), no_loads),
+            (
+                "station capacity",
+                self.stations,
+                np.isnan(self.station_capacity),
+                "no crowding figure or alert",
+            ),
+            (
+                "coordinates",
+                self.stations,
+                np.isnan(self.coordinates).any(1),
+                "placed on the map by the links",
+            ),
+        ]
+        said = [
+            f"No {what}{'' if missing.all() else ' for ' + _some(np.array(names)[missing])}: {so}."
+            for what, names, missing, so in gaps
+            if missing.any()
+        ]
+        if self.lines == [UNNAMED_LINE]:
+            said.insert(0, "No line names: the network counts as one line, on which nobody changes trains.")
+        if other_days:
+            said.append(f"No timetable for a {' or '.join(other_days)}: {no_loads}.")
+        if cut_off := self._cut_off():
+            said.append(f"No track joins {_some(cut_off)} to the rest: trips between them have no path.")
+        if strangers := self.strangers(feed_stations):
+            said.append(
+                f"The network does not know {_some(strangers)}: their trips load no section. "
+                "Add them, or give their names as aliases."
+            )
+        return said
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.stations)}
+
+    @property
+    def _walk_ends(self) -> np.ndarray:
+        return np.array(list(self.walks), np.int64).reshape(-1, 2).T
+
+    def _cut_off(self) -> list[str]:
+        ends = np.hstack([[self.start, self.end], self._walk_ends])
+        graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(self.stations),) * 2)
+        part = connected_components(graph, directed=False)[1]
+        return [self.stations[n] for n in np.flatnonzero(part != np.bincount(part).argmax())]
+
+
+def _some(names: Iterable[str], shown: int = 5) -> str:
+    names = list(names)
+    return ", ".join(names[:shown]) + f" and {len(names) - shown:,} more" * (len(names) > shown)

@@ -1,0 +1,1 @@
+"""Reading the network, and watching its loads."""
