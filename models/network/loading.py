@@ -100,9 +100,10 @@ def _spread(by_slot: np.ndarray, timing: np.ndarray, lag: float, share: float, i
     for slot in range(
         max(0, (-whole - 1) // per_slot), min(len(by_slot), (len(into) - whole) // per_slot + 1)
     ):
-        if people := by_slot[slot] * share:
-            for shift, part in ((whole, people * (1 - late)), (whole + 1, people * late)):
-                first, last = max(slot * per_slot, -shift), min((slot + 1) * per_slot, len(into) - shift)
-                for step in range(first, last):
-                    # Unsigned indices cannot count from the end, so the loop needs no check for that.
-                    into[np.uint64(step + shift)] += part * timing[np.uint64(step)]
+        if by_slot[slot] == 0:
+            continue
+        for shift in range(whole, whole + 2):
+            people = by_slot[slot] * share * (late if shift > whole else 1 - late)
+            for step in range(max(slot * per_slot, -shift), min((slot + 1) * per_slot, len(into) - shift)):
+                # Unsigned indices cannot count from the end, so the loop needs no check for that.
+                into[np.uint64(step + shift)] += people * timing[np.uint64(step)]
