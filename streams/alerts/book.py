@@ -1,113 +1,179 @@
 """The life of alerts: open, escalate, resolve."""
 
-from collections.abc import Container, Iterable
-from typing import get_args
+from collections.abc import Callable, Container, Iterable
+from datetime import date, timedelta
 
 import msgspec
 
+from streams.alerts.acts import Act, Acts
 from streams.alerts.finding import Finding
-from streams.local_time import LocalTime
-from streams.outputs.records.alerts import Alert, Severity
+from streams.alerts.incidents import incident_of, is_about_a_crowd
+from streams.config.alerts import Alerts, Level
+from streams.local_time import DAY_S, LocalTime
+from streams.outputs.records.alerts import SEVERITIES, Alert, Change
 from streams.spine.shelf import Shelf
 
-CALM_MINUTES = 5  # an alert outlives a lull shorter than this
 STALE_AFTER_S = 15 * 60
-RESOLVED_KEPT = 200
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+DEFAULT_RULES = Alerts()
+
+Explain = Callable[[Finding], Finding]  # adds origins or destinations; too costly to do every minute
 
 
 class _Open(msgspec.Struct):
     alert: Alert
     seen_until: int
+    first_day: date
 
 
 class _State(msgspec.Struct):
     open: dict[str, dict[str, _Open]] = {}  # by kind, then key
-    resolved: list[Alert] = []
+
+
+def log_key(name: str, day: date) -> str:
+    """Holds the resolved alerts that were open on that service day."""
+    return f"{name}:alerts:{day}"
 
 
 class AlertBook:
-    def __init__(self, name: str, shelf: Shelf, time: LocalTime) -> None:
-        self._key, self._shelf, self._time = f"{name}:alerts", shelf, time
-        self._state = msgspec.json.decode(shelf.get(self._key) or b"{}", type=_State)
+    """`closed` is always the first minute that has not closed. Methods return the changes to publish."""
+
+    def __init__(self, name: str, shelf: Shelf, time: LocalTime, rules: Alerts = DEFAULT_RULES) -> None:
+        self._name, self._shelf, self._time, self._rules = name, shelf, time, rules
+        self._state = msgspec.json.decode(shelf.get(f"{name}:alerts") or b"{}", type=_State)
+        self.acts = Acts(shelf)
         self._unsaved = False
 
     @property
     def alerts(self) -> list[Alert]:
-        """The open ones, then the latest to be resolved; newest first within each."""
-        still_open = [entry.alert for entries in self._state.open.values() for entry in entries.values()]
-        return sorted(still_open, key=lambda alert: alert.raised_at, reverse=True) + self._state.resolved
+        """The open ones."""
+        return [entry.alert for entries in self._state.open.values() for entry in entries.values()]
 
     @property
     def any_open(self) -> bool:
         return any(self._state.open.values())
 
     def update(
-        self, kind: str, closed: int, findings: Iterable[Finding], lingering: Container[str], now_s: float
+        self,
+        kind: str,
+        closed: int,
+        findings: Iterable[Finding],
+        lingering: Container[str],
+        now_s: float,
+        explain: Explain = lambda finding: finding,
     ) -> list[Alert]:
-        """`lingering` keys are too mild to raise an alert, but keep one open. Returns the changes."""
-        entries = self._state.open.setdefault(kind, {})
-        changed = [alert for finding in findings if (alert := self._raise(kind, closed, finding))]
+        """`lingering` keys are too mild to raise an alert, but keep one open. So does a gate hold."""
+        entries, changes = self._state.open.setdefault(kind, {}), []
+        in_force = self.acts.in_force(closed)
+
+        def revised(alert: Alert, change: Change) -> None:
+            changes.append(self._revised(alert, change, in_force, closed, now_s))
+
+        for finding in findings:
+            if (entry := entries.get(finding.key)) is None:
+                entry = entries[finding.key] = self._open(kind, closed, explain(finding))
+                revised(entry.alert, "opened")
+            elif finding.level > entry.alert.level:
+                self._rate(entry.alert, explain(finding), closed)
+                revised(entry.alert, "escalated")
+            elif _is_worse(finding, entry.alert):
+                _describe(entry.alert, finding)
+            entry.seen_until = closed
         for key, entry in list(entries.items()):
             self._unsaved = True
-            if key in lingering:
+            if key in lingering or (in_force and self.acts.marks(entry.alert, in_force)["held"]):
                 entry.seen_until = closed
-            elif closed - entry.seen_until >= CALM_MINUTES:
-                changed.append(self._resolve(entries.pop(key)))
-        for alert in changed:
-            alert.stale = now_s - closed * 60 > STALE_AFTER_S
-        return [msgspec.structs.replace(alert) for alert in changed]
+            elif closed - entry.seen_until >= self._rules.calm_minutes:
+                entry.alert.status, entry.alert.end = "resolved", self._time.iso(entry.seen_until)
+                revised(entry.alert, "resolved")
+                self._log(entries.pop(key), closed)
+        return changes
+
+    def review(self, closed: int, now_s: float) -> list[Alert]:
+        """Take in what operators have done, and announce the open alerts that could not be announced before."""
+        self.acts.refresh()
+        in_force, changes = self.acts.in_force(closed), []
+        for alert in self.alerts:
+            marks = self.acts.marks(alert, in_force)
+            reasons: dict[Change, bool] = {
+                "reissued": (alert.silenced and not marks["silenced"])
+                or (alert.stale and not _is_stale(closed, now_s)),
+                "acknowledged": marks["acknowledged_by"] != alert.acknowledged_by,
+                "silenced": marks["silenced"] != alert.silenced,
+                "held": marks["held"] != alert.held,
+            }
+            if change := next((change for change, holds in reasons.items() if holds), None):
+                changes.append(self._revised(alert, change, in_force, closed, now_s))
+        return changes
 
     def save(self) -> None:
         if self._unsaved:
-            self._shelf.put(self._key, msgspec.json.encode(self._state))
+            self._shelf.put(f"{self._name}:alerts", msgspec.json.encode(self._state))
             self._unsaved = False
 
-    def _raise(self, kind: str, closed: int, finding: Finding) -> Alert | None:
-        entries = self._state.open[kind]
-        observed, expected = round(finding.observed, 1), round(finding.expected, 1)
-        if finding.key not in entries:
-            raised_at = self._time.iso(closed)
-            alert = Alert(
-                id=f"{kind}:{finding.key}:{raised_at}",
-                kind=kind,
-                subject=finding.subject,
-                status="open",
-                severity=SEVERITIES[finding.level],
-                start=self._time.iso(finding.start),
-                end=None,
-                raised_at=raised_at,
-                observed=observed,
-                expected=expected,
-                window_minutes=finding.minutes,
-                revision=1,
-                stale=False,
-                travel_date=finding.travel_date,
-                days_left=finding.days_left,
-                seen=finding.seen,
-            )
-            entries[finding.key] = _Open(alert, closed)
-            return alert
+    def _open(self, kind: str, closed: int, finding: Finding) -> _Open:
+        raised_at = self._time.iso(closed)
+        alert = Alert(
+            id=f"{kind}:{finding.key}:{raised_at}",
+            kind=kind,
+            subject=finding.subject,
+            status="open",
+            severity=SEVERITIES[0],
+            start=self._time.iso(finding.start),
+            end=None,
+            raised_at=raised_at,
+            observed=0,
+            expected=0,
+            window_minutes=None,
+            revision=0,
+            stale=False,
+        )
+        self._rate(alert, finding, closed)
+        alert.incident = incident_of(alert, self.alerts)
+        return _Open(alert, closed, self._time.day_of(closed))
 
-        entries[finding.key].seen_until = closed
-        alert = entries[finding.key].alert
-        pace = (observed - expected) / (finding.minutes or 1)
-        if pace > (alert.observed - alert.expected) / (alert.window_minutes or 1):
-            alert.observed, alert.expected, alert.window_minutes = observed, expected, finding.minutes
-            alert.travel_date, alert.days_left, alert.seen = (
-                finding.travel_date,
-                finding.days_left,
-                finding.seen,
-            )
-        if finding.level <= SEVERITIES.index(alert.severity):
-            return None
+    def _rate(self, alert: Alert, finding: Finding, closed: int) -> None:
+        _describe(alert, finding)
         alert.severity = SEVERITIES[finding.level]
-        alert.revision += 1
-        return alert
+        alert.reached = alert.reached | {alert.severity: self._time.iso(closed)}
+        level: Level = getattr(self._rules, alert.severity)
+        alert.action = level.actions.get(alert.kind, level.action if is_about_a_crowd(alert) else None)
 
-    def _resolve(self, entry: _Open) -> Alert:
-        alert = entry.alert
-        alert.status, alert.end = "resolved", self._time.iso(entry.seen_until)
-        alert.revision += 1
-        self._state.resolved = [alert, *self._state.resolved[: RESOLVED_KEPT - 1]]
-        return alert
+    def _revised(self, alert: Alert, change: Change, in_force: list[Act], closed: int, now_s: float) -> Alert:
+        """A copy to publish, since the alert itself lives on."""
+        for field, value in self.acts.marks(alert, in_force).items():
+            setattr(alert, field, value)
+        alert.change, alert.revision, alert.stale = change, alert.revision + 1, _is_stale(closed, now_s)
+        self._unsaved = True
+        return msgspec.structs.replace(alert)
+
+    def _log(self, entry: _Open, closed: int) -> None:
+        alert, last_day = entry.alert, self._time.day_of(closed)
+        for back in range(min((last_day - entry.first_day).days + 1, self._rules.keep_days)):
+            self._shelf.put_fields(
+                log_key(self._name, last_day - timedelta(back)),
+                {alert.id: msgspec.json.encode(alert)},
+                closed * 60 + (self._rules.keep_days - back) * DAY_S,
+            )
+
+
+def _is_stale(closed: int, now_s: float) -> bool:
+    return now_s - closed * 60 > STALE_AFTER_S
+
+
+def _is_worse(finding: Finding, alert: Alert) -> bool:
+    """Further from what is expected, minute for minute. An absence has lasted longer with each finding."""
+    if alert.kind == "feed_gap":
+        return True
+    gap, known_gap = (finding.observed - finding.expected), (alert.observed - alert.expected)
+    return (-1 if alert.kind == "drop" else 1) * (
+        gap / (finding.minutes or 1) - known_gap / (alert.window_minutes or 1)
+    ) > 0
+
+
+def _describe(alert: Alert, finding: Finding) -> None:
+    alert.observed, alert.expected = round(finding.observed, 1), round(finding.expected, 1)
+    alert.window_minutes, alert.detail = finding.minutes, finding.detail
+    alert.travel_date, alert.days_left, alert.seen = finding.travel_date, finding.days_left, finding.seen
+    if finding.origins or finding.destinations or finding.measure != alert.measure:
+        alert.origins, alert.destinations = list(finding.origins), list(finding.destinations)
+    alert.measure = finding.measure

@@ -1,22 +1,31 @@
 """What a watch reports to the alert book."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+
+from streams.outputs.records.alerts import Measure, Share
+
+NETWORK = "network"  # the subject of a finding about all stations
 
 
 @dataclass(frozen=True)
 class Finding:
     subject: str
     start: int  # the minute in which the window begins
-    minutes: int | None  # None for a finding about a whole travel date
+    minutes: int | None  # None for a finding with no window, such as one about a whole travel date
     observed: float
     expected: float
     level: int  # an index into SEVERITIES
     travel_date: date | None = None
     days_left: int | None = None
     seen: float | None = None
+    measure: Measure | None = None
+    origins: Sequence[Share] = ()
+    destinations: Sequence[Share] = ()
+    detail: str | None = None
 
     @property
     def key(self) -> str:
-        """What an alert is about. One is open for each at most."""
-        return self.subject if self.minutes else f"{self.subject}:{self.travel_date}"
+        """What an alert is about. One of each kind is open for it at most."""
+        return f"{self.subject}:{self.travel_date}" if self.travel_date and not self.minutes else self.subject

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 
 from streams.agents.pipelines import PIPELINES
-from streams.alerts.book import SEVERITIES, AlertBook
+from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.history.days import positions
-from streams.outputs.records.alerts import Alert
+from streams.outputs.records.alerts import SEVERITIES, Alert
 from streams.spine.shelf import Shelf, unpack
 from streams.store.registry import SharedRegistry
 from streams.store.store import Store

@@ -19,6 +19,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from streams.config.alerts import Alerts
 from streams.config.base import Table, TopicName
 from streams.config.delivery import Delivery
 from streams.config.forecasts import Declared, DeclaredEvent, Forecasts
@@ -64,6 +65,7 @@ class Settings(BaseSettings):
     periods: Periods = Periods()
     headways: Headways = Headways()
     surges: Surges = Surges()
+    alerts: Alerts = Alerts()
     delivery: Delivery = Delivery()
     forecasts: Forecasts = Forecasts()
     events: list[DeclaredEvent] = Field([], description="See [Forecasts](forecasts.md#events-and-closures).")

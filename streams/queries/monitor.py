@@ -32,7 +32,7 @@ class QueryMonitor:
     def __init__(self, settings: Settings, shelf: Shelf, registry: Registry) -> None:
         self._shelf, self._settings, self._rule = shelf, settings, settings.queries
         self.books = Books(settings, shelf, registry)
-        self.alerts = AlertBook("queries", shelf, self.books.time)
+        self.alerts = AlertBook("queries", shelf, self.books.time, settings.alerts)
         self._publisher = Publisher(settings, shelf, self.books)
         self._bursts, self._hot = BurstWatch(settings.queries, self.books), HotWatch()
         self._presale, self._clusters = InService(shelf, PRESALE), InService(shelf, CLUSTERS)
@@ -77,8 +77,9 @@ class QueryMonitor:
             self._publisher.minutes(before)
             self._publisher.features(quiet, now_s)
             self.books.save(self._bursts.state())
-            self.alerts.save()
             self._changed = False
+        outputs.records += self.alerts.review(marks.closed, now_s)
+        self.alerts.save()
 
     def _look_for_hot_dates(self, day: int, closed: int, caution: float, now_s: float) -> list[Alert]:
         if not (models := self._models(caution)):

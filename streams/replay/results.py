@@ -74,8 +74,7 @@ def replay(
 
 def _last_states(replayed: TapReplay | QueryReplay) -> list[Alert]:
     changes = [record for record in replayed.outputs.records if isinstance(record, Alert)]
-    still_open = [alert for alert in replayed.monitor.alerts.alerts if alert.status == "open"]
-    return list({alert.id: alert for alert in changes + still_open}.values())
+    return list({alert.id: alert for alert in changes + replayed.monitor.alerts.alerts}.values())
 
 
 def _alerts_table(alerts: list[Alert], local: LocalTime, of_queries: bool) -> pa.Table:

@@ -40,7 +40,7 @@ class TapMonitor:
     def __init__(self, settings: Settings, shelf: Shelf, registry: Registry) -> None:
         self._settings, self._shelf = settings, shelf
         self.books = Books(settings, shelf, registry)
-        self.alerts = AlertBook("taps", shelf, self.books.time)
+        self.alerts = AlertBook("taps", shelf, self.books.time, settings.alerts)
         self._publisher = Publisher(settings, shelf, self.books)
         self._flow_history = FlowHistory(shelf, settings.retention)
         self._od_history = OdHistory(shelf, settings.retention)
@@ -113,8 +113,9 @@ class TapMonitor:
             if marks.closed:
                 self._publisher.write_now()
             self.books.save()
-            self.alerts.save()
             self._changed = False
+        outputs.records += self.alerts.review(marks.closed, now_s)
+        self.alerts.save()
 
     def _flow(self, day: date) -> FlowWatch:
         self._model.model()

@@ -1,13 +1,22 @@
 """What people are told."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from msgspec import Meta
+import msgspec
+from msgspec import Meta, field
 
 from streams.outputs.records.base import Record, Revision, Time
 
 Severity = Literal["warning", "major", "critical"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+Change = Literal["opened", "escalated", "acknowledged", "silenced", "held", "reissued", "resolved"]
+Measure = Literal["entries", "exits"]
+
+
+class Share(msgspec.Struct, frozen=True, gc=False):
+    station: str
+    share: Annotated[float, Meta(description="Of the people concerned, from 0 to 1. An estimate.")]
 
 
 class Alert(Record, kw_only=True):
@@ -15,20 +24,48 @@ class Alert(Record, kw_only=True):
 
     topic_name = "alerts"
 
+    incident: Annotated[str, Meta(description="The id of the first alert with the same cause.")] = ""
+    change: Annotated[Change, Meta(description="Why this revision was sent.")] = "opened"
     kind: str
-    subject: Annotated[str, Meta(description="A station, or `origin>destination`.")]
+    subject: Annotated[
+        str, Meta(description="A station, `origin>destination`, `network`, or a part of the service.")
+    ]
+    measure: Measure | None = None
     status: Literal["open", "resolved"]
     severity: Severity
-    start: Time
+    action: Annotated[str | None, Meta(description="The operator's own text for this level.")] = None
+    start: Annotated[Time, Meta(description="Since when; for a prediction, from when.")]
     end: Time | None
     raised_at: Time
+    reached: Annotated[dict[Severity, Time], Meta(description="When each level was reached.")] = field(
+        default_factory=dict
+    )
     observed: Annotated[
-        float, Meta(description="The count in the worst window; for `od_hot`, projected clicks.")
+        float, Meta(description="The count in the worst window; for a prediction, the forecast.")
     ]
-    expected: Annotated[float, Meta(description="The usual count in that window.")]
+    expected: Annotated[float, Meta(description="The usual count in that window; for `overload`, capacity.")]
     window_minutes: int | None
+    origins: Annotated[list[Share], Meta(description="Where most of the people come from.")] = field(
+        default_factory=list
+    )
+    destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = field(
+        default_factory=list
+    )
+    detail: Annotated[str | None, Meta(description="What else is known, such as a fault's cause.")] = None
     revision: Revision
     stale: Annotated[bool, Meta(description="Found while catching up on old events: notify nobody.")]
+    silenced: Annotated[bool, Meta(description="An operator has asked that nobody be notified.")] = False
+    held: Annotated[bool, Meta(description="A gate hold keeps it open.")] = False
+    acknowledged_by: Annotated[str | None, Meta(description="Cleared when the alert escalates.")] = None
     travel_date: Annotated[date | None, Meta(description="For alerts on ticket queries.")] = None
     days_left: int | None = None
     seen: Annotated[float | None, Meta(description="For `od_hot`: people's clicks so far.")] = None
+
+    @property
+    def level(self) -> int:
+        return SEVERITIES.index(self.severity)
+
+    @property
+    def places(self) -> set[str]:
+        """The subject, and the ends of one that is an OD or a section."""
+        return {self.subject, *self.subject.split(">")}

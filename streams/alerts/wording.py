@@ -1,0 +1,51 @@
+"""An alert in words, for the board, reports and chat groups. The result is plain text, never markup."""
+
+import json
+from importlib.resources import files
+from typing import Any, Literal
+
+from streams.alerts.finding import NETWORK
+from streams.outputs.records.alerts import Alert, Share
+
+Language = Literal["en", "zh"]
+WORDS: dict[Language, dict[str, Any]] = json.loads((files("streams.alerts") / "wording.json").read_bytes())
+
+
+def kind_name(kind: str, language: Language) -> str:
+    return WORDS[language]["kinds"][kind][0]
+
+
+def subject_name(subject: str, language: Language) -> str:
+    return WORDS[language]["network"] if subject == NETWORK else subject.replace(">", " → ")
+
+
+def headline(alert: Alert, language: Language) -> str:
+    """Such as `[Major] Surge: Stadium`."""
+    words = WORDS[language]
+    state = words["resolved"] if alert.status == "resolved" else words["levels"][alert.severity]
+    return f"[{state}] {kind_name(alert.kind, language)}: {subject_name(alert.subject, language)}"
+
+
+def explanation(alert: Alert, language: Language) -> str:
+    """What was observed and expected, since when, and who the people are."""
+    words = WORDS[language]
+
+    def listed(side: str, shares: list[Share]) -> str:
+        stations = words["separator"].join(f"{one.station} {one.share:.0%}" for one in shares)
+        return words[side].format(stations=stations) if shares else ""
+
+    figures = words["kinds"][alert.kind][1].format(
+        observed=f"{alert.observed:,.0f}",
+        expected=f"{alert.expected:,.0f}",
+        minutes=alert.window_minutes,
+        measure=words["measures"][alert.measure or ""],
+        start=alert.start[11:16],
+        travel_date=alert.travel_date,
+    )
+    parts = (
+        figures,
+        listed("origins", alert.origins),
+        listed("destinations", alert.destinations),
+        alert.detail,
+    )
+    return words["space"].join(filter(None, parts))
