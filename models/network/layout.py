@@ -7,9 +7,11 @@ import numpy as np
 from scipy.linalg import eigh, orthogonal_procrustes, pinvh
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 ROUNDS = 150
+CLOSEST = 0.75  # sections
 SETTLED = 2e-3  # sections, moved in a round
 
 
@@ -50,7 +52,8 @@ def _laid_out(apart: np.ndarray, fixed: np.ndarray, known: np.ndarray) -> np.nda
     else:
         known = np.zeros_like(known)
 
-    weight = np.divide(1, apart**2, out=np.zeros_like(apart), where=apart > 0)
+    # Beside real places, far stations say little: the track is not straight.
+    weight = np.divide(1, apart ** (5 if known.any() else 2), out=np.zeros_like(apart), where=apart > 0)
     laplacian = np.diag(weight.sum(1)) - weight
     inverse, anchored = pinvh(laplacian[~known][:, ~known]), laplacian[~known][:, known] @ places[known]
     reach = (weight * apart)[~known]
@@ -60,6 +63,17 @@ def _laid_out(apart: np.ndarray, fixed: np.ndarray, known: np.ndarray) -> np.nda
         places[~known], change = moved, np.abs(moved - places[~known]).max()
         if change < SETTLED:
             break
+    return _parted(places, known)
+
+
+def _parted(places: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Stations that the links put on top of each other step apart."""
+    for _ in range(ROUNDS // 5):
+        first, second = KDTree(places).query_pairs(CLOSEST, output_type="ndarray").T
+        gap = places[first] - places[second]
+        push = gap * (CLOSEST / np.maximum(np.hypot(*gap.T), 1e-9) - 1)[:, None] / 3
+        np.add.at(places, first, push * ~fixed[first, None])
+        np.add.at(places, second, -push * ~fixed[second, None])
     return places
 
 

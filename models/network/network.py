@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -51,14 +53,8 @@ class Network:
 
     @cached_property
     def section_names(self) -> list[str]:
-        """`from>to`, and the line too where several share the two stations."""
-        _, pair, sharing = np.unique(
-            self.start * len(self.stations) + self.end, return_inverse=True, return_counts=True
-        )
-        return [
-            f"{self.stations[start]}>{self.stations[end]}" + f" ({self.lines[line]})" * int(lines > 1)
-            for start, end, line, lines in zip(self.start, self.end, self.line, sharing[pair], strict=True)
-        ]
+        """`from>to`. Lines that share two stations share the name."""
+        return [f"{self.stations[a]}>{self.stations[b]}" for a, b in zip(self.start, self.end, strict=True)]
 
     def numbers_of(self, names: Sequence[str]) -> np.ndarray:
         """Each name's index into `stations`, or -1."""
@@ -79,17 +75,26 @@ class Network:
             last = before[last]
         return np.array(sections[::-1], np.int64)
 
+    def track(self, first: int, last: int, line: int) -> np.ndarray:
+        """`stretch` in both directions, but never the long way round a one-way loop."""
+        ways = [way for way in (self.stretch(first, last, line), self.stretch(last, first, line)) if len(way)]
+        way = min(ways, key=lambda way: self.seconds[way].sum(), default=np.zeros(0, np.int64))
+        pair = np.minimum(self.start, self.end) * len(self.stations) + np.maximum(self.start, self.end)
+        return np.flatnonzero(np.isin(pair, pair[way]) & (self.line == line))
+
     def service_hours(self, day_type: DayType, line: int | None = None) -> tuple[int, int] | None:
         """The first and last train of a line or of the network, in minutes since the service day began."""
         plan = self.timetable.plan(day_type)
         hours = plan.hours[slice(None) if line is None else [line]] if plan else np.zeros(0)
         return (int(np.nanmin(hours)), int(np.nanmax(hours))) if np.isfinite(hours).any() else None
 
-    def lacks(self, feed_stations: Sequence[str] = ()) -> list[str]:
+    def lacks(self, feed_stations: Sequence[str] = (), today: date | None = None) -> list[str]:
         """A sentence for each thing that is missing, with what follows from that."""
-        plan = self.timetable.plan("workday")
-        unplanned = self.line[np.isnan(plan.trains_per_hour).all(0)] if plan else self.line
-        other_days = [kind for kind in ("weekend", "holiday") if plan and not self.timetable.plan(kind)]  # type: ignore[arg-type]
+        plans = {kind: self.timetable.plan(kind) for kind in get_args(DayType)}
+        planned = {kind: np.isfinite(plan.trains_per_hour).any(0) for kind, plan in plans.items() if plan}
+        ever = np.any([np.zeros(len(self.line), bool), *planned.values()], 0)
+        unplanned = self.line[~ever]
+        other_days = [kind for kind in plans if (ever & ~planned.get(kind, np.False_)).any()]
         no_loads = "flows only, with no load factor and no overload alert"
         gaps = [
             ("run time", self.section_names, np.isnan(self.given_s), "guessed from length, or as typical"),
@@ -116,7 +121,9 @@ class Network:
         if self.lines == [UNNAMED_LINE]:
             said.insert(0, "No line names: the network counts as one line, on which nobody changes trains.")
         if other_days:
-            said.append(f"No timetable for a {' or '.join(other_days)}: {no_loads}.")
+            said.append(f"No full timetable for a {' or '.join(other_days)}: {no_loads}.")
+        if today and (last := self.timetable.last_date) and last < today:
+            said.append(f"The timetable ended on {last}: its usual days stand in until there is a newer one.")
         if cut_off := self._cut_off():
             said.append(f"No track joins {_some(cut_off)} to the rest: trips between them have no path.")
         if strangers := self.strangers(feed_stations):

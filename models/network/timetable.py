@@ -9,6 +9,7 @@ from models.calendar import DayType
 
 STEP_MINUTES = 5
 STEPS = 1440 // STEP_MINUTES
+BREAK_MINUTES = 120  # a longer gap between trains is a break in the service
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class DayPlan:
 class Timetable:
     by_day_type: dict[DayType, DayPlan] = field(default_factory=dict)
     by_date: dict[date, DayPlan] = field(default_factory=dict)
+    last_date: date | None = None
 
     def plan(self, day_type: DayType, day: date | None = None) -> DayPlan | None:
         """The date's own, or else its day type's. Holidays that have none run the weekend's."""
@@ -34,7 +36,13 @@ class Timetable:
         return self.by_day_type.get(day_type, stand_in)
 
 
-def trains_per_hour(times: np.ndarray, trains: np.ndarray) -> np.ndarray:
-    """The mean rate in each step, from a running count of `trains` at rising `times`."""
-    passed = np.interp(np.arange(STEPS + 1) * STEP_MINUTES, times, trains)
+def trains_per_hour(departures: np.ndarray) -> np.ndarray:
+    """The rate in each step. A train serves the time from halfway to the one before to halfway to the next."""
+    gaps = np.diff(departures, prepend=-np.inf, append=np.inf)
+    gaps[gaps > BREAK_MINUTES] = np.nan
+    before, after = gaps[:-1], gaps[1:]
+    beside_a_break = np.nan_to_num(np.fmin(before, after), nan=60)
+    before, after = (np.where(np.isnan(gap), beside_a_break, gap) / 2 for gap in (before, after))
+    times = np.maximum.accumulate(np.column_stack([departures - before, departures + after]).ravel())
+    passed = np.interp(np.arange(STEPS + 1) * STEP_MINUTES, times, np.arange(1, len(times) + 1) // 2)
     return np.diff(passed) * 60 / STEP_MINUTES

@@ -15,6 +15,10 @@ from streams.errors import UserError
 
 def simulate(
     out: Annotated[Path | None, typer.Option(help="Write a file, rather than feed the service.")] = None,
+    network: Annotated[
+        Path | None,
+        typer.Option(help="Write the city's network to this folder; taps too only if --out is given."),
+    ] = None,
     first: Annotated[
         datetime | None, typer.Option("--date", formats=["%Y-%m-%d"], help="First day; recent by default.")
     ] = None,
@@ -48,12 +52,14 @@ def simulate(
 
     import pyarrow as pa
 
+    from models.network.network import MOST_STATIONS
     from streams.history.tables import DayTable
     from streams.local_time import LocalTime
     from streams.outputs.tables import check_writable, write_table
     from streams.reading.tallies import OD, read_tally
     from streams.simulator.city import City
     from streams.simulator.feed import CLEAN, REAL
+    from streams.simulator.network_tables import write_network
     from streams.simulator.pacing import paced
     from streams.simulator.railway import Railway
     from streams.simulator.railway_feed import query_feed
@@ -63,6 +69,16 @@ def simulate(
         raise UserError("--od, --surge and --clean are for taps. Leave them out, or leave out --queries.")
     if out:
         check_writable(out)
+    if network:
+        if queries or od or stations > MOST_STATIONS:
+            raise UserError(
+                f"--network describes an invented city of up to {MOST_STATIONS:,} stations. "
+                "Leave out --queries and --od, and keep --stations within that."
+            )
+        write_network(City(stations, seed), trips, network)
+        typer.echo(f"Wrote the simulated city's links, stations, lines and timetable to {network}")
+        if not out:
+            return
     table = od and DayTable.of(read_tally(od, [OD], settings), LocalTime(settings.time))
     days = days or (1 if out or table else None)
     start = (

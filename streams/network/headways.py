@@ -1,6 +1,7 @@
 """The timetable in force, from a table of headways and each line's first and last train."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -35,8 +36,8 @@ def timetable_of(
     unplanned = np.isnan(by_type["holiday"]).all(0)
     by_type["holiday"][:, unplanned] = by_type["weekend"][:, unplanned]
     plans = {kind: _plan(network, by_type[kind], hours, network.timetable.plan(kind)) for kind in DAY_TYPES}
-    dates = {} if timetables else network.timetable.by_date
-    return Timetable({kind: plan for kind, plan in plans.items() if np.isfinite(plan.hours).any()}, dates)
+    plans = {kind: plan for kind, plan in plans.items() if np.isfinite(plan.hours).any()}
+    return Timetable(plans) if timetables else replace(network.timetable, by_day_type=plans)
 
 
 def _add_headways(told: np.ndarray, network: Network, rows: Rows, spell: Spell, day_starts: int) -> None:
@@ -56,10 +57,8 @@ def _add_headways(told: np.ndarray, network: Network, rows: Rows, spell: Spell, 
         numbers = [network.lines.index(lines[row])] if lines[row] else range(len(network.lines))
         sections = np.flatnonzero(np.isin(network.line, numbers))
         if is_stretch[row]:
-            ways = [ends[row], ends[row, ::-1]] if ends[row].min() >= 0 else []
-            sections = np.array(
-                [at for n in numbers for a, b in ways for at in network.stretch(a, b, n)], int
-            )
+            joining = numbers if ends[row].min() >= 0 else []
+            sections = np.array([at for line in joining for at in network.track(*ends[row], line)], int)
             if not len(sections):
                 raise rows.error(rows.cells.index[row], "has a from and a to that its line does not join")
         minutes = np.arange(round(start[row]), round(end[row])) % DAY_MINUTES

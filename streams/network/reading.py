@@ -3,14 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from models.network.network import Network
 from streams.config import Settings
 from streams.config.base import Mapping
 from streams.errors import UserError
+from streams.local_time import calendar_of
 from streams.network import tables
 from streams.network.draft import Draft
+from streams.network.gtfs import add_gtfs
+from streams.network.gtfs_calendar import gtfs_timetable
+from streams.network.gtfs_files import is_gtfs
 from streams.network.headways import timetable_of
 from streams.network.rows import Rows
 from streams.reading.files import read_csv_text, read_file, read_text
@@ -29,7 +34,8 @@ def load_network(settings: Settings, path: Path | None = None) -> Network | None
     ]
     if not paths:
         return None
-    stamps = [(file.absolute(), file.stat().st_mtime_ns, file.stat().st_size) for file in paths]
+    files = [file for one in paths for file in (one, *one.glob("*.txt"))]
+    stamps = [(file.absolute(), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
     key = repr((stamps, settings.network, settings.stations, settings.time))
     if key not in _last_read:
         _last_read.clear()
@@ -42,6 +48,9 @@ def _files(path: Path) -> Iterator[Path]:
         raise UserError(f"There is no network at {path}. Name a table, a folder of tables or a GTFS feed.")
     if not path.is_dir():
         yield path
+    elif is_gtfs(path):
+        yield path
+        yield from sorted(file for file in path.glob("*.csv") if _kind(file) in tables.BY_FILE_NAME)
     elif named := sorted(file for file in path.iterdir() if _kind(file) in tables.BY_FILE_NAME):
         yield from named
     else:
@@ -54,7 +63,10 @@ def _kind(path: Path) -> str:
 
 def _read(paths: list[Path], settings: Settings) -> Network:
     draft, canonical = Draft(), StationNames(settings.stations).canonical
-    read = [_table(path, settings.network.mapping) for path in paths]
+    feeds = list(filter(is_gtfs, paths))
+    if len(feeds) > 1:
+        raise UserError(f"{feeds[0]} and {feeds[1]} are both GTFS feeds. Merge them, or name one.")
+    read = [_table(path, settings.network.mapping) for path in paths if path not in feeds]
 
     def all_of(*schemas: Schema) -> list[Rows]:
         return [rows for rows in read if rows.schema in schemas]
@@ -64,6 +76,7 @@ def _read(paths: list[Path], settings: Settings) -> Network:
 
     for rows in all_of(tables.STOPS, tables.STATIONS):
         tables.add_aliases(draft, rows, spell)
+    runs = {feed: add_gtfs(draft, feed, settings, spell) for feed in feeds}
     for rows in all_of(tables.LINKS):
         tables.add_links(draft, rows, spell)
     for rows in [] if draft.sections else all_of(tables.STOPS):
@@ -80,6 +93,9 @@ def _read(paths: list[Path], settings: Settings) -> Network:
 
     network, starts = draft.network(settings.network), settings.time.day_starts
     day_starts = starts.hour * 60 + starts.minute
+    for feed, its_runs in runs.items():
+        dated = gtfs_timetable(network, feed, its_runs, calendar_of(settings.time), day_starts, date.today())
+        network = replace(network, timetable=dated)
     timetable = timetable_of(network, all_of(tables.TIMETABLE), all_of(tables.LINES), spell, day_starts)
     return replace(network, timetable=timetable)
 

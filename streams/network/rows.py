@@ -34,9 +34,10 @@ class Rows:
             if (bad := parsed.origins["reason"] > 0).any():
                 raise rows.error(numbers[bad][0], "cannot be split into its columns")
             for where, part in parsed.parts:
-                columns = {name: distinct(part[name]) for name in names}
+                wanted = ~part.filtered_out()
+                columns = {name: distinct(part[name].filter(wanted)) for name in names}
                 texts = {name: np.array(texts, object)[index] for name, (index, texts) in columns.items()}
-                frames.append(pd.DataFrame(texts, numbers[where], dtype=object)[~part.filtered_out()])
+                frames.append(pd.DataFrame(texts, numbers[where][wanted], dtype=object))
         return replace(rows, cells=pd.concat(frames).sort_index()) if frames else rows
 
     def __len__(self) -> int:

@@ -13,7 +13,7 @@ from streams.network.rows import Rows
 from streams.reading.layouts import Schema
 from streams.reading.stations import tidy
 
-WALK = "walk"
+WALK, DEFAULT_WALK_S = "walk", 300
 LONGEST_RUN_S = 6 * 3600
 Spell = Callable[[str], str]
 
@@ -60,7 +60,7 @@ def add_links(draft: Draft, rows: Rows, spell: Spell) -> None:
             draft.link(line or UNNAMED_LINE, a, b, seconds, km, only)
         else:
             draft.walks |= dict.fromkeys(
-                [(a, b)] if only else [(a, b), (b, a)], np.nan_to_num(seconds, nan=300)
+                [(a, b)] if only else [(a, b), (b, a)], np.nan_to_num(seconds, nan=DEFAULT_WALK_S)
             )
 
 

@@ -15,7 +15,7 @@ from streams.reading.columns import as_text
 from streams.reading.layouts import Part, Schema
 from streams.reading.parsed import ORIGIN, Parsed
 from streams.reading.pseudonyms import Pseudonyms
-from streams.reading.stations import MAX_NAME_LENGTH, StationNames
+from streams.reading.stations import MAX_NAME_LENGTH, station_names
 from streams.reading.times import read_times
 from streams.reading.verdicts import Reason, condemn
 
@@ -60,7 +60,7 @@ class Decoder(ABC):
         self.layouts = self.schema.layouts(mapping)
         self._time = LocalTime(settings.time)
         self._future_s = settings.time.future_minutes * 60
-        self._stations = StationNames(settings.stations)
+        self._stations = station_names(settings)
         self._pseudonyms = pseudonyms
         self._placeholders = pa.array(PLACEHOLDERS, pa.string())
 

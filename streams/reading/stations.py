@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
+from streams.config import Settings
 from streams.config.inputs import Stations
 from streams.reading.columns import distinct
 
@@ -51,3 +52,14 @@ class StationNames:
             name = name.removesuffix("站")
         name = self._aliases.get(name, name)
         return self._official.get(name) or self._official.get(name.upper()) or name or UNKNOWN
+
+
+def station_names(settings: Settings) -> StationNames:
+    """For taps and counts: the settings' aliases, and then the network's."""
+    if not settings.network.files:
+        return StationNames(settings.stations)
+    from streams.network.reading import load_network  # which spells its own names with this module
+
+    network = load_network(settings)
+    assert network
+    return StationNames(settings.stations, network.aliases | {name: name for name in network.stations})

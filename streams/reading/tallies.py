@@ -15,7 +15,7 @@ from streams.reading.columns import distinct
 from streams.reading.decoder import numbered
 from streams.reading.files import File, read_file
 from streams.reading.layouts import Layout, Part, Schema
-from streams.reading.stations import StationNames, tidy
+from streams.reading.stations import StationNames, station_names, tidy
 from streams.reading.times import read_times
 from streams.reading.verdicts import Reason
 
@@ -73,7 +73,7 @@ def layouts_of(schemas: Sequence[Schema], settings: Settings) -> list[Layout]:
 
 def read_tally(path: Path, schemas: Sequence[TallySchema], settings: Settings) -> Tally:
     """In the first of `schemas` that fits the file."""
-    return tally_of(read_file(path, layouts_of(schemas, settings)), settings, StationNames(settings.stations))
+    return tally_of(read_file(path, layouts_of(schemas, settings)), settings, station_names(settings))
 
 
 def tally_of(file: File, settings: Settings, stations: StationNames) -> Tally:

@@ -16,7 +16,7 @@ from streams.history.tables import DayTable, import_days
 from streams.local_time import LocalTime
 from streams.queries.decoder import QueryDecoder
 from streams.reading.files import read_file
-from streams.reading.stations import StationNames
+from streams.reading.stations import station_names
 from streams.reading.tallies import COUNTS, DAILY, FEATURES, OD, layouts_of, tally_of
 from streams.reading.verdicts import describe, tally
 from streams.replay.loading import Progress
@@ -35,7 +35,7 @@ def import_history(
     with progress("Reading", None):
         files = [read_file(path, layouts) for path in paths]
         tallies = [
-            tally_of(file, settings, StationNames(settings.stations))
+            tally_of(file, settings, station_names(settings))
             for file in files
             if file.schema in (OD, COUNTS, DAILY)
         ]

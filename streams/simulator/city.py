@@ -59,6 +59,11 @@ def _draw_lines(stations: int, rng: np.random.Generator) -> tuple[np.ndarray, li
     return position, lines
 
 
+def run_seconds(position_km: np.ndarray, route: list[int]) -> np.ndarray:
+    """From leaving each station of a line to leaving the next."""
+    return DWELL_S + SECONDS_PER_KM * np.hypot(*np.diff(position_km[route], axis=0).T)
+
+
 def _journeys(position_km: np.ndarray, lines: list[list[int]]) -> np.ndarray:
     """Quickest seconds on trains and between them. Each call of a line is a node, joined to its station."""
     stations, nodes, edges = len(position_km), len(position_km), []
@@ -66,9 +71,8 @@ def _journeys(position_km: np.ndarray, lines: list[list[int]]) -> np.ndarray:
         calls = list(enumerate(route, nodes))
         nodes += len(route)
         edges += [(call, station, TRANSFER_S / 2) for call, station in calls]
-        for (call, here), (next_call, there) in pairwise(calls):
-            km = float(np.hypot(*(position_km[here] - position_km[there])))
-            edges.append((call, next_call, DWELL_S + SECONDS_PER_KM * km))
+        runs = zip(pairwise(calls), run_seconds(position_km, route), strict=True)
+        edges += [(call, next_call, seconds) for ((call, _), (next_call, _)), seconds in runs]
     start, end, seconds = zip(*edges, strict=True)
     graph = coo_array((seconds, (start, end)), (nodes, nodes)).tocsr()
     return np.maximum(dijkstra(graph, directed=False, indices=range(stations))[:, :stations] - TRANSFER_S, 0)

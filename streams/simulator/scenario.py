@@ -38,8 +38,8 @@ class Scenario:
 
     def trips(self, day: date) -> Trips:
         if isinstance(self.source, City):
-            midnight_s = self.moment_s(day, time(12)) - 12 * 3600  # so that clock changes move the night
-            trips = city_day(self.source, day, self._calendar.day_type(day), midnight_s, self.workday_trips)
+            day_type = self._calendar.day_type(day)
+            trips = city_day(self.source, day, day_type, self.midnight_s(day), self.workday_trips)
         elif day in self.source.rows_by_day:
             trips = spread_day(self.source, day, self.seed)
         else:
@@ -63,6 +63,9 @@ class Scenario:
 
     def feed(self, day: date) -> Feed:
         return self.feed_and_truth(day)[0]
+
+    def midnight_s(self, day: date) -> int:
+        return self.moment_s(day, time(12)) - 12 * 3600  # so that clock changes move the night
 
     def moment_s(self, day: date, at: time) -> int:
         return int(datetime.combine(day, at, self._time.zone).timestamp())

@@ -1,0 +1,65 @@
+"""Flows against capacity, in every quarter of an hour from the last one to an hour from now."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+WINDOW_MINUTES, AHEAD_MINUTES = 15, 60
+LEVELS = np.array([1, 10 / 9, 4 / 3])  # times the bar for a warning: at 0.9, full and a fifth over
+LINGERS = 0.95  # likewise
+# A flow's error as a share of it, beyond chance: now, and an hour ahead.
+ERROR_NOW, ERROR_AHEAD = 0.02, 0.10
+
+
+@dataclass(frozen=True)
+class Overload:
+    place: int
+    level: int
+    first_window: int  # the first to pass the bar
+    people: float  # in the worst
+    capacity: float
+
+
+@dataclass(frozen=True)
+class Crowding:
+    """Arrays of [place, window]. Window `n` ends `n` minutes from now."""
+
+    people: np.ndarray
+    capacity: np.ndarray  # NaN unless it is known, and there is some, in each of the window's minutes
+
+    @classmethod
+    def of(cls, people: np.ndarray, capacity: np.ndarray) -> "Crowding":
+        """From [place, minute], beginning one window before now."""
+        served = np.nan_to_num(capacity) > 0
+        whole = in_windows(served) == WINDOW_MINUTES
+        return cls(in_windows(people), np.where(whole, in_windows(np.where(served, capacity, 0)), np.nan))
+
+    @property
+    def load(self) -> np.ndarray:
+        return self.people / self.capacity
+
+    def overloads(self, warn_at: float) -> list[Overload]:
+        """Where the estimate, less one standard error, passes the bar; so the further ahead, the more it takes."""
+        share = np.linspace(ERROR_NOW, ERROR_AHEAD, self.people.shape[1])
+        sure = np.nan_to_num(
+            (self.people - np.sqrt(self.people + (share * self.people) ** 2)) / self.capacity
+        )
+        return [
+            Overload(
+                place,
+                int((sure[place, worst] >= warn_at * LEVELS).sum()) - 1,
+                int((sure[place] >= warn_at).argmax()),
+                float(self.people[place, worst]),
+                float(self.capacity[place, worst]),
+            )
+            for place in np.flatnonzero((sure >= warn_at).any(1)).tolist()
+            for worst in [sure[place].argmax()]
+        ]
+
+    def lingering(self, warn_at: float) -> np.ndarray:
+        return np.flatnonzero((self.load >= warn_at * LINGERS).any(1))
+
+
+def in_windows(by_minute: np.ndarray) -> np.ndarray:
+    so_far = np.pad(by_minute.cumsum(1, dtype=float), ((0, 0), (1, 0)))
+    return so_far[:, WINDOW_MINUTES:] - so_far[:, :-WINDOW_MINUTES]

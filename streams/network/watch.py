@@ -1,0 +1,148 @@
+"""The leader's view of the trains: loads now and for the next hour, and where they will pass capacity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+import numpy as np
+
+from models.network.assignment import Assignment, Closure
+from models.network.crowding import AHEAD_MINUTES, WINDOW_MINUTES, Crowding, in_windows
+from models.network.network import UNNAMED_LINE, Network
+from models.network.paths import Habits
+from models.od.window import OdWindow
+from streams.alerts.finding import Finding
+from streams.config import Settings
+from streams.config.network import ClosedSection
+from streams.errors import UserError
+from streams.local_time import LocalTime, calendar_of
+from streams.network.closures import closure_of
+from streams.network.records import STEPS, line_loads, station_loads
+from streams.outputs.records.base import Record
+from streams.spine.shelf import Shelf
+
+LOADS_KEY = "loads"
+MOST_CLOSURES = 20  # at one time
+
+
+@dataclass(frozen=True)
+class Loads:
+    records: list[Record]  # latest-only
+    findings: list[Finding]  # of the kind `overload`
+    lingering: set[str]
+    # For a map. `section_people`, `section_load`, `station_people`, `station_load` and `transfers` are
+    # [the network's section or station, the last quarter of an hour and the next four]; `closed` is [section].
+    arrays: dict[str, np.ndarray]
+
+
+def habits_of(settings: Settings) -> Habits:
+    rules = settings.loads
+    return Habits(rules.gate_walk_s, rules.transfer_walk_s, rules.transfer_penalty_s, rules.near_equal_s)
+
+
+class LoadWatch:
+    """Keeps nothing from one minute to the next, so a new leader carries on exactly."""
+
+    def __init__(self, settings: Settings, network: Network, shelf: Shelf) -> None:
+        self._settings, self._network, self._shelf = settings, network, shelf
+        self._time, self._day_type = (
+            LocalTime(settings.time),
+            lru_cache(4)(calendar_of(settings.time).day_type),
+        )
+        self._closure = lru_cache(256)(lambda declared: closure_of(declared, network, settings))
+        self._configured = [self._closure(declared) for declared in settings.loads.closed]
+        self._assignment, self._lacks = lru_cache(1)(self._new_assignment), lru_cache(1)(network.lacks)
+
+    def update(
+        self, window: OdWindow, stations: Sequence[str], closed: Sequence[ClosedSection] = ()
+    ) -> Loads:
+        """`stations` names the window's rows. `closed` adds to the closures in the settings."""
+        network, now = self._network, window.now
+        minutes, stations = (
+            range(now - WINDOW_MINUTES, now + AHEAD_MINUTES),
+            stations[: window.trips.shape[1]],
+        )
+        closures, problems = self._closures(closed, window.first_minute, minutes.stop)
+        flows = self._assignment(now // WINDOW_MINUTES).by_minute(window, minutes, stations, closures)
+
+        is_closed = np.zeros(flows.riding.shape, bool)
+        for one in closures:
+            is_closed[one.sections, max(one.start - minutes.start, 0) : max(one.end - minutes.start, 0)] = (
+                True
+            )
+        places = self._trains_per_hour(minutes).T / 60 * network.train_capacity[network.line, None]
+        sections = Crowding.of(flows.riding, places * ~is_closed)
+        passing = flows.entering + flows.leaving + flows.changing
+        halls = Crowding.of(passing, np.broadcast_to(network.station_capacity[:, None] / 60, passing.shape))
+
+        arrays = {
+            "section_people": sections.people[:, STEPS].round().astype(np.int32),
+            "section_load": sections.load[:, STEPS].astype(np.float32),
+            "closed": is_closed[:, WINDOW_MINUTES],
+            "station_people": halls.people[:, STEPS].round().astype(np.int32),
+            "station_load": halls.load[:, STEPS].astype(np.float32),
+            "transfers": in_windows(flows.changing)[:, STEPS].round().astype(np.int32),
+        }
+        time, lacks = self._time.iso(now), self._lacks(tuple(stations), self._time.day_of(now)) + problems
+        records = [*line_loads(network, time, arrays), station_loads(network, time, arrays, flows, lacks)]
+        self._shelf.replace_fields(LOADS_KEY, {record.id: msgspec.json.encode(record) for record in records})
+        return Loads(records, *self._overloads(sections, halls, now), arrays)
+
+    def _overloads(self, sections: Crowding, halls: Crowding, now: int) -> tuple[list[Finding], set[str]]:
+        network, warn_at = self._network, self._settings.loads.warn_at
+        findings, lingering = [], set()
+        for crowding, names in ((sections, network.section_names), (halls, network.stations)):
+            lingering |= {names[place] for place in crowding.lingering(warn_at)}
+            for one in crowding.overloads(warn_at):
+                line = network.lines[network.line[one.place]] if crowding is sections else UNNAMED_LINE
+                start, detail = (
+                    now + one.first_window - WINDOW_MINUTES,
+                    None if line == UNNAMED_LINE else line,
+                )
+                findings.append(
+                    Finding(
+                        names[one.place],
+                        start,
+                        WINDOW_MINUTES,
+                        one.people,
+                        one.capacity,
+                        one.level,
+                        detail=detail,
+                    )
+                )
+        # Where lines share two stations, the worst speaks for them.
+        findings.sort(key=lambda finding: (finding.level, finding.observed / finding.expected))
+        worst = {finding.key: finding for finding in findings}
+        return sorted(worst.values(), key=lambda finding: (finding.start, finding.key)), lingering
+
+    def _closures(
+        self, declared: Sequence[ClosedSection], start: int, end: int
+    ) -> tuple[list[Closure], list[str]]:
+        """Those in force between these minutes, and why any were left out. A bad one must not stop the rest."""
+        closures, problems = list(self._configured), []
+        for one in declared:
+            try:
+                closures.append(self._closure(one))
+            except UserError as error:
+                problems.append(str(error))
+        closures = sorted(
+            (one for one in closures if one.start < end and one.end > start), key=lambda one: -one.end
+        )
+        if len(closures) > MOST_CLOSURES:
+            problems.append(
+                f"Only the {MOST_CLOSURES} closures that end last apply. Join them into longer ones."
+            )
+        return closures[:MOST_CLOSURES], problems
+
+    def _new_assignment(self, quarter: int) -> Assignment:
+        """Waits, and so paths, follow the timetable."""
+        around = range((quarter - 1) * WINDOW_MINUTES, (quarter + 2) * WINDOW_MINUTES)
+        return Assignment(self._network, habits_of(self._settings), self._trains_per_hour(around))
+
+    def _trains_per_hour(self, minutes: range) -> np.ndarray:
+        trains = np.full((len(minutes), len(self._network.start)), np.nan, np.float32)
+        for row, (day, slot) in enumerate(map(self._time.day_and_slot, minutes)):
+            if plan := self._network.timetable.plan(self._day_type(day), day):
+                trains[row] = plan.by_minute(np.array(slot))
+        return trains
