@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from models.od.window import OdWindow
 
 DEFAULT_WAIT_S, LONGEST_WAIT_S = 120, 1800
 LONGEST_TRIP_MINUTES = 720
+KEPT_PATHS_BYTES = 250_000_000  # for the combinations of closures that trips meet
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,9 @@ class Assignment:
             trains_per_hour = plan.trains_per_hour
         self._network, self._habits = network, habits or Habits()
         self._graph = graph_of(network, _waits(trains_per_hour, len(network.start)), self._habits)
-        self._open = self._paths(np.arange(len(network.stations)), [])
+        self._open = self._find_paths(frozenset())
+        kept = max(1, KEPT_PATHS_BYTES // sum(array.nbytes for array in self._open))
+        self._paths_without = lru_cache(kept)(self._find_paths)
 
     def by_slot(self, trips: np.ndarray, slot_minutes: int, stations: Sequence[str] | None = None) -> Flows:
         """Flows in the slots of `trips[slot, origin, destination]`, whose people enter evenly within each.
@@ -68,13 +72,12 @@ class Assignment:
         for bit, closure in enumerate(closures):
             met |= self._meets(closure, first_minute + np.arange(met.shape[1]))[demand.station_of] << bit
         for bits in np.unique(met).tolist():
-            places = np.flatnonzero((met == bits).any(1))
-            paths, rows = self._open, demand.station_of[places]
-            if bits:
-                closed = [closure for bit, closure in enumerate(closures) if bits >> bit & 1]
-                paths, rows = self._paths(rows, closed), np.arange(len(places))
+            closed = frozenset(
+                at for bit, one in enumerate(closures) if bits >> bit & 1 for at in one.sections
+            )
+            paths = self._paths_without(closed) if closed else self._open
             theirs = demand._replace(timing=demand.timing * (met == bits))
-            load(self._graph, paths, places, rows, theirs, float(self._habits.gate_walk_s), flows)
+            load(self._graph, paths, theirs, float(self._habits.gate_walk_s), flows)
         return flows
 
     def _meets(self, closure: Closure, minutes: np.ndarray) -> np.ndarray:
@@ -84,12 +87,9 @@ class Assignment:
         meets = (minutes + 1 + furthest[:, None] > closure.start) & (minutes + nearest[:, None] < closure.end)
         return meets.astype(np.int64)
 
-    def _paths(self, origins: np.ndarray, closures: Sequence[Closure]) -> Paths:
-        closed = np.zeros(len(self._network.start), bool)
-        for closure in closures:
-            closed[closure.sections] = True
-        stations, near_equal_s = len(self._network.stations), float(self._habits.near_equal_s)
-        return find_paths(self._graph, origins, stations, closed, near_equal_s)
+    def _find_paths(self, without: frozenset[int]) -> Paths:
+        closed = np.isin(np.arange(len(self._network.start)), list(without))
+        return find_paths(self._graph, len(self._network.stations), closed, float(self._habits.near_equal_s))
 
     def _station_of(self, names: Sequence[str] | None) -> np.ndarray:
         return self._network.numbers_of(self._network.stations if names is None else names)

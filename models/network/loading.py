@@ -11,6 +11,8 @@ from numba import njit
 
 from models.network.paths import Graph, Paths
 
+FIRST = np.zeros(1, np.int64)
+
 
 class Demand(NamedTuple):
     """Trips between places, which may be numbered unlike the stations. A slot is a whole number of steps."""
@@ -38,72 +40,93 @@ class Flows(NamedTuple):
 
 
 @njit(cache=True)
-def load(
-    graph: Graph,
-    paths: Paths,
-    places: np.ndarray,
-    rows: np.ndarray,
-    demand: Demand,
-    walk_s: float,
-    flows: Flows,
-) -> None:
-    """Adds the trips from `places` to `flows`. `rows` are theirs in `paths`."""
-    slots, stations = len(demand.trips), len(flows.leaving)
-    bound_for = np.empty((stations + 1, slots), np.float32)  # -1, the last, is for places that are no station
-    riding = np.empty((len(graph.start), slots), np.float32)
-    for n, place in enumerate(places):
-        origin, row, timing = demand.station_of[place], rows[n], demand.timing[place]
-        bound_for[:] = 0
-        for slot in range(slots):
+def load(graph: Graph, paths: Paths, demand: Demand, walk_s: float, flows: Flows) -> None:
+    """Adds the demand to `flows`."""
+    per_slot, stations = demand.timing.shape[1] // len(demand.trips), len(flows.leaving)
+    for place, origin in enumerate(demand.station_of):
+        # Only those matter who enter before the last step, and are still on their way at the first.
+        arrives_s, ends_s = paths.arrives_s[origin], paths.leaves_s[origin] + graph.run_s
+        longest_s = walk_s + np.where(ends_s < np.inf, ends_s, 0).max()
+        first = max(0, flows.first_step - int(longest_s / demand.step_s) - 1) // per_slot * per_slot
+        used = np.flatnonzero(demand.timing[place, first : flows.first_step + flows.leaving.shape[1]]) + first
+        if not len(used):
+            continue
+        first, last = used[0] // per_slot, used[-1] // per_slot + 1
+        timing = demand.timing[place, first * per_slot : last * per_slot]
+        now = float(first * per_slot - flows.first_step)
+
+        bound_for = np.zeros((stations + 1, last - first), np.float32)  # -1, the last, is for no station
+        for slot in range(first, last):
             for destination, station in enumerate(demand.station_of):
-                bound_for[station, slot] += demand.trips[slot, place, destination]
-        everyone, now = bound_for.sum(0), -float(flows.first_step)
-        _spread(everyone if origin < 0 else bound_for[-1], timing, now, 1.0, flows.unplaced[0])
+                bound_for[station, slot - first] += demand.trips[slot, place, destination]
+        everyone, at_once, whole = (
+            bound_for.sum(0).reshape(1, -1),
+            np.full(1, now),
+            np.ones(stations, np.float32),
+        )
+        _spread(
+            everyone if origin < 0 else bound_for[-1:], whole, timing, at_once, FIRST.copy(), flows.unplaced
+        )
         if origin < 0:
             continue
-        _spread(everyone, timing, now, 1.0, flows.entering[origin])
-        for station in range(stations):
-            lag = now + (walk_s + (0 if station == origin else paths.arrives_s[row, station])) / demand.step_s
-            if lag < np.inf:
-                _spread(bound_for[station], timing, lag, 1.0, flows.leaving[station])
-            else:
-                _spread(bound_for[station], timing, now, 1.0, flows.stranded[origin])
+        no_path = arrives_s == np.inf
+        no_path[origin] = False
+        stranded = bound_for[np.flatnonzero(no_path)].sum(0).reshape(1, -1)
+        _spread(everyone, whole, timing, at_once, FIRST + origin, flows.entering)
+        _spread(stranded, whole, timing, at_once, FIRST + origin, flows.stranded)
+        lags = now + (walk_s + arrives_s.astype(np.float64)) / demand.step_s
+        lags[origin] = now + walk_s / demand.step_s
+        _spread(bound_for, whole, timing, lags, np.arange(stations), flows.leaving)
 
-        _sum_backwards(graph, paths, row, bound_for, riding)
-        for section in range(len(riding)):
-            lag, changed = (
-                now + paths.leaves_s[row, section] / demand.step_s,
-                paths.changed_share[row, section],
-            )
-            if lag < np.inf:
-                _spread(riding[section], timing, lag, 1.0, flows.riding[section])
-                if changed:
-                    _spread(riding[section], timing, lag, changed, flows.changing[graph.start[section]])
+        riding = _summed_backwards(graph, paths, origin, bound_for)
+        lags = now + paths.leaves_s[origin].astype(np.float64) / demand.step_s
+        _spread(riding, np.ones(len(lags), np.float32), timing, lags, np.arange(len(lags)), flows.riding)
+        _spread(riding, paths.changed_share[origin], timing, lags, graph.start, flows.changing)
 
 
 @njit(cache=True)
-def _sum_backwards(graph: Graph, paths: Paths, row: int, bound_for: np.ndarray, riding: np.ndarray) -> None:
+def _summed_backwards(graph: Graph, paths: Paths, origin: int, bound_for: np.ndarray) -> np.ndarray:
+    """[section, slot of entry]: the people from one origin who ride it."""
+    riding = np.empty((len(graph.end), bound_for.shape[1]), np.float32)
     for section, station in enumerate(graph.end):
+        share = paths.last_share[origin, section]
         for slot in range(riding.shape[1]):
-            riding[section, slot] = paths.last_share[row, section] * bound_for[station, slot]
-    for step in range(paths.first_step[row + 1] - 1, paths.first_step[row] - 1, -1):
-        source, target = graph.source[paths.step_move[step]], graph.target[paths.step_move[step]]
+            riding[section, slot] = share * bound_for[station, slot]
+    for step in range(paths.first_step[origin + 1] - 1, paths.first_step[origin] - 1, -1):
+        move, share = paths.step_move[step], paths.step_share[step]
+        source, target = graph.source[move], graph.target[move]
         for slot in range(riding.shape[1]):
-            riding[source, slot] += paths.step_share[step] * riding[target, slot]
+            riding[source, slot] += share * riding[target, slot]
+    return riding
 
 
 @njit(cache=True)
-def _spread(by_slot: np.ndarray, timing: np.ndarray, lag: float, share: float, into: np.ndarray) -> None:
-    """Those who enter in step `n` are added at `n + lag`, which lies between two steps of `into`."""
-    whole, per_slot = int(np.floor(lag)), len(timing) // len(by_slot)
-    late = lag - whole
-    for slot in range(
-        max(0, (-whole - 1) // per_slot), min(len(by_slot), (len(into) - whole) // per_slot + 1)
-    ):
-        if by_slot[slot] == 0:
+def _spread(
+    by_slot: np.ndarray,
+    shares: np.ndarray,
+    timing: np.ndarray,
+    lags: np.ndarray,
+    rows: np.ndarray,
+    into: np.ndarray,
+) -> None:
+    """A share of each row of `by_slot` is added to one of `into`, a lag later; that falls between two steps."""
+    per_slot, steps = len(timing) // by_slot.shape[1], into.shape[1]
+    entering = np.zeros(len(timing) + 2, np.float32)  # with an empty step at each end
+    for n, row in enumerate(rows):
+        if shares[n] == 0 or lags[n] >= steps:
             continue
-        for shift in range(whole, whole + 2):
-            people = by_slot[slot] * share * (late if shift > whole else 1 - late)
-            for step in range(max(slot * per_slot, -shift), min((slot + 1) * per_slot, len(into) - shift)):
-                # Unsigned indices cannot count from the end, so the loop needs no check for that.
-                into[np.uint64(step + shift)] += people * timing[np.uint64(step)]
+        whole = int(np.floor(lags[n]))
+        first, last = max(0, -whole), min(len(timing) + 1, steps - whole)
+        anyone = False
+        for slot in range(max(0, first - 1) // per_slot, min(by_slot.shape[1], (last - 1) // per_slot + 1)):
+            people = by_slot[n, slot]
+            anyone |= people != 0
+            # Unsigned indices cannot count from the end, so these loops need no check for that.
+            for step in range(slot * per_slot, (slot + 1) * per_slot):
+                entering[np.uint64(step + 1)] = people * timing[np.uint64(step)]
+        late = shares[n] * (lags[n] - whole)
+        prompt = shares[n] - late
+        for step in range(first, last * anyone):
+            into[row, np.uint64(step + whole)] += (
+                prompt * entering[np.uint64(step + 1)] + late * entering[np.uint64(step)]
+            )

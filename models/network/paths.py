@@ -42,15 +42,15 @@ class Graph(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """A row for each origin that was asked for."""
+    """The paths from every station."""
 
-    first_step: np.ndarray  # [row + 1]: where its steps begin
+    first_step: np.ndarray  # [origin + 1]: where its steps begin
     step_move: np.ndarray  # [step]: moves in use, each after all that lead to it
     step_share: np.ndarray  # [step]: of the people on its target, those who came this way
-    last_share: np.ndarray  # [row, section]: of the people bound for its end, those who arrive on it
-    changed_share: np.ndarray  # [row, section]: of the people on it, those who have just changed
-    leaves_s: np.ndarray  # [row, section]: mean time since the gates; infinite where no path leads
-    arrives_s: np.ndarray  # [row, station]: likewise, to the platform
+    last_share: np.ndarray  # [origin, section]: of the people bound for its end, those who arrive on it
+    changed_share: np.ndarray  # [origin, section]: of the people on it, those who have just changed
+    leaves_s: np.ndarray  # [origin, section]: mean time since the gates; infinite where no path leads
+    arrives_s: np.ndarray  # [origin, station]: likewise, to the platform
 
 
 def graph_of(network: Network, wait_s: np.ndarray, habits: Habits) -> Graph:
@@ -79,23 +79,21 @@ def graph_of(network: Network, wait_s: np.ndarray, habits: Habits) -> Graph:
 
 
 @njit(cache=True)
-def find_paths(
-    graph: Graph, origins: np.ndarray, stations: int, closed: np.ndarray, near_equal_s: float
-) -> Paths:
-    rows, sections = len(origins), len(graph.start)
+def find_paths(graph: Graph, stations: int, closed: np.ndarray, near_equal_s: float) -> Paths:
+    sections = len(graph.start)
     paths = Paths(
-        np.zeros(rows + 1, np.int64),
-        np.empty(rows * len(graph.source), np.int32),
-        np.empty(rows * len(graph.source), np.float32),
-        np.zeros((rows, sections), np.float32),
-        np.zeros((rows, sections), np.float32),
-        np.full((rows, sections), np.inf, np.float32),
-        np.full((rows, stations), np.inf, np.float32),
+        np.zeros(stations + 1, np.int64),
+        np.empty(stations * len(graph.source), np.int32),
+        np.empty(stations * len(graph.source), np.float32),
+        np.zeros((stations, sections), np.float32),
+        np.zeros((stations, sections), np.float32),
+        np.full((stations, sections), np.inf, np.float32),
+        np.full((stations, stations), np.inf, np.float32),
     )
-    for row, origin in enumerate(origins):
+    for origin in range(stations):
         cost_s, cheapest_first = _least_costs(graph, origin, closed)
-        weight = _share_out(graph, origin, cost_s, cheapest_first, near_equal_s, paths, row)
-        _share_arrivals(graph, cost_s, weight, cheapest_first, near_equal_s, paths, row)
+        weight = _share_out(graph, origin, cost_s, cheapest_first, near_equal_s, paths)
+        _share_arrivals(graph, origin, cost_s, weight, cheapest_first, near_equal_s, paths)
     return paths
 
 
@@ -137,9 +135,8 @@ def _share_out(
     cheapest_first: np.ndarray,
     near_equal_s: float,
     paths: Paths,
-    row: int,
 ) -> np.ndarray:
-    """Fills in the row's steps, changes and times. Returns the summed appeal of the paths to each section."""
+    """Fills in the origin's steps, changes and times. Returns the summed appeal of the paths to each section."""
     weight, leaves_s, changed = np.zeros(len(cost_s)), np.zeros(len(cost_s)), np.zeros(len(cost_s))
     appeal, awaited = np.zeros(len(graph.source)), np.zeros(len(cost_s), np.int64)
     for section in cheapest_first:
@@ -156,7 +153,7 @@ def _share_out(
     done, ready, step = (
         np.zeros(len(cost_s), np.bool_),
         np.empty(len(cost_s), np.int64),
-        paths.first_step[row],
+        paths.first_step[origin],
     )
     for cheapest in cheapest_first:
         ready[0], queued = cheapest, int(not done[cheapest])
@@ -164,9 +161,9 @@ def _share_out(
             queued -= 1
             section = ready[queued]
             done[section] = True
-            paths.leaves_s[row, section] = leaves_s[section] / weight[section]
-            paths.changed_share[row, section] = changed[section] / weight[section]
-            ends_s = paths.leaves_s[row, section] + graph.run_s[section]
+            paths.leaves_s[origin, section] = leaves_s[section] / weight[section]
+            paths.changed_share[origin, section] = changed[section] / weight[section]
+            ends_s = paths.leaves_s[origin, section] + graph.run_s[section]
             for move in range(graph.first_move[section], graph.first_move[section + 1]):
                 target, passed = graph.target[move], weight[section] * appeal[move]
                 if appeal[move] > 0 and not done[target]:
@@ -179,8 +176,8 @@ def _share_out(
                     if not awaited[target]:
                         ready[queued] = target
                         queued += 1
-    paths.first_step[row + 1] = step
-    for at in range(paths.first_step[row], step):
+    paths.first_step[origin + 1] = step
+    for at in range(paths.first_step[origin], step):
         paths.step_share[at] = appeal[paths.step_move[at]] / weight[graph.target[paths.step_move[at]]]
     return weight
 
@@ -188,12 +185,12 @@ def _share_out(
 @njit(cache=True)
 def _share_arrivals(
     graph: Graph,
+    origin: int,
     cost_s: np.ndarray,
     weight: np.ndarray,
     cheapest_first: np.ndarray,
     near_equal_s: float,
     paths: Paths,
-    row: int,
 ) -> None:
     stations = paths.arrives_s.shape[1]
     best_s, total = np.full(stations, np.inf), np.zeros(stations)
@@ -202,9 +199,9 @@ def _share_arrivals(
         best_s[station] = min(best_s[station], cost_s[section])
         weight[section] *= _appeal(cost_s[section] - best_s[station], near_equal_s)
         total[station] += weight[section]
-        paths.arrives_s[row, station] = 0
+        paths.arrives_s[origin, station] = 0
     for section in cheapest_first:
-        share = paths.last_share[row, section] = weight[section] / total[graph.end[section]]
-        paths.arrives_s[row, graph.end[section]] += share * (
-            paths.leaves_s[row, section] + graph.run_s[section]
+        share = paths.last_share[origin, section] = weight[section] / total[graph.end[section]]
+        paths.arrives_s[origin, graph.end[section]] += share * (
+            paths.leaves_s[origin, section] + graph.run_s[section]
         )

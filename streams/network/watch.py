@@ -52,7 +52,9 @@ class LoadWatch:
         )
         self._closure = lru_cache(256)(lambda declared: closure_of(declared, network, settings))
         self._configured = [self._closure(declared) for declared in settings.loads.closed]
-        self._assignment, self._lacks = lru_cache(1)(self._new_assignment), lru_cache(1)(network.lacks)
+        self._lacks = lru_cache(1)(network.lacks)
+        self._assignment: Assignment | None = None
+        self._assigned_for = np.zeros(0)
 
     def update(
         self, window: OdWindow, stations: Sequence[str], closed: Sequence[ClosedSection] = ()
@@ -64,7 +66,7 @@ class LoadWatch:
             stations[: window.trips.shape[1]],
         )
         closures, problems = self._closures(closed, window.first_minute, minutes.stop)
-        flows = self._assignment(now // WINDOW_MINUTES).by_minute(window, minutes, stations, closures)
+        flows = self._assignment_at(now).by_minute(window, minutes, stations, closures)
 
         is_closed = np.zeros(flows.riding.shape, bool)
         for one in closures:
@@ -135,10 +137,14 @@ class LoadWatch:
             )
         return closures[:MOST_CLOSURES], problems
 
-    def _new_assignment(self, quarter: int) -> Assignment:
-        """Waits, and so paths, follow the timetable."""
-        around = range((quarter - 1) * WINDOW_MINUTES, (quarter + 2) * WINDOW_MINUTES)
-        return Assignment(self._network, habits_of(self._settings), self._trains_per_hour(around))
+    def _assignment_at(self, now: int) -> Assignment:
+        """Waits, and so paths, follow the timetable of this quarter of an hour and its two neighbours."""
+        start = now - now % WINDOW_MINUTES - WINDOW_MINUTES
+        trains = self._trains_per_hour(range(start, start + 3 * WINDOW_MINUTES))
+        if not self._assignment or not np.array_equal(trains, self._assigned_for, equal_nan=True):
+            self._assignment = Assignment(self._network, habits_of(self._settings), trains)
+            self._assigned_for = trains
+        return self._assignment
 
     def _trains_per_hour(self, minutes: range) -> np.ndarray:
         trains = np.full((len(minutes), len(self._network.start)), np.nan, np.float32)

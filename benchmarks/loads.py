@@ -1,0 +1,216 @@
+"""Section loads against the simulator's trains: their error, the overload alerts, and a tick's cost.
+
+All of it is simulated. Times are processor time.
+"""
+
+import statistics
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from models.network.assignment import Assignment, Closure
+from models.network.crowding import WINDOW_MINUTES, in_windows
+from models.network.network import Network
+from models.od.window import OdWindow
+from streams.config import Settings
+from streams.config.network import ClosedSection
+from streams.local_time import LocalTime
+from streams.network.reading import load_network
+from streams.network.watch import LoadWatch
+from streams.outputs.records.base import letters_by_topic
+from streams.simulator.city import STADIUM, City
+from streams.simulator.demo import SURGE_PEOPLE, SURGE_STARTS
+from streams.simulator.network_tables import write_network
+from streams.simulator.scenario import Scenario, Surge
+from streams.simulator.trains import Riders, ride_trains
+from streams.spine.shelf import Shelf
+
+SETTINGS, DAY = Settings(), date(2025, 3, 12)
+CITIES = (
+    (40, 0, 300_000),
+    (40, 1, 300_000),
+    (80, 2, 1_200_000),
+    (200, 3, 2_000_000),
+)  # stations, seed, trips
+OPEN, MORNING = range(6 * 60, 23 * 60), range(7 * 60, 10 * 60)
+ALERT_DAYS = [DAY + timedelta(days) for days in (0, 1, 2, 5, 6, 7, 8, 9, 12, 13)]
+
+# What the watch is told at each of these minutes of a day.
+Windows = Callable[[Scenario, date, range], Iterator[OdWindow]]
+
+
+def true_trips(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWindow]:
+    trips = scenario.trips(day)
+    return map(
+        replace(trips, columns=trips.columns[:, trips.columns[3] < (minutes.stop + 75) * 60]).window, minutes
+    )
+
+
+def no_foresight(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWindow]:
+    """The true trips until now, and from then on those of a week earlier."""
+    today, earlier = scenario.trips(day), scenario.trips(day - timedelta(7)).columns.copy()
+    earlier[3:] += 7 * 86_400
+    so_far, earlier = (some[:, some[3] < (minutes.stop + 75) * 60] for some in (today.columns, earlier))
+    for now in minutes:
+        columns = [so_far[:, so_far[3] < now * 60], earlier[:, earlier[3] >= now * 60]]
+        yield replace(today, columns=np.hstack(columns)).window(now)
+
+
+def main() -> None:
+    print("Error of flows (WMAPE), given the true trips")
+    for stations, seed, trips in CITIES:
+        _accuracy(City(stations, seed), trips)
+    for windows in (true_trips, no_foresight):
+        print(f"\nThe demo's city on {len(ALERT_DAYS)} mornings, with {windows.__name__}")
+        for people in (0, SURGE_PEOPLE):
+            _alerts(windows, people)
+    _cost(City(500), 3_000_000)
+
+
+def network_of(city: City, trips: int) -> Network:
+    with tempfile.TemporaryDirectory() as folder:
+        write_network(city, trips, Path(folder))
+        network = load_network(SETTINGS, Path(folder))
+    assert network
+    return network
+
+
+def true_flows(network: Network, city: City, riders: Riders) -> np.ndarray:
+    """[the network's section, minute from midnight]."""
+    ours = np.argsort(network.numbers_of(city.stations))
+    keys = zip(network.line, ours[network.start], ours[network.end], strict=True)
+    return np.array([riders.on_section[key] for key in keys])
+
+
+def _error(estimate: np.ndarray, truth: np.ndarray) -> str:
+    return f"{np.abs(estimate - truth).sum() / truth.sum():.1%}"
+
+
+def _accuracy(city: City, workday_trips: int) -> None:
+    scenario, network = Scenario(SETTINGS, city, workday_trips), network_of(city, workday_trips)
+    trips, midnight = scenario.trips(DAY), scenario.midnight_s(DAY) // 60
+    riders = ride_trains(city, trips, "workday", midnight * 60)
+    watch, truth = LoadWatch(SETTINGS, network, Shelf()), true_flows(network, city, riders)
+    ends = range(OPEN.start + WINDOW_MINUTES, OPEN.stop + 1, WINDOW_MINUTES)
+    loads = [watch.update(trips.window(midnight + end), city.stations).arrays for end in ends]
+    flows, transfers = (
+        np.array([one[name][:, 0] for one in loads]).T for name in ("section_people", "transfers")
+    )
+
+    def summed(by_step: np.ndarray, steps: int) -> np.ndarray:
+        return by_step.reshape(len(by_step), -1, steps).sum(2)
+
+    quarters = summed(truth[:, OPEN], WINDOW_MINUTES)
+    changes = summed(riders.changing[np.argsort(network.numbers_of(city.stations))][:, OPEN], 60)
+    busy = summed(quarters, 4) >= np.quantile(summed(quarters, 4), 0.9)
+    off = np.abs(summed(flows, 4)[busy] / summed(quarters, 4)[busy] - 1)
+
+    busiest = int(truth.sum(1).argmax())
+    ends_of = [city.stations.index(network.stations[at[busiest]]) for at in (network.start, network.end)]
+    shut = np.flatnonzero(
+        np.isin(network.start, [network.start[busiest], network.end[busiest]])
+        & np.isin(network.end, [network.start[busiest], network.end[busiest]])
+    )
+    morning = replace(trips, columns=trips.columns[:, trips.columns[3] < (midnight + MORNING.stop) * 60])
+    diverted = true_flows(
+        network, city, ride_trains(city, morning, "workday", midnight * 60, [(ends_of[0], ends_of[1])])
+    )
+    rerouted = Assignment(network).by_minute(
+        morning.window(midnight + 9 * 60),
+        range(midnight + MORNING.start, midnight + MORNING.stop),
+        city.stations,
+        [Closure(shut, midnight, midnight + 1440)],
+    )
+    print(
+        f"{len(city.stations)} stations, seed {city.seed}, {workday_trips:,} trips: "
+        f"day {_error(flows.sum(1), quarters.sum(1))}, hours {_error(summed(flows, 4), summed(quarters, 4))}, "
+        f"quarters {_error(flows, quarters)}; busiest tenth of hours within 5 %: {(off <= 0.05).mean():.0%}; "
+        f"transfers by hour {_error(summed(transfers, 4), changes)}; morning hours with the busiest section "
+        f"closed {_error(summed(rerouted.riding, 60), summed(diverted[:, MORNING], 60))}"
+    )
+
+
+def _alerts(windows: Windows, crowd: int) -> None:
+    """An overload is a section whose true flow in any 15 minutes passes what its trains hold."""
+    city, local = City(), LocalTime(SETTINGS.time)
+    network, surges = (
+        network_of(city, 300_000),
+        [Surge(STADIUM, day, SURGE_STARTS, crowd) for day in ALERT_DAYS],
+    )
+    scenario, plan = (
+        Scenario(SETTINGS, city, 300_000, surges=surges if crowd else []),
+        network.timetable.plan("workday"),
+    )
+    assert plan
+    watch, peaks, leads, alerted_peaks, errors = LoadWatch(SETTINGS, network, Shelf()), [], [], [], []
+    for day in ALERT_DAYS:
+        midnight = scenario.midnight_s(day) // 60
+        minutes = range(midnight + MORNING.start, midnight + MORNING.stop)
+        truth = true_flows(network, city, ride_trains(city, scenario.trips(day), "workday", midnight * 60))
+        people = in_windows(truth[:, MORNING.start - WINDOW_MINUTES : MORNING.stop + 60])
+        slots = local.days_and_slots(np.arange(minutes.start - WINDOW_MINUTES, minutes.stop + 60))[1]
+        load = people / in_windows(plan.by_minute(slots).T / 60 * network.train_capacity[network.line, None])
+        raised: dict[str, int] = {}
+        for n, window in enumerate(windows(scenario, day, minutes)):
+            loads = watch.update(window, city.stations)
+            raised = {finding.subject: n for finding in loads.findings} | raised
+            actual = people[:, n : n + 61 : WINDOW_MINUTES]
+            errors.append([np.abs(loads.arrays["section_people"] - actual).sum(0), actual.sum(0)])
+        peaks.append(load.max())
+        for name in set(network.section_names):
+            own = load[np.array(network.section_names) == name].max(0)
+            if own.max() > 1:
+                leads.append((own > 1).argmax() - raised.get(name, np.inf))
+            if name in raised:
+                alerted_peaks.append(own.max())
+    off, total = np.sum(errors, 0)
+    print(
+        f"A crowd of {crowd:,}: true peak load {min(peaks):.2f} to {max(peaks):.2f}; {len(leads)} overloads, "
+        f"{sum(lead > 0 for lead in leads)} alerted beforehand, median lead {np.median(leads or [np.nan]):.0f} min; "
+        f"{len(alerted_peaks)} section alerts, {sum(peak < SETTINGS.loads.warn_at for peak in alerted_peaks)} "
+        f"where the load stayed under the bar; error now and by quarter ahead {np.round(100 * off / total, 1)} %"
+    )
+
+
+def _cost(city: City, workday_trips: int) -> None:
+    scenario, network = Scenario(SETTINGS, city, workday_trips), network_of(city, workday_trips)
+    trips, first = scenario.trips(DAY), scenario.midnight_s(DAY) // 60 + 18 * 60
+    start, end = (
+        datetime(DAY.year, DAY.month, DAY.day, 17, 50),
+        datetime(DAY.year, DAY.month, DAY.day, 18, 40),
+    )
+    middles = [next(pairwise(route[len(route) // 2 :])) for route in city.lines[:3]]
+    closures = [
+        ClosedSection.model_validate(
+            {"from": city.stations[a], "to": city.stations[b], "start": start, "end": end}
+        )
+        for a, b in middles
+    ]
+    print(f"\n{len(city.stations)} stations and {len(network.start)} sections, with trips for every pair")
+    for closed in (0, 1, 3):
+        watch, ticks = LoadWatch(SETTINGS, network, Shelf()), []
+        for now in range(first, first + 16):
+            window = trips.window(now, back_minutes=240)
+            window = replace(window, trips=window.trips + np.float32(0.01))
+            started_s = time.process_time()
+            letters = letters_by_topic(watch.update(window, city.stations, closures[:closed]).records)
+            ticks.append(time.process_time() - started_s)
+        tracemalloc.start()
+        LoadWatch(SETTINGS, network, Shelf()).update(window, city.stations, closures[:closed])
+        peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        print(
+            f"{closed} closures: a tick's median {statistics.median(ticks):.2f} s, worst {max(ticks):.2f} s "
+            f"(with new paths), {peak_mb:.0f} MB, {sum(len(value) for _, value in letters['forecasts']) // 1000} kB"
+        )
+
+
+if __name__ == "__main__":
+    main()
