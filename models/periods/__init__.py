@@ -1,0 +1,1 @@
+"""Operating periods, and the headways to run in them."""

@@ -1,0 +1,65 @@
+"""The periods of Chen, Chen, Jiang and Xu (Fuzhou Metro line 1): K-means on six features of each slice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.elbow import elbow
+from models.periods.partition import Partition
+
+KS = range(2, 10)
+RESTARTS = 10
+
+
+@dataclass(frozen=True)
+class Clustering:
+    partition: Partition
+    k: int
+    ks: list[int]  # those tried, with the two curves that choose among them
+    squared_errors: list[float]
+    silhouettes: list[float]
+
+
+def published_partition(slices: np.ndarray, shortest: int, k: int | None = None) -> Clustering:
+    """From `slices[slice, minute]`, or from one column of mean demand where minutes are not known."""
+    from sklearn.cluster import KMeans  # takes a second or two, which only this method need pay
+    from sklearn.metrics import silhouette_score
+
+    points, rates = features(slices), slices.mean(1)
+    most = min(len(np.unique(points.round(6), axis=0)), len(points) - 1)
+    ks = [size for size in KS if size <= most]
+    if not ks:
+        return Clustering(Partition((0, len(rates)), (0,)), 1, [], [], [])
+    fits = [KMeans(size, init="random", n_init=RESTARTS, random_state=0).fit(points) for size in ks]
+    errors = [float(fit.inertia_) for fit in fits]
+    silhouettes = [float(silhouette_score(points, fit.labels_)) for fit in fits]
+    k = min(k, ks[-1]) if k else chosen_k(ks, errors, silhouettes)
+    labels = fits[ks.index(k)].labels_ if k in ks else np.zeros(len(rates), int)
+    return Clustering(absorbed(Partition.of(labels, rates), rates, shortest), k, ks, errors, silhouettes)
+
+
+def features(slices: np.ndarray) -> np.ndarray:
+    """Maximum, minimum, mean, standard deviation and the shares of steps that rise and fall, each from 0 to 1."""
+    columns = slices
+    if slices.shape[1] > 1:
+        steps = np.diff(slices)
+        level = (slices.max(1), slices.min(1), slices.mean(1), slices.std(1))
+        columns = np.column_stack([*level, (steps > 0).mean(1), (steps < 0).mean(1)])
+    spread = np.ptp(columns, axis=0)
+    return (columns - columns.min(0)) / np.where(spread > 1e-9, spread, 1)
+
+
+def chosen_k(ks: list[int], errors: list[float], silhouettes: list[float]) -> int:
+    """The elbow, unless a neighbour's silhouette is clearly higher. The paper too overruled a slight lead."""
+    at = ks.index(elbow(ks, errors))
+    near = range(max(at - 1, 0), min(at + 2, len(ks)))
+    return ks[max(near, key=lambda n: silhouettes[n] + 0.1 * (n == at))]
+
+
+def absorbed(partition: Partition, rates: np.ndarray, shortest: int) -> Partition:
+    """Periods too short to operate join the one before, shortest first. The day's first joins the next."""
+    while len(partition.levels) > 1 and (lengths := np.diff(partition.edges)).min() < shortest:
+        levels, n = list(partition.levels), int(lengths.argmin())
+        levels[n] = levels[n - 1 if n else 1]
+        partition = Partition.of(np.repeat(levels, lengths), rates)
+    return partition
