@@ -1,7 +1,6 @@
 """Telling when a day has outgrown its plan: more people than its period's level and its like days allow."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from models.periods.partition import means
 
@@ -30,8 +29,7 @@ def ceilings(days: np.ndarray, edges: np.ndarray, levels: np.ndarray) -> np.ndar
     service, labels = slice(edges[0], edges[-1]), np.repeat(levels, np.diff(edges))
     roots = means(np.sqrt(days.mean(0)[service]), labels)
     ceiling[service] = WINDOW_MINUTES * np.append((roots[:-1] + roots[1:]) ** 2 / 4, np.inf)[labels]
-    planned = sliding_window_view(np.pad(ceiling, (WINDOW_MINUTES - 1, 0), "edge"), WINDOW_MINUTES).max(1)
     windows = window_sums(days.T)
     usual = windows.mean(1)
     spread = np.sqrt(windows.var(1, ddof=1) + usual + 1)
-    return np.max([planned, MARGIN * usual, usual + DEVIATIONS * spread], 0)
+    return np.max([ceiling, MARGIN * usual, usual + DEVIATIONS * spread], 0)

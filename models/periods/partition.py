@@ -1,6 +1,7 @@
 """A day cut into periods, and how well the cut fits the day's demand."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -36,13 +37,17 @@ class Partition:
         return 1 - _unexplained(rates, self.labels)
 
     def cost(self, rates: np.ndarray) -> float:
-        """The misfit, raised for each level and period that has to be operated. Lower is better.
+        """The misfit, raised for each level and period that has to be operated. Lower is better."""
+        return misfit(rates, self.labels) * complexity(self.levels)
 
-        It is taken on square roots, which even out the noise of counts and to which the best frequency of
-        trains is proportional. On the counts themselves, only the peaks would matter.
-        """
-        misfit = _unexplained(np.sqrt(rates), self.labels) + NEGLIGIBLE_MISFIT
-        return misfit * math.prod(LEVEL_COSTS[: max(self.levels) + 1]) * PERIOD_COST ** (len(self.levels) - 1)
+
+def misfit(rates: np.ndarray, labels: np.ndarray) -> float:
+    """Taken on square roots, which even out the noise of counts. On the counts, only peaks would matter."""
+    return _unexplained(np.sqrt(rates), labels) + NEGLIGIBLE_MISFIT
+
+
+def complexity(levels: Sequence[int]) -> float:
+    return math.prod(LEVEL_COSTS[: max(levels) + 1]) * PERIOD_COST ** (len(levels) - 1)
 
 
 def means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:

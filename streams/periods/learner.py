@@ -1,0 +1,78 @@
+"""The operating plans, as the refit mechanism sees them."""
+
+import hashlib
+import math
+from datetime import date
+
+import numpy as np
+
+from models.calendar import DayType
+from models.periods.off_plan import FEWEST_DAYS, ceilings, window_sums
+from models.periods.partition import complexity, misfit
+from models.periods.slices import SLICE_MINUTES
+from streams.config import Settings
+from streams.history.flow import FlowHistory
+from streams.history.od import OdHistory
+from streams.local_time import DAY_MINUTES, calendar_of
+from streams.periods.clock import Clock, Steps
+from streams.periods.lines import Lines, lines_of
+from streams.periods.model import About, Plans
+from streams.periods.planner import Planner, like_days
+from streams.refit.learner import Learner, Lesson
+from streams.spine.shelf import Shelf
+
+
+def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
+    stored, calendar = FlowHistory(shelf, settings.retention), calendar_of(settings.time)
+    newest: dict[DayType, list[date]] = {}
+    for day in stored.dates():
+        newest.setdefault(calendar.day_type(day), []).append(day)
+    wanted = [day for dates in newest.values() for day in dates[-settings.periods.like_days - 1 :]]
+    stations = sorted({station for day in wanted for station in stored.stations(day)})
+    days = {day: stored.read(day, stations) for day in wanted}
+    if not (dates := like_days(days, calendar)):
+        return None
+    lines = lines_of(settings, stations, shelf)
+    planner = Planner(settings, lines, days, OdHistory(shelf, settings.retention).read)
+    # The newest day of each type is held out, once the others are enough to watch a day by.
+    held_out = {kind: like[-1] for kind, like in dates.items() if len(like) > FEWEST_DAYS}
+    learned = {kind: [day for day in like if day != held_out.get(kind)] for kind, like in dates.items()}
+    terms, clock = _terms(settings, lines), Clock(settings.time)
+
+    def fit(serving: Plans | None, _: bool) -> Plans | None:
+        fitted = planner.fit(learned, serving.about.plans if serving and serving.about.terms == terms else ())
+        if not fitted:
+            return None
+        return Plans(
+            About(terms, stations, [one.plan for one in fitted]),
+            lines.shares[[lines.subjects.index((one.plan.scope, one.plan.subject)) for one in fitted]],
+            np.array([window_sums(one.by_day.mean(0)) for one in fitted], np.float32),
+            np.array([ceilings(one.by_day, *one.cut.steps) for one in fitted], np.float32),
+        )
+
+    def error(model: Plans) -> float:
+        """Of the periods alone, so that a refit that leaves them be always brings its fresh headways."""
+        judged = [plan for plan in model.about.plans if plan.day_type in held_out]
+        if model.about.terms != terms or not judged or {plan.day_type for plan in model.about.plans} != set(dates):
+            return math.nan
+        entries = {kind: lines.shares @ planner.typical([day]).entries.T for kind, day in held_out.items()}
+        curves = (entries[plan.day_type][lines.subjects.index((plan.scope, plan.subject))] for plan in judged)
+        return float(np.mean(list(map(_cost, curves, map(clock.steps, judged)))))
+
+    return Lesson(fit, error if held_out else None, max(wanted))
+
+
+def _terms(settings: Settings, lines: Lines) -> str:
+    """Plans made under other terms are neither held on to nor compared with."""
+    terms = (settings.periods, settings.headways, lines.subjects, lines.terms)
+    return hashlib.sha256(repr(terms).encode()).hexdigest()
+
+
+def _cost(entries: np.ndarray, steps: Steps) -> float:
+    """Over the whole day, with the night as one more level, so that service hours are judged too."""
+    edges, levels = steps
+    labels = np.array([0, *(levels + 1), 0])[edges.searchsorted(range(0, DAY_MINUTES, SLICE_MINUTES), "right")]
+    return misfit(entries.reshape(-1, SLICE_MINUTES).mean(1), labels) * complexity(levels.tolist())
+
+
+PERIODS = Learner("periods", "flow", _lesson, Plans.from_arrays)
