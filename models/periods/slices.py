@@ -29,7 +29,11 @@ class Slices:
         first, last = -(-start // width), end // width
         if not sliced[first:last].any():
             return None
-        return cls(np.array([start, *range((first + 1) * width, last * width, width), end]), sliced[first:last], width)
+        return cls(
+            np.array([start, *range((first + 1) * width, last * width, width), end]),
+            sliced[first:last],
+            width,
+        )
 
     @property
     def rates(self) -> np.ndarray:

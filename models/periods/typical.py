@@ -6,7 +6,10 @@ import numpy as np
 
 from models.forecast.series import median_of_days, zero_filled
 
-ODD_DISTANCE, ODD_FACTOR = 0.25, 3  # an odd day is this far from the median day, and this much further than most
+ODD_DISTANCE, ODD_FACTOR = (
+    0.25,
+    3,
+)  # an odd day is this far from the median day, and this much further than most
 TRICKLE, NEVER_CLOSED = 0.01, 0.002  # as shares of the peak
 
 

@@ -1,5 +1,61 @@
 """The command that plans the day's periods and headways."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from streams.cli.common import Config, Out, ReportPath, progress, settings_from
+from streams.cli.studies import Country, read_table
+
 app = typer.Typer()
+
+
+@app.command()
+def periods(
+    counts: Annotated[Path, typer.Argument(help="A counts table, by the hour or finer.")],
+    out: Out,
+    method: Annotated[str | None, typer.Option(help="ordered, the default, or published.")] = None,
+    k: Annotated[int | None, typer.Option("--k", "-k", help="How many levels; the method chooses.")] = None,
+    hours: Annotated[str | None, typer.Option(help="First and last train, as 06:30-23:00.")] = None,
+    network: Annotated[Path | None, typer.Option(help="A links table, a folder of tables or GTFS.")] = None,
+    od: Annotated[Path | None, typer.Option(help="An od table, to find the peak sections.")] = None,
+    capacity: Annotated[int | None, typer.Option(help="People in a full train.")] = None,
+    load_factor: Annotated[float | None, typer.Option(help="The target on the peak section; 0.8.")] = None,
+    min_headway: Annotated[int | None, typer.Option(help="In seconds; 120.")] = None,
+    max_headway: Annotated[int | None, typer.Option(help="In seconds; 600.")] = None,
+    fixed_headway: Annotated[
+        int | None, typer.Option(help="To compare with, in seconds; the peak's.")
+    ] = None,
+    country: Country = None,
+    report: ReportPath = None,
+    config: Config = None,
+) -> None:
+    """Cut each type of day into operating periods, and recommend a headway for each."""
+    from streams.outputs.tables import check_writable, write_table
+
+    check_writable(out)
+    settings = settings_from(
+        config,
+        time={"country": country},
+        periods={"method": method, "k": k, "service_hours": hours},
+        network={"files": network, "train_capacity": capacity},
+        headways={
+            "target_load_factor": load_factor,
+            "min_s": min_headway,
+            "max_s": max_headway,
+            "fixed_s": fixed_headway,
+        },
+    )
+
+    from streams.analysis.periods import PeriodStudy
+    from streams.analysis.periods_report import write_report
+    from streams.reading.tallies import COUNTS, OD
+
+    tallies = read_table(counts, [COUNTS], settings), read_table(od, [OD], settings) if od else None
+    with progress("Planning", None):
+        study = PeriodStudy(*tallies, settings)
+        write_table(out, table := study.table(), study.caveats)
+        write_report(study, settings, report := report or out.with_suffix(".html"))
+    typer.echo("\n".join([study.summary(), *study.caveats]))
+    typer.echo(f"Wrote {len(table):,} periods to {out}\nSee {report}")

@@ -28,9 +28,6 @@ class Headways(Section):
     min_s: int = Field(120, ge=30, le=7200, description="The shortest headway to recommend.")
     max_s: int = Field(600, ge=30, le=7200, description="The longest.")
     step_s: int = Field(5, ge=1, le=300, description="Headways are rounded down to a multiple of this.")
-    train_capacity: int | None = Field(
-        None, ge=1, description="People in a full train, on lines for which the network gives none."
-    )
     turnaround_s: int = Field(180, ge=0, le=3600, description="How long a train stands at each terminus.")
     fixed_s: int | None = Field(
         None,

@@ -2,7 +2,9 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
 from datetime import date
+from typing import get_args
 
 import numpy as np
 
@@ -12,14 +14,17 @@ from models.periods.partition import complexity, misfit
 from models.periods.slices import SLICE_MINUTES
 from streams.config import Settings
 from streams.history.flow import FlowHistory
-from streams.history.od import OdHistory
+from streams.history.od import OdDay, OdHistory
 from streams.local_time import DAY_MINUTES, calendar_of
+from streams.network.reading import load_network
 from streams.periods.clock import Clock, Steps
-from streams.periods.lines import Lines, lines_of
+from streams.periods.lines import Lines, feed_lines
 from streams.periods.model import About, Plans
 from streams.periods.planner import Planner, like_days
 from streams.refit.learner import Learner, Lesson
 from streams.spine.shelf import Shelf
+
+FEWEST_PAIRED = 0.8  # of a day's entries; with fewer, its trips say too little of where people go
 
 
 def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
@@ -32,8 +37,15 @@ def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
     days = {day: stored.read(day, stations) for day in wanted}
     if not (dates := like_days(days, calendar)):
         return None
-    lines = lines_of(settings, stations, shelf)
-    planner = Planner(settings, lines, days, OdHistory(shelf, settings.retention).read)
+    lines = Lines(settings, stations, load_network(settings), feed_lines(shelf, stations))
+
+    def trips(day_type: DayType) -> Iterator[OdDay]:
+        for day in dates[day_type]:
+            od = OdHistory(shelf, settings.retention).read(day)
+            if od and od.trips.sum() >= FEWEST_PAIRED * np.nansum(days[day][..., 0]):
+                yield od
+
+    planner = Planner(settings, lines, days, trips)
     # The newest day of each type is held out, once the others are enough to watch a day by.
     held_out = {kind: like[-1] for kind, like in dates.items() if len(like) > FEWEST_DAYS}
     learned = {kind: [day for day in like if day != held_out.get(kind)] for kind, like in dates.items()}
@@ -53,7 +65,11 @@ def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
     def error(model: Plans) -> float:
         """Of the periods alone, so that a refit that leaves them be always brings its fresh headways."""
         judged = [plan for plan in model.about.plans if plan.day_type in held_out]
-        if model.about.terms != terms or not judged or {plan.day_type for plan in model.about.plans} != set(dates):
+        if (
+            model.about.terms != terms
+            or not judged
+            or {plan.day_type for plan in model.about.plans} != set(dates)
+        ):
             return math.nan
         entries = {kind: lines.shares @ planner.typical([day]).entries.T for kind, day in held_out.items()}
         curves = (entries[plan.day_type][lines.subjects.index((plan.scope, plan.subject))] for plan in judged)
@@ -64,14 +80,17 @@ def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
 
 def _terms(settings: Settings, lines: Lines) -> str:
     """Plans made under other terms are neither held on to nor compared with."""
-    terms = (settings.periods, settings.headways, lines.subjects, lines.terms)
+    hours = [lines.hours(n, kind) for n in range(len(lines.subjects)) for kind in get_args(DayType)]
+    terms = (settings.periods, settings.headways, lines.subjects, hours)
     return hashlib.sha256(repr(terms).encode()).hexdigest()
 
 
 def _cost(entries: np.ndarray, steps: Steps) -> float:
     """Over the whole day, with the night as one more level, so that service hours are judged too."""
     edges, levels = steps
-    labels = np.array([0, *(levels + 1), 0])[edges.searchsorted(range(0, DAY_MINUTES, SLICE_MINUTES), "right")]
+    labels = np.array([0, *(levels + 1), 0])[
+        edges.searchsorted(range(0, DAY_MINUTES, SLICE_MINUTES), "right")
+    ]
     return misfit(entries.reshape(-1, SLICE_MINUTES).mean(1), labels) * complexity(levels.tolist())
 
 

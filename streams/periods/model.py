@@ -7,6 +7,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from streams.local_time import DAY_MINUTES
 from streams.outputs.records.periods import Plan
 
 
@@ -30,3 +31,6 @@ class Plans:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         about = msgspec.json.decode(arrays["about"].tobytes(), type=About)
         return cls(about, arrays["shares"], arrays["usual"], arrays["ceilings"])
+
+
+NO_PLANS = Plans(About("", [], []), np.zeros((0, 0)), *np.zeros((2, 0, DAY_MINUTES)))

@@ -1,6 +1,6 @@
 """Like days in, plans out: for the network and each line, on each type of day."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import get_args
@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from models.calendar import Calendar, DayType
+from models.periods.headways import LineDay
 from models.periods.typical import Typical, typical_day
 from streams.config import Settings
 from streams.history.od import OdDay
@@ -26,6 +27,7 @@ class Fitted:
     cut: Cut
     by_day: np.ndarray  # the entries that it rests on: [day, slot]
     odd_days: list[date]
+    trips: Basis  # what its section flows rest on, whether or not its headways do
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def like_days(days: Days, calendar: Calendar) -> dict[DayType, list[date]]:
 
 class Planner:
     def __init__(
-        self, settings: Settings, lines: Lines, days: Days, trips: Callable[[date], OdDay | None]
+        self, settings: Settings, lines: Lines, days: Days, trips: Callable[[DayType], Iterable[OdDay]]
     ) -> None:
         self._settings, self._lines, self._days, self._trips = settings, lines, days, trips
         self._clock = Clock(settings.time)
@@ -77,7 +79,7 @@ class Planner:
                     baseline="timetable" if draft.service.has_timetable else "fixed",
                     periods=draft.service.periods(busiest, old.periods if old else ()),
                 )
-                fitted.append(Fitted(plan, draft.cut, draft.by_day, draft.odd_days))
+                fitted.append(Fitted(plan, draft.cut, draft.by_day, draft.odd_days, draft.basis))
         return fitted
 
     def typical(self, dates: list[date], measure: int = 0) -> Typical:
@@ -88,12 +90,11 @@ class Planner:
     ) -> Iterator[_Draft]:
         rule, typical = self._settings.periods, self.typical(dates)
         ordinary = [day for day, kept in zip(dates, typical.ordinary, strict=True) if kept]
-        basis, lines = self._lines.on(
-            day_type,
-            typical.entries,
-            lambda: self.typical(ordinary, 1).entries,
-            filter(None, map(self._trips, ordinary)),
-        )
+        basis: Basis = "relative"
+        lines: dict[str, LineDay] = {}
+        if self._lines.has_track:
+            exits = self.typical(ordinary, 1).entries
+            basis, lines = self._lines.on(day_type, typical.entries, exits, self._trips(day_type))
         for group, (scope, subject) in enumerate(self._lines.subjects):
             old = held.get((scope, subject, day_type))
             hours = self._clock.span(rule.service_hours) if rule.service_hours else None

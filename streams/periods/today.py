@@ -7,10 +7,10 @@ import numpy as np
 
 from models.calendar import DayType
 from models.periods.off_plan import WINDOW_MINUTES, window_sums
-from streams.history.days import positions
 from streams.local_time import DAY_MINUTES, LocalTime
-from streams.outputs.records.periods import Departure, PeriodChange, Plan
+from streams.outputs.records.periods import Departure, OffPlan, PeriodChange, Plan
 from streams.periods.clock import Clock
+from streams.periods.lines import shares_for
 from streams.periods.model import Plans
 
 NEAR_A_PEAK_MINUTES = 90
@@ -31,7 +31,7 @@ class Today:
         # An extra slot stands for the next day's first.
         self._minutes = np.append(time.minutes_of(day), time.minutes_of(day + timedelta(1))[0])
         self._edges = [np.maximum.accumulate(self._minutes[edges]) for edges, _ in self._steps]
-        self._shares = np.pad(model.shares[rows], ((0, 0), (0, 1)))[:, positions(stations, model.about.stations)]
+        self._shares = shares_for(stations, model.about.stations, model.shares[rows])
         self.usual = model.usual[rows].T  # [slot, plan]
         self.ceilings = model.ceilings[rows].T if own else np.full((DAY_MINUTES, len(rows)), np.inf)
 
@@ -46,20 +46,29 @@ class Today:
         """[minute, plan], from `entries[minute, station]`, which begin one window earlier."""
         return window_sums(entries @ self._shares.T)[WINDOW_MINUTES:]
 
-    def departure(self, plan: int, slot: int) -> tuple[Departure, int, int]:
-        """Why a slot is too busy for its period, that period's headway, and the headway to run instead."""
-        (edges, levels), periods = self._steps[plan], self.plans[plan].periods
+    def off_plan(self, at: int, slot: int, start: int, observed: float) -> OffPlan:
+        """For `plans[at]`, which the window from the minute `start` up to this slot has outgrown."""
+        plan, (edges, levels) = self.plans[at], self._steps[at]
         now = int(edges.searchsorted(slot, "right")) - 1
         away = np.maximum(edges[:-1] - slot, slot - edges[1:])
         higher, peak = (
-            int(np.where(among, away, np.inf).argmin()) for among in (levels > levels[now], levels == levels.max())
+            int(np.where(among, away, np.inf).argmin())
+            for among in (levels > levels[now], levels == levels.max())
         )
         reason: Departure = "early_peak" if peak > now else "long_peak"
-        planned_s = periods[now].headway_s
-        return (
-            reason if away[peak] <= NEAR_A_PEAK_MINUTES else "busier",
-            planned_s,
-            min(planned_s, periods[higher].headway_s),
+        return OffPlan(
+            id=f"off_plan:{plan.place}:{self._time.iso(start)}",
+            scope=plan.scope,
+            subject=plan.subject,
+            revision=1,
+            status="open",
+            reason=reason if away[peak] <= NEAR_A_PEAK_MINUTES else "busier",
+            start=self._time.iso(start),
+            end=None,
+            observed=round(observed, 1),
+            expected=round(float(self.usual[slot, at]), 1),
+            planned_headway_s=plan.periods[now].headway_s,
+            suggested_headway_s=min(plan.periods[n].headway_s for n in (now, higher)),
         )
 
     def _period(self, plan: Plan, edges: np.ndarray, n: int) -> PeriodChange:
