@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from models.periods.off_plan import LINGERING, ceilings, window_sums
 from models.periods.typical import typical_day
+from streams.alerts.book import AlertBook
 from streams.config import Settings, load_settings
 from streams.config.periods import Method, Periods
 from streams.history.flow import FlowHistory
@@ -26,12 +27,17 @@ from streams.periods.cutting import Cut, cut
 from streams.periods.learner import PERIODS
 from streams.periods.lines import Lines
 from streams.periods.planner import like_days
+from streams.periods.watch import PeriodWatch
 from streams.reading.tallies import COUNTS, OD, read_tally
 from streams.refit.refit import refit
 from streams.refit.versions import InService
 from streams.simulator.city import City
 from streams.simulator.trips import city_day
+from streams.spine.registry import Registry
 from streams.spine.shelf import Shelf
+from streams.taps.books import Books
+from streams.taps.engine import COUNT
+from streams.taps.places import MOST_PLACES, place_name
 
 COUNTRIES = {"hangzhou": "CN", "beijing": "CN", "bengaluru": "IN", "nyc": "US"}
 CLOCK = Clock(Settings().time)
@@ -213,12 +219,44 @@ def simulated_watch(seed: int) -> None:
         )
 
 
+def speed() -> None:
+    """With 500 stations on the feed's own lines, and ten days of history."""
+    city, settings, shelf, rng = City(500), Settings(), Shelf(), np.random.default_rng(0)
+    registry = Registry(MOST_PLACES)
+    registry.numbers(list(map(place_name, city.stations, city.line_of)))
+    books, rates = Books(settings, shelf, registry), fuzhou_day(1)[:, None] * np.full(500, 0.02)
+    watch = PeriodWatch(settings, shelf, books, AlertBook("taps", shelf, books.time))
+    *past, today = (day for n in range(15) if (day := date(2025, 3, 3) + timedelta(n)).weekday() < 5)
+    for day in past:
+        counts = rng.poisson(rates[..., None], (*rates.shape, 2)).astype(np.float32)
+        FlowHistory(shelf, settings.retention).write(day, city.stations, counts)
+    first, taps = int(books.time.minutes_of(today)[0]), rng.poisson(rates)
+    minute, place = np.repeat(np.nonzero(taps), taps[taps > 0], 1)
+    rows = np.zeros(len(minute), COUNT)
+    rows["minute"], rows["place"], rows["sign"] = first + minute, place, 1
+    books.apply([{"counts": rows.tobytes(), "trips": b""}])
+    watch.advance(first, 0)
+
+    marks_s = [time.process_time()]
+    refit(PERIODS, settings, shelf)
+    for closings in ([], range(1, 601), [1200]):
+        for slot in closings:
+            watch.advance(first + slot, 0)
+        marks_s.append(time.process_time())
+    refit_s, singly_s, at_once_s = np.diff(marks_s)
+    print(
+        f"500 stations on {len(city.lines)} lines, CPU time: a refit {refit_s:.1f} s, "
+        f"a minute {singly_s / 0.6:.2f} ms, 600 minutes at once {at_once_s * 1000:.0f} ms"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", help="the folder of public data sets")
     data = parser.parse_args().data
     fuzhou(first_seed=10_000)
     simulated_watch(seed=100)
+    speed()
     if data:
         steadiness(data)
         balancing(data, date(2019, 1, 14), date.max)

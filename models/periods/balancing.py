@@ -2,7 +2,7 @@
 
 import numpy as np
 
-JOURNEY_SCALE_S = 1800  # a destination this much further away draws 1/e as many
+JOURNEY_SCALE_S = 1500  # a destination this much further away draws 1/e as many
 TYPICAL_JOURNEY_HOURS, TIME_AWAY_HOURS = 0.5, 9
 ROUNDS = 20
 

@@ -10,7 +10,7 @@ import numpy as np
 # The factors by which one more period, or level, must lower the misfit. A smooth curve gains a little from any
 # further level, and would take one by chance; so beyond low, normal and peak it takes a real plateau.
 PERIOD_COST = 1.06
-LEVEL_COSTS = (1, 1.15, 1.15, 2, 2, 2, 2, 2, 2)
+LEVEL_COSTS = (1, 1.15, 1.15, *[2.5] * 6)
 NEGLIGIBLE_MISFIT = 0.02
 
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from models.elbow import elbow
 from models.periods.partition import Partition
+from models.periods.slices import Slices
 
 KS = range(2, 10)
 RESTARTS = 10
+BEFORE_MINUTES, AFTER_MINUTES = 30, 60
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,14 @@ class Clustering:
     silhouettes: list[float]
 
 
-def published_partition(slices: np.ndarray, shortest: int, k: int | None = None) -> Clustering:
-    """From `slices[slice, minute]`, or from one column of mean demand where minutes are not known."""
+def published_partition(slices: Slices, shortest: int, k: int | None = None) -> Clustering:
+    """As in the paper, slices from before the first train and after the last are clustered too, then clipped."""
     from sklearn.cluster import KMeans  # takes a second or two, which only this method need pay
     from sklearn.metrics import silhouette_score
 
-    points, rates = features(slices), slices.mean(1)
+    first = max(slices.served.start - slices.spanning(BEFORE_MINUTES), 0)
+    points = features(slices.day[first : slices.served.stop + slices.spanning(AFTER_MINUTES)])
+    rates = slices.rates
     most = min(len(np.unique(points.round(6), axis=0)), len(points) - 1)
     ks = [size for size in KS if size <= most]
     if not ks:
@@ -34,12 +38,15 @@ def published_partition(slices: np.ndarray, shortest: int, k: int | None = None)
     errors = [float(fit.inertia_) for fit in fits]
     silhouettes = [float(silhouette_score(points, fit.labels_)) for fit in fits]
     k = min(k, ks[-1]) if k else chosen_k(ks, errors, silhouettes)
-    labels = fits[ks.index(k)].labels_ if k in ks else np.zeros(len(rates), int)
+    labels = fits[ks.index(k)].labels_[slices.served.start - first :][: len(rates)]
     return Clustering(absorbed(Partition.of(labels, rates), rates, shortest), k, ks, errors, silhouettes)
 
 
 def features(slices: np.ndarray) -> np.ndarray:
-    """Maximum, minimum, mean, standard deviation and the shares of steps that rise and fall, each from 0 to 1."""
+    """Maximum, minimum, mean, standard deviation and the shares of steps that rise and fall, each from 0 to 1.
+
+    Counts that are coarser than a minute come as one column, and are described by that level alone.
+    """
     columns = slices
     if slices.shape[1] > 1:
         steps = np.diff(slices)
@@ -57,9 +64,11 @@ def chosen_k(ks: list[int], errors: list[float], silhouettes: list[float]) -> in
 
 
 def absorbed(partition: Partition, rates: np.ndarray, shortest: int) -> Partition:
-    """Periods too short to operate join the one before, shortest first. The day's first joins the next."""
+    """Periods too short to operate join a neighbour, those most alike in demand first."""
     while len(partition.levels) > 1 and (lengths := np.diff(partition.edges)).min() < shortest:
-        levels, n = list(partition.levels), int(lengths.argmin())
-        levels[n] = levels[n - 1 if n else 1]
+        steps = np.abs(np.diff(np.add.reduceat(rates, partition.edges[:-1]) / lengths))
+        n = int(np.where(np.minimum(lengths[:-1], lengths[1:]) < shortest, steps, np.inf).argmin())
+        levels = list(partition.levels)
+        levels[n] = levels[n + 1] = levels[n + int(lengths[n + 1] > lengths[n])]
         partition = Partition.of(np.repeat(levels, lengths), rates)
     return partition

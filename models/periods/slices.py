@@ -14,9 +14,8 @@ SLICE_MINUTES = 10
 
 @dataclass(frozen=True)
 class Slices:
-    edges: np.ndarray  # minutes of the service day; the first and last slices reach out to the service hours
-    entries: np.ndarray  # a minute: [slice, minute], or one column if the counts are coarser than that
-    width: int
+    day: np.ndarray  # entries a minute: [slice, minute], or one column if the counts are coarser than that
+    hours: tuple[int, int]  # minutes of the service day
 
     @classmethod
     def of(cls, entries: np.ndarray, hours: tuple[int, int] | None = None) -> Self | None:
@@ -26,22 +25,27 @@ class Slices:
         sliced = entries.reshape(-1, width // interval) / interval
         sliced = sliced if interval == 1 else sliced.mean(1, keepdims=True)
         start, end = hours or (width * edge for edge in service_span(sliced.mean(1)))
-        first, last = -(-start // width), end // width
-        if not sliced[first:last].any():
-            return None
-        return cls(
-            np.array([start, *range((first + 1) * width, last * width, width), end]),
-            sliced[first:last],
-            width,
-        )
+        slices = cls(sliced, (start, end))
+        return slices if slices.rates.any() else None
+
+    @property
+    def width(self) -> int:
+        return DAY_MINUTES // len(self.day)
+
+    @property
+    def served(self) -> slice:
+        """The slices that lie wholly within the service hours."""
+        return slice(self.spanning(self.hours[0]), self.hours[1] // self.width)
 
     @property
     def rates(self) -> np.ndarray:
-        return self.entries.mean(1)
+        return self.day[self.served].mean(1)
 
     @property
-    def hours(self) -> tuple[int, int]:
-        return int(self.edges[0]), int(self.edges[-1])
+    def edges(self) -> np.ndarray:
+        """Of the served slices, in minutes. The first and last reach out to the service hours."""
+        inner = np.arange(self.served.start + 1, self.served.stop) * self.width
+        return np.concatenate([self.hours[:1], inner, self.hours[1:]])
 
     def spanning(self, minutes: int) -> int:
         """How many slices it takes to last that long."""

@@ -81,7 +81,7 @@ def _plot_day(report: Report, one: Fitted, clock: Clock) -> None:
         xaxis={"tickvals": ticks, "ticktext": [f"{hour:02}:00" for hour in ticks]},
         yaxis={"rangemode": "tozero"},
         yaxis2={"title": {"text": "Headway, s"}, "overlaying": "y", "side": "right", "rangemode": "tozero"}
-        | {"showgrid": False, "automargin": True},
+        | {"showgrid": False, "tickmode": "auto", "automargin": True},
     )
 
 
@@ -113,7 +113,7 @@ def _compare_timetables(report: Report, plan: Plan, periods: pd.DataFrame, minut
 def _compare_methods(report: Report, one: Fitted, settings: Settings, clock: Clock) -> None:
     rule, slices = settings.periods, one.cut.slices
     shortest = slices.spanning(rule.shortest_minutes)
-    clustering = published_partition(slices.entries, shortest, rule.k)
+    clustering = published_partition(slices, shortest, rule.k)
     cuts = {"ordered": ordered_partition(slices.rates, shortest, rule.k), "published": clustering.partition}
     rows = [
         {

@@ -1,8 +1,9 @@
 """How the day is cut into operating periods, and how often trains should run in each."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from streams.config.base import Section
 
@@ -15,10 +16,16 @@ class Periods(Section):
     shortest_minutes: int = Field(30, ge=10, le=240, description="No period is shorter.")
     service_hours: str | None = Field(
         None,
-        pattern=r"^[0-2]?\d:[0-5]\d-[0-4]?\d:[0-5]\d$",
         description="First and last train, as `06:30-23:00`. Unset: the network's, or else as the counts show.",
     )
     like_days: int = Field(10, ge=3, le=60, description="Newest days of each type that a refit learns from.")
+
+    @field_validator("service_hours")
+    @classmethod
+    def _are_two_times(cls, hours: str | None) -> str | None:
+        if hours is not None and not re.fullmatch(r"[0-2]?\d:[0-5]\d ?- ?[0-2]?\d:[0-5]\d", hours):
+            raise ValueError("write the first and last train like 06:30-23:00")
+        return hours
 
 
 class Headways(Section):

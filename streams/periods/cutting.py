@@ -47,7 +47,7 @@ def cut(
         return None
     shortest = slices.spanning(rule.shortest_minutes)
     if rule.method == "published":
-        partition = published_partition(slices.entries, shortest, rule.k).partition
+        partition = published_partition(slices, shortest, rule.k).partition
     else:
         partition = ordered_partition(slices.rates, shortest, rule.k)
     if in_force:

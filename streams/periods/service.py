@@ -26,15 +26,16 @@ class Service:
 
     def periods(self, busiest_rate: float, in_force: Sequence[Period] = ()) -> list[Period]:
         """`busiest_rate` is that of the top level on the busiest type of day."""
-        held = {(period.start, period.end): period.headway_s for period in in_force}
+        levels = self._cut.partition.levels
+        is_alike = [period.level - 1 for period in in_force] == list(levels)
         headways_s = []
-        for span, level in zip(self._spans, self._cut.partition.levels, strict=True):
+        for n, (span, level) in enumerate(zip(self._spans, levels, strict=True)):
             if self.knows_loads:
                 trains = (self._peak(*span)[2] or 0) / self._rule.target_load_factor
                 new_s = self._limits.headway_s(trains)
             else:
                 new_s = self._limits.relative_headway_s(self._cut.level_rates[level], busiest_rate)
-            old_s = held.get((self._clock.text(span[0]), self._clock.text(span[1])), new_s)
+            old_s = in_force[n].headway_s if is_alike else new_s
             headways_s.append(old_s if abs(new_s - old_s) <= HEADWAY_HELD * old_s else new_s)
         fixed_s = self._rule.fixed_s or min(headways_s)
         return [self._period(n, headway_s, fixed_s) for n, headway_s in enumerate(headways_s)]
