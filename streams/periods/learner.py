@@ -9,6 +9,7 @@ from typing import get_args
 import numpy as np
 
 from models.calendar import DayType
+from models.feed import DAYTIME
 from models.periods.off_plan import FEWEST_DAYS, ceilings, window_sums
 from models.periods.partition import complexity, misfit
 from models.periods.slices import SLICE_MINUTES
@@ -35,7 +36,10 @@ def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
     wanted = [day for dates in newest.values() for day in dates[-settings.periods.like_days - 1 :]]
     stations = sorted({station for day in wanted for station in stored.stations(day)})
     days = {day: stored.read(day, stations) for day in wanted}
-    if not (dates := like_days(days, calendar)):
+    dates = like_days(days, calendar)
+    if not (
+        dates := {kind: like for kind, like in dates.items() if _span_a_day([days[day] for day in like])}
+    ):
         return None
     lines = Lines(settings, stations, load_network(settings), feed_lines(shelf, stations))
 
@@ -76,6 +80,12 @@ def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Plans] | None:
         return float(np.mean(list(map(_cost, curves, map(clock.steps, judged)))))
 
     return Lesson(fit, error if held_out else None, max(wanted))
+
+
+def _span_a_day(days: list[np.ndarray]) -> bool:
+    """A feed that began at noon must not yield a plan whose first train is at noon."""
+    ends = np.array([day[[DAYTIME.start, DAYTIME.stop - 1], :, 0] for day in days])
+    return bool(np.isfinite(ends).any((0, 2)).all())
 
 
 def _terms(settings: Settings, lines: Lines) -> str:

@@ -87,6 +87,13 @@ def test_with_no_history_nothing_is_fitted_or_published():
     assert leader.close(0, 500).records == []
 
 
+def test_a_first_day_that_began_at_noon_makes_no_plan():
+    leader, counts = Leader(), np.repeat(entries()[..., None], 2, 2)
+    counts[:540] = np.nan
+    FlowHistory(leader.shelf, leader.settings.retention).write(WORKDAYS[0], STATIONS, counts)
+    assert leader.learn([]) is None
+
+
 def test_each_change_of_period_is_published_once_and_the_night_is_one_period(leader):
     leader.close(0, 250)
     assert leader.hash("periods:now")["network"]["level"] == 3
