@@ -49,7 +49,7 @@ def write_report(study: PeriodStudy, settings: Settings, path: Path) -> None:
 def _plot_day(report: Report, one: Fitted, clock: Clock) -> None:
     (edges, levels), plan, curve = one.cut.steps, one.plan, one.by_day.mean(0)
     interval, hours = DAY_MINUTES // len(curve), (edges + clock.day_starts) / 60
-    traces = []
+    traces: list[dict] = []
     for level in range(levels.max() + 1):
         spans = [span for span, own in zip(pairwise(edges), levels, strict=True) if own == level]
         x, y = [], []

@@ -8,12 +8,12 @@ import numpy as np
 from models.calendar import DayType
 from models.network.assignment import Assignment
 from models.network.network import UNNAMED_LINE, Network
-from models.network.paths import Habits
 from models.periods.headways import LineDay
 from models.periods.sections import HOURS, line_day, typical_flows
 from streams.config import Settings
 from streams.history.days import positions
 from streams.history.od import SLOT_MINUTES, OdDay, parts_of
+from streams.network.watch import habits_of
 from streams.outputs.records.periods import Basis, PlanScope
 from streams.spine.shelf import Shelf, pack, unpack
 from streams.taps.books import Books
@@ -71,9 +71,7 @@ class Lines:
     @cached_property
     def _assignment(self) -> Assignment:
         assert self._network
-        return Assignment(
-            self._network, Habits(**self._settings.loads.model_dump(include=set(vars(Habits()))))
-        )
+        return Assignment(self._network, habits_of(self._settings))
 
     def _network_lines(self) -> dict[str, np.ndarray]:
         """A transfer station's entries are shared evenly among its lines."""

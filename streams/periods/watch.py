@@ -116,7 +116,9 @@ class PeriodWatch:
         for n, (slot, is_near) in enumerate(zip(slots.tolist(), (excess > LINGERING).any(1), strict=True)):
             closed, findings = first + n + 1, []
             near = (
-                {today.plans[at].place: at for at in np.flatnonzero(excess[n] > LINGERING)} if is_near else {}
+                {today.plans[at].place: at for at in np.flatnonzero(excess[n] > LINGERING).tolist()}
+                if is_near
+                else {}
             )
             for place in sorted(off_plan.keys() - near.keys()):
                 ended = {"status": "resolved", "end": books.time.iso(closed), "revision": 2}
