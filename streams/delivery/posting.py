@@ -1,0 +1,104 @@
+"""One HTTP request. Failures are told in our own words: a library's or a server's may quote a secret."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import aiohttp
+from yarl import URL
+
+from streams.config.delivery import Target
+
+MOST_REPLY_BYTES = 64 << 10
+LONGEST_RETRY_AFTER_S = 600
+
+
+class Undelivered(Exception):
+    """`wait_s` is the pause that the target has asked for."""
+
+    def __init__(self, why: str, wait_s: float = 0) -> None:
+        super().__init__(why)
+        self.wait_s = wait_s
+
+
+class ContentRefused(Undelivered):
+    """The target may well accept other messages."""
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    url: URL
+    body: bytes
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: str
+
+    def raise_for_status(self) -> None:
+        status, wait = self.status, self.retry_after
+        if status in (400, 413, 422):
+            raise ContentRefused(f"It refuses the message (HTTP {status}). See its own log for why.")
+        if status in (401, 403):
+            raise Undelivered(f"It refuses us (HTTP {status}). Check url, secret and headers.")
+        if status in (404, 405, 410):
+            raise Undelivered(f"Nothing takes alerts at that address (HTTP {status}). Check url.")
+        if 300 <= status < 400:
+            raise Undelivered(
+                f"It redirects (HTTP {status}), which is not followed. Set url to the final address."
+            )
+        if not 200 <= status < 300:
+            raise Undelivered(
+                f"It is busy or failing (HTTP {status}). See its own log.",
+                min(float(wait), LONGEST_RETRY_AFTER_S) if wait.isdecimal() else 0,
+            )
+
+
+def post(request: Request, target: Target, timeout_s: float) -> Reply:
+    """Blocks. Each request has its own event loop, so that even a name lookup that hangs delays no other."""
+    try:
+        return asyncio.run(_post(request, target, timeout_s))
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        raise Undelivered(_cause(error, timeout_s)) from None
+
+
+async def _post(request: Request, target: Target, timeout_s: float) -> Reply:
+    ours = {"Content-Type": "application/json; charset=utf-8", "User-Agent": "railpulse"}
+    async with (
+        asyncio.timeout(timeout_s),
+        aiohttp.ClientSession(headers=ours) as session,
+        session.post(
+            request.url,
+            data=request.body,
+            headers={name: value.get_secret_value() for name, value in target.headers.items()}
+            | request.headers,
+            proxy=target.proxy.get_secret_value() if target.proxy else None,
+            allow_redirects=False,
+        ) as response,
+    ):
+        body = b""
+        while more := await response.content.read(MOST_REPLY_BYTES - len(body)):
+            body += more
+        return Reply(response.status, body, response.headers.get("Retry-After", ""))
+
+
+def _cause(error: Exception, timeout_s: float) -> str:
+    match error:
+        case TimeoutError():
+            return f"It did not answer within {timeout_s:g} s. Check it and the firewall, or raise delivery.timeout_s."
+        case aiohttp.ClientConnectorCertificateError():
+            return "Its certificate is not trusted. Renew it, or name its authority's file in SSL_CERT_FILE."
+        case aiohttp.ClientSSLError():
+            return "TLS failed. Check whether url should start with http:// or https://."
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
+            return "The proxy did not let the request through. Check proxy."
+        case aiohttp.ClientConnectorDNSError():
+            return "Its host name is unknown here. Check url and DNS, or set proxy."
+        case aiohttp.ClientConnectorError(errno=int(number)):
+            return f"It cannot be reached ({os.strerror(number)}). Start it, or check url."
+        case ValueError():
+            return "The request cannot be made. Check url and headers; give a password in only one of them."
+    return f"The connection broke ({type(error).__name__}). Check it and the network."

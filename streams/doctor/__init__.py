@@ -1,0 +1,1 @@
+"""Checks of an installation. They change no data."""

@@ -1,0 +1,152 @@
+"""Kafka: the broker, the topics, and our rights to them. Rights are asked for, never tried."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import AdminClient
+
+from streams.agents.pipelines import enabled
+from streams.config import Settings
+from streams.doctor.feed import check_feed
+from streams.doctor.verdict import Verdict, fault, guarded, ok, warning
+from streams.outputs.records.topics import TOPIC_NAMES
+from streams.transport.kafka_reader import ASK_TIMEOUT_S
+from streams.transport.kafka_writer import client_options
+
+_ASK: dict[str, Any] = {"include_authorized_operations": True, "request_timeout": ASK_TIMEOUT_S}
+
+
+def check_kafka(settings: Settings) -> Iterator[Verdict]:
+    if not settings.kafka.brokers:
+        yield ok("No broker is set: input comes from `railpulse send`.")
+        return
+    logging.getLogger("railpulse.kafka").setLevel(logging.CRITICAL)
+    complaints: list[KafkaError] = []
+    options: dict[str, Any] = client_options(settings) | {"error_cb": complaints.append}
+    admin = AdminClient(options)
+    try:
+        cluster = admin.describe_cluster(**_ASK).result()
+    except KafkaException:
+        admin.poll(0)
+        yield _unreachable(settings, complaints)
+        return
+    nodes = ", ".join(f"{node.host}:{node.port}" for node in cluster.nodes)
+    yield ok(f"The cluster answers, and calls its brokers {nodes}.")
+    try:
+        yield from _group(admin, settings.prefix)
+        yield from _inputs(admin, settings)
+        yield from _our_topics(admin, settings, not _lacks(cluster, "CREATE"))
+    except KafkaException as error:
+        yield fault(
+            f"Kafka did not answer a question: {error.args[0].str()}.",
+            f"See that {nodes} can be reached from here: that is the brokers' advertised.listeners.",
+        )
+
+
+def _unreachable(settings: Settings, complaints: list[KafkaError]) -> Verdict:
+    codes, where = {one.code() for one in complaints}, f"Kafka at {settings.kafka.brokers}"
+    if KafkaError._AUTHENTICATION in codes:
+        return fault(f"{where} refuses our credentials.", "Mend them in [kafka].")
+    if KafkaError._SSL in codes:
+        return fault(f"TLS with {where} failed.", "Check its certificate, and that this listener speaks TLS.")
+    if KafkaError._RESOLVE in codes:
+        return fault(
+            f"{where} uses a host name unknown here.", "Mend kafka.brokers, or its advertised.listeners."
+        )
+    return fault(f"No {where} answers.", "Start it, or mend kafka.brokers or its advertised.listeners.")
+
+
+def _group(admin: AdminClient, name: str) -> Iterator[Verdict]:
+    denied = fault(f"We may not join the group {name}.", "Grant READ on it.")
+    try:
+        group = admin.describe_consumer_groups([name], **_ASK)[name].result()
+    except KafkaException as error:
+        if error.args[0].code() not in (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.GROUP_ID_NOT_FOUND):
+            raise
+        yield (
+            denied
+            if error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED
+            else ok("No worker has run yet.")
+        )
+    else:
+        yield denied if _lacks(group, "READ") else ok(f"Workers in the group {name}: {len(group.members)}.")
+
+
+def _inputs(admin: AdminClient, settings: Settings) -> Iterator[Verdict]:
+    pipelines = {pipeline.source(settings).topic: pipeline for pipeline in enabled(settings)}
+    found = _described(admin, list(pipelines))
+    for name, topic in found.items():
+        section = pipelines[name].name
+        if topic is None:
+            # Most networks have only one of the two inputs.
+            yield (warning if any(found.values()) else fault)(
+                f"The input topic {name} does not exist.",
+                f"Make it, mend {section}.topic, or set {section}.enabled = false.",
+            )
+        elif troubles := list(_troubles(name, topic, "READ")):
+            yield from troubles
+        else:
+            yield ok(f"{name} can be read. Partitions: {len(topic.partitions)}.")
+            yield from guarded(check_feed(pipelines[name], settings, len(topic.partitions)))
+
+
+def _our_topics(admin: AdminClient, settings: Settings, may_create: bool) -> Iterator[Verdict]:
+    chunk_topics = [pipeline.chunk_topic(settings) for pipeline in enabled(settings)]
+    read_too = [*chunk_topics, f"{settings.prefix}-__assignor-__leader"]
+    found = _described(admin, [*map(settings.topic, TOPIC_NAMES), *read_too])
+    troubles: list[Verdict] = []
+    for name, topic in found.items():
+        rights = ["WRITE"] * (name not in read_too[-1:]) + ["READ"] * (name in read_too)
+        troubles += _troubles(name, topic, *rights) if topic else []
+        if name in chunk_topics and len(getattr(topic, "partitions", [])) not in (0, settings.shards):
+            troubles.append(
+                fault(
+                    f"{name} has {len(topic.partitions)} partitions, but shards = {settings.shards}.",
+                    "Set shards back, or start afresh under another prefix.",
+                )
+            )
+    yield from troubles
+    if missing := [name for name, topic in found.items() if topic is None]:
+        if may_create:
+            yield ok(f"The first worker will make our {len(missing)} missing topics.")
+        else:  # a right on a prefix shows on no topic that does not exist
+            yield warning(
+                f"We may not make topics at large, and these are missing: {', '.join(missing)}.",
+                f"See that we have CREATE on topics that start with {settings.prefix}.",
+            )
+    elif not troubles:
+        yield ok(f"Our {len(found)} topics exist, and we have the rights to them.")
+
+
+def _described(admin: AdminClient, names: list[str]) -> dict[str, Any]:
+    """Each topic's description; None if it does not exist, or the error if we may not see it."""
+    found: dict[str, Any] = {}
+    for name, asked in admin.describe_topics(TopicCollection(names), **_ASK).items() if names else ():
+        try:
+            found[name] = asked.result()
+        except KafkaException as error:
+            if error.args[0].code() not in (
+                KafkaError.UNKNOWN_TOPIC_OR_PART,
+                KafkaError.TOPIC_AUTHORIZATION_FAILED,
+            ):
+                raise
+            found[name] = error if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED else None
+    return found
+
+
+def _troubles(name: str, topic: Any, *rights: str) -> Iterator[Verdict]:
+    is_hidden = isinstance(topic, KafkaException)
+    if lacking := " and ".join(right for right in rights if is_hidden or _lacks(topic, right)):
+        yield fault(
+            f"We lack {lacking} on the topic {name}.", f"Grant it: `kafka-acls.sh --add --topic {name} ...`."
+        )
+    elif leaderless := [one.id for one in topic.partitions if one.leader is None or one.leader.id < 0]:
+        yield fault(f"Partitions {leaderless} of {name} have no leader.", "Start the brokers that hold them.")
+
+
+def _lacks(described: Any, right: str) -> bool:
+    """A broker too old to list rights is given the benefit of the doubt."""
+    rights = described.authorized_operations
+    return rights is not None and not {right, "ALL"} & {one.name for one in rights}

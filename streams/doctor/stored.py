@@ -1,0 +1,77 @@
+"""What is in Redis: whether it suits these settings, how the service is doing, and the models."""
+
+import time
+from collections.abc import Iterator
+
+from streams.agents.pipelines import LEARNERS, enabled
+from streams.config import Settings
+from streams.doctor.verdict import Verdict, fault, ok, span, warning
+from streams.reading.verdicts import OUTCOMES, describe
+from streams.refit.versions import Versions
+from streams.spine.shelf import Shelf
+from streams.store.identity import check_identity, pseudonyms_of
+from streams.store.store import Store
+
+STALLED_AFTER_S = 60
+MANY_REJECTS = 0.05
+
+
+def check_data(store: Store, settings: Settings) -> Iterator[Verdict]:
+    meta = store.text_fields("meta")
+    if "format" not in meta:
+        yield ok(f"Nothing is stored under the prefix {settings.prefix} yet.")
+        return
+    # `check_identity` records what is not recorded yet, and `pseudonyms_of` makes a key that is missing.
+    has_key = bool(settings.hash_key) or (settings.state_path / "hash.key").exists()
+    check_identity(store, settings, pseudonyms_of(settings) if "hash_key" in meta and has_key else None)
+    if "hash_key" in meta and not has_key:
+        yield fault("The data was counted with a hash_key that is not here.", "Set RAILPULSE_HASH_KEY to it.")
+    else:
+        yield ok(f"It is in format {meta['format']}, and was counted with these settings.")
+    for pipeline in enabled(settings):
+        yield from _stream(store, pipeline.name)
+
+
+def _stream(store: Store, name: str) -> Iterator[Verdict]:
+    if lost := sum(map(int, store.text_fields(f"{name}:lost").values())):
+        yield warning(
+            f"{name}: Kafka deleted {lost:,} records before they were read.",
+            f"Lengthen that topic's retention. Delete the key {store.key(f'{name}:lost')} to clear this.",
+        )
+    if not (status := store.text_fields(f"{name}:status")):
+        return
+    accounts = {key: int(n) for key, n in status.items() if ":" in key or key in OUTCOMES[:2]}
+    found = f"{name}: {describe(accounts)}."
+    if int(status["rejected"]) > MANY_REJECTS * int(status["read"]):
+        yield warning(
+            found, f"See where they came from with `railpulse tail rejects`, and check [{name}.mapping]."
+        )
+    else:
+        yield ok(found)
+    if (age_s := time.time() - float(status["updated_at_s"])) > STALLED_AFTER_S:
+        yield warning(
+            f"{name}: nothing has been committed for {span(age_s)}.", "Start `railpulse run`, or see its log."
+        )
+
+
+def check_models(store: Store) -> Iterator[Verdict]:
+    unfitted = []
+    for name, learner in LEARNERS.items():
+        versions, refit = Versions(Shelf(store), learner), f"Run `railpulse models refit {name}`."
+        catalogue = versions.catalogue()
+        serving = next((one for one in catalogue.versions if one.number == catalogue.in_service), None)
+        if serving and versions.load(serving.number) is None:
+            yield fault(
+                f"{name}: the weights of version {serving.number} are missing or do not suit this release.",
+                refit,
+            )
+        elif catalogue.versions and catalogue.versions[-1].outcome == "failed":
+            yield warning(f"{name}: the last refit failed.", refit)
+        elif serving:
+            yield ok(f"{name}: {serving.describe()}.")
+        else:
+            unfitted.append(name)
+    if unfitted:
+        yield ok(
+            f"None in service yet for {', '.join(unfitted)}. `railpulse history import` gives them a start."
+        )
