@@ -1,11 +1,12 @@
 """Kafka: the broker, the topics, and our rights to them. Rights are asked for, never tried."""
 
 import logging
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, TopicDescription
 
 from streams.agents.pipelines import enabled
 from streams.config import Settings
@@ -15,6 +16,12 @@ from streams.outputs.records.topics import TOPIC_NAMES
 from streams.transport.kafka_reader import ASK_TIMEOUT_S
 from streams.transport.kafka_writer import client_options
 
+COORDINATOR_TRIES = 20  # a new cluster sets its coordinators up when it is first asked for one
+_NO_COORDINATOR = (
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.NOT_COORDINATOR,
+)
 _ASK: dict[str, Any] = {"include_authorized_operations": True, "request_timeout": ASK_TIMEOUT_S}
 
 
@@ -35,12 +42,12 @@ def check_kafka(settings: Settings) -> Iterator[Verdict]:
     nodes = ", ".join(f"{node.host}:{node.port}" for node in cluster.nodes)
     yield ok(f"The cluster answers, and calls its brokers {nodes}.")
     try:
-        yield from _group(admin, settings.prefix)
+        yield _group(admin, settings.prefix)
         yield from _inputs(admin, settings)
         yield from _our_topics(admin, settings, not _lacks(cluster, "CREATE"))
     except KafkaException as error:
         yield fault(
-            f"Kafka did not answer a question: {error.args[0].str()}.",
+            f"Kafka did not answer a question: {error.args[0].name()}.",
             f"See that {nodes} can be reached from here: that is the brokers' advertised.listeners.",
         )
 
@@ -58,20 +65,26 @@ def _unreachable(settings: Settings, complaints: list[KafkaError]) -> Verdict:
     return fault(f"No {where} answers.", "Start it, or mend kafka.brokers or its advertised.listeners.")
 
 
-def _group(admin: AdminClient, name: str) -> Iterator[Verdict]:
+def _group(admin: AdminClient, name: str) -> Verdict:
     denied = fault(f"We may not join the group {name}.", "Grant READ on it.")
-    try:
-        group = admin.describe_consumer_groups([name], **_ASK)[name].result()
-    except KafkaException as error:
-        if error.args[0].code() not in (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.GROUP_ID_NOT_FOUND):
-            raise
-        yield (
-            denied
-            if error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED
-            else ok("No worker has run yet.")
-        )
-    else:
-        yield denied if _lacks(group, "READ") else ok(f"Workers in the group {name}: {len(group.members)}.")
+    for _ in range(COORDINATOR_TRIES):
+        try:
+            group = admin.describe_consumer_groups([name], **_ASK)[name].result()
+            return (
+                denied if _lacks(group, "READ") else ok(f"Workers in the group {name}: {len(group.members)}.")
+            )
+        except KafkaException as error:
+            if (code := error.args[0].code()) == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                return denied
+            if code == KafkaError.GROUP_ID_NOT_FOUND:
+                return ok(f"No worker has joined the group {name} yet.")
+            if code not in _NO_COORDINATOR:
+                raise
+        time.sleep(0.5)
+    return fault(
+        "No broker coordinates consumer groups.",
+        "See that as many brokers run as their offsets.topic.replication.factor asks for.",
+    )
 
 
 def _inputs(admin: AdminClient, settings: Settings) -> Iterator[Verdict]:
@@ -94,19 +107,23 @@ def _inputs(admin: AdminClient, settings: Settings) -> Iterator[Verdict]:
 
 def _our_topics(admin: AdminClient, settings: Settings, may_create: bool) -> Iterator[Verdict]:
     chunk_topics = [pipeline.chunk_topic(settings) for pipeline in enabled(settings)]
-    read_too = [*chunk_topics, f"{settings.prefix}-__assignor-__leader"]
-    found = _described(admin, [*map(settings.topic, TOPIC_NAMES), *read_too])
-    troubles: list[Verdict] = []
-    for name, topic in found.items():
-        rights = ["WRITE"] * (name not in read_too[-1:]) + ["READ"] * (name in read_too)
-        troubles += _troubles(name, topic, *rights) if topic else []
-        if name in chunk_topics and len(getattr(topic, "partitions", [])) not in (0, settings.shards):
-            troubles.append(
-                fault(
-                    f"{name} has {len(topic.partitions)} partitions, but shards = {settings.shards}.",
-                    "Set shards back, or start afresh under another prefix.",
-                )
-            )
+    rights = (
+        {settings.topic(name): ["WRITE"] for name in TOPIC_NAMES}
+        | {name: ["READ", "WRITE"] for name in chunk_topics}
+        | {f"{settings.prefix}-__assignor-__leader": ["READ"]}
+    )
+    found = _described(admin, list(rights))
+    troubles = [
+        one for name, topic in found.items() if topic for one in _troubles(name, topic, *rights[name])
+    ]
+    troubles += [
+        fault(
+            f"{name} has {len(found[name].partitions)} partitions, but shards = {settings.shards}.",
+            "Set shards back, or start afresh under another prefix.",
+        )
+        for name in chunk_topics
+        if isinstance(found[name], TopicDescription) and len(found[name].partitions) != settings.shards
+    ]
     yield from troubles
     if missing := [name for name, topic in found.items() if topic is None]:
         if may_create:
@@ -127,21 +144,19 @@ def _described(admin: AdminClient, names: list[str]) -> dict[str, Any]:
         try:
             found[name] = asked.result()
         except KafkaException as error:
-            if error.args[0].code() not in (
-                KafkaError.UNKNOWN_TOPIC_OR_PART,
-                KafkaError.TOPIC_AUTHORIZATION_FAILED,
-            ):
+            if (code := error.args[0].code()) == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                found[name] = None
+            elif code == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                found[name] = error
+            else:
                 raise
-            found[name] = error if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED else None
     return found
 
 
 def _troubles(name: str, topic: Any, *rights: str) -> Iterator[Verdict]:
     is_hidden = isinstance(topic, KafkaException)
     if lacking := " and ".join(right for right in rights if is_hidden or _lacks(topic, right)):
-        yield fault(
-            f"We lack {lacking} on the topic {name}.", f"Grant it: `kafka-acls.sh --add --topic {name} ...`."
-        )
+        yield fault(f"We lack {lacking} on the topic {name}.", "Grant that to our Kafka user.")
     elif leaderless := [one.id for one in topic.partitions if one.leader is None or one.leader.id < 0]:
         yield fault(f"Partitions {leaderless} of {name} have no leader.", "Start the brokers that hold them.")
 
