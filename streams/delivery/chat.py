@@ -1,10 +1,9 @@
 """A chat group: one message for each incident, and a digest when those would pass the rate limit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from streams.config import Settings
 from streams.delivery.channel import Channel
-from streams.delivery.chat_text import ChatText, fitting
+from streams.delivery.chat_text import PHRASES, ChatText, fitting
 from streams.delivery.stories import Parcel, Story, Told, parcel_of
 from streams.outputs.records.alerts import Alert
 
@@ -16,10 +15,6 @@ BURST, BURST_GAP_S, STEADY_GAP_S = 10, 0.5, 10
 
 class Chat(Channel):
     """Payloads are plain text."""
-
-    def __init__(self, settings: Settings, name: str) -> None:
-        super().__init__(settings, name)
-        self._text = ChatText(self._target.language)
 
     def has_news(self, story: Story) -> bool:
         if not story.news or not story.told:
@@ -42,6 +37,7 @@ class Chat(Channel):
         self, stories: list[Story], told: dict[str, Told], room: float, now_s: float
     ) -> Iterator[Parcel]:
         stories = sorted(stories, key=_urgency)
+        text = ChatText(self._target.language, _still_open(stories, told.values()))
         incidents: dict[str, list[Story]] = {}
         for story in stories:
             if not story.was_missed:
@@ -51,15 +47,15 @@ class Chat(Channel):
             heard.setdefault(_incident(one.alert), []).append(one)
         due = [some for id_, some in incidents.items() if self._is_due(some, heard.get(id_, []), now_s)]
         if len(due) > max(room, 1):
-            yield self._digest(due)
+            yield self._digest(text, due)
         elif due:
-            yield self._message(due[0], heard.get(_incident(due[0][0].latest), []))
+            yield self._message(text, due[0], heard.get(_incident(due[0][0].latest), []))
         elif missed := [story for story in stories if story.was_missed]:
             footer = self._footer(None)
-            yield parcel_of("\n".join([*self._text.missed(missed, _space_above(footer)), footer]), missed)
+            yield parcel_of("\n".join([*text.missed(missed, _space_above(footer)), footer]), missed)
 
     def trial(self, now_s: float) -> str:
-        return f"{self._text.phrases['trial']}\n{self._footer(None)}"
+        return f"{PHRASES[self._target.language]['trial']}\n{self._footer(None)}"
 
     def _is_due(self, stories: list[Story], heard: list[Told], now_s: float) -> bool:
         """An incident that begins, grows graver or ends is told at once. Lesser news is gathered."""
@@ -72,18 +68,18 @@ class Chat(Channel):
             or abs(now_s - max(one.at_s for one in heard)) >= self._settings.delivery.follow_up_s
         )
 
-    def _message(self, stories: list[Story], heard: list[Told]) -> Parcel:
+    def _message(self, text: ChatText, stories: list[Story], heard: list[Told]) -> Parcel:
         footer = self._footer(stories[0].latest)
-        lines = self._text.incident(stories, _still_open(stories, heard), _space_above(footer))
+        lines = text.incident(stories, len(_still_open(stories, heard)), _space_above(footer))
         return parcel_of("\n".join([*lines, footer]), stories)
 
-    def _digest(self, incidents: list[list[Story]]) -> Parcel:
+    def _digest(self, text: ChatText, incidents: list[list[Story]]) -> Parcel:
         """Those that do not fit wait for the next one."""
-        footer, title = self._footer(None), self._text.phrases["digest"]
-        lines = [self._text.digest_line(stories) for stories in incidents[: MOST_BYTES // 16]]
+        footer, title = self._footer(None), text.phrases["digest"]
+        lines = [text.digest_line(stories) for stories in incidents[: MOST_BYTES // 16]]
         shown = fitting(lines, _space_above(f"{title.format(len(lines))}\n{footer}"))
-        text = "\n".join([title.format(shown), *lines[:shown], footer])
-        return parcel_of(text, [story for stories in incidents[:shown] for story in stories])
+        message = "\n".join([title.format(shown), *lines[:shown], footer])
+        return parcel_of(message, [story for stories in incidents[:shown] for story in stories])
 
     def _footer(self, alert: Alert | None) -> str:
         """Names the sender, which gives a robot that demands a keyword one to look for."""
@@ -103,11 +99,9 @@ def _urgency(story: Story) -> tuple[bool, bool, int]:
     return story.is_over, not _has_risen(story), -story.news[-1][1].level
 
 
-def _still_open(stories: list[Story], heard: list[Told]) -> int:
-    is_open = {one.alert.id: True for one in heard} | {
-        story.latest.id: not story.is_over for story in stories
-    }
-    return sum(is_open.values())
+def _still_open(stories: list[Story], heard: Iterable[Told]) -> list[Alert]:
+    latest = {one.alert.id: one.alert for one in heard} | {story.latest.id: story.latest for story in stories}
+    return [alert for alert in latest.values() if alert.status == "open"]
 
 
 def _space_above(footer: str) -> int:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import date, datetime
 
 from streams.alerts.wording import Language, explanation, headline
 from streams.delivery.stories import Story
@@ -16,6 +17,7 @@ PHRASES: dict[Language, dict[str, str]] = {
         "more": "… and {} more",
         "related": " (+{} related)",
         "still_open": "Still open in this incident: {}",
+        "again": " (a later alert is open)",
         "digest": "Digest of {} incidents",
         "missed": "Already over. These came and went before they could be sent:",
         "trial": "This is a test of alert delivery. No action is needed.",
@@ -27,6 +29,7 @@ PHRASES: dict[Language, dict[str, str]] = {
         "more": "……另有 {} 条",
         "related": "（另有 {} 条关联告警）",
         "still_open": "本事件仍有 {} 条告警未解除",
+        "again": "（已再次告警，尚未解除）",
         "digest": "告警汇总：共 {} 起事件",
         "missed": "以下告警在送达前已解除：",
         "trial": "这是一条告警通知测试消息，无需处置。",
@@ -58,11 +61,15 @@ def fitting(lines: list[str], most_bytes: int) -> int:
     return len(lines)
 
 
-class ChatText:
-    """Stories come most urgent first."""
+def _matter(alert: Alert) -> tuple[str, str, date | None]:
+    return alert.kind, alert.subject, alert.travel_date
 
-    def __init__(self, language: Language) -> None:
-        self._language, self.phrases = language, PHRASES[language]
+
+class ChatText:
+    """Stories come most urgent first. A late resolution must not pass for the end of a `live` alert."""
+
+    def __init__(self, language: Language, live: Iterable[Alert]) -> None:
+        self._language, self.phrases, self._live = language, PHRASES[language], set(map(_matter, live))
 
     def incident(self, stories: list[Story], still_open: int, most_bytes: int) -> list[str]:
         """The first alert in full, and a line for each other."""
@@ -100,7 +107,8 @@ class ChatText:
 
     def _headline(self, alert: Alert) -> str:
         level, _, rest = headline(alert, self._language).partition("] ")
-        return cut(f"{level}] {plain(rest)}", LINE_BYTES)
+        again = self.phrases["again"] if alert.status == "resolved" and _matter(alert) in self._live else ""
+        return cut(f"{level}] {plain(rest)}", LINE_BYTES) + again
 
     def _lasted(self, alert: Alert) -> str:
         start, end = (datetime.fromisoformat(time) for time in (alert.start, alert.end or alert.start))

@@ -136,6 +136,13 @@ def test_alerts_that_came_and_went_in_an_outage_are_one_note_after_the_live_ones
     assert "Critical" not in note and "Close it" not in note and "03-12 08:30 to 08:50" in note
 
 
+def test_late_resolution_does_not_pass_for_the_end_of_a_later_alert(desk, attach):
+    robot = attach(WeCom)
+    desk.tell(first := opened())
+    desk.tell(resolved(first), revised(first, id="second", incident="second"))
+    assert robot.accepted[2].startswith("[Resolved] Surge: West (a later alert is open)")
+
+
 def test_text_that_the_robot_refuses_does_not_take_the_rest_of_a_digest_with_it(desk, attach):
     robot = attach(DingTalk)
     robot.trouble = lambda body: (200, {"errcode": 430102}) if "Bad" in body else None
@@ -147,7 +154,8 @@ def test_text_that_the_robot_refuses_does_not_take_the_rest_of_a_digest_with_it(
 
 def test_users_text_stays_text(desk, attach):
     robot = attach(Feishu)
-    text = '<at user_id="all">x</at> <@all> @所有人 [a](https://a.example) www.b.example 192.0.2.1 **b**\n[Critical]\u202e'
+    text = '<at user_id="all">x</at> <@all> @所有人 **b**\n[Critical]\u202e'
+    text += " [a](https://a.example) www.b.example 192.0.2.1"
     alert = opened(text, action=text, acknowledged_by=text, detail=text, origins=[Share(text, 1)])
     desk.tell(alert)
     desk.tell(*(opened(f"{n}{text}", action=text) for n in range(12)), seconds=60)

@@ -183,7 +183,7 @@ def test_full_queue_says_what_it_dropped_and_keeps_resolutions_and_the_gravest(
     assert "the queue was full" in desk.status.last_dropped and opened("S0").id in caplog.text
     desk.run()
     assert {("Known", 2, "resolved"), ("Grave", 1, "open"), ("T11", 1, "open")} <= set(heard(hook))
-    assert all(desk.store.redis.ttl(key) > 0 for key in desk.store.redis.keys())
+    assert all(desk.store.redis.ttl(key) > 0 for key in desk.store.redis.scan_iter())
 
 
 def test_replaced_courier_sends_nothing(desk, attach):
