@@ -4,13 +4,18 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from models.od.journeys import TRIPS, no_timings
 from streams.config.service import Retention
 from streams.history.days import Days, Prefer, positions
+from streams.local_time import DAY_MINUTES
 from streams.spine.grouping import summed
 from streams.spine.shelf import Shelf
 
 SLOT_MINUTES = 15
+JOURNEY_DAYS = 5
+MOST_STATIONS = 600  # for the OD model, which holds every pair in every slot
 
 
 def cells(slot: np.ndarray | int, origin: np.ndarray, destination: np.ndarray) -> np.ndarray:
@@ -27,6 +32,17 @@ class OdDay:
     stations: list[str]
     cells: np.ndarray  # sorted; zeros are left out
     trips: np.ndarray
+
+    def matrix(self, stations: list[str]) -> csr_array:
+        """[slot, origin * len(stations) + destination], without the trips of other stations."""
+        at, slots = positions(self.stations, stations).astype(np.int32), DAY_MINUTES // SLOT_MINUTES
+        destination, origin = (at[self.cells.view(np.uint16)[part::4]] for part in range(2))
+        trips = np.where((origin < 0) | (destination < 0), np.float32(0), self.trips)
+        starts = self.cells.searchsorted(np.arange(slots + 1) << 32).astype(np.int32)
+        pairs = np.maximum(origin * len(stations) + destination, 0)
+        matrix = csr_array((trips, pairs, starts), (slots, len(stations) ** 2), np.float32)
+        matrix.eliminate_zeros()
+        return matrix
 
     def covers(self, slot: int) -> bool:
         """A slot with no trips at all is missing, not zero."""
@@ -51,6 +67,10 @@ class OdHistory(Days):
         stored = self._load(day)
         return stored and OdDay(stored[1], stored[0]["gaps"].cumsum(), stored[0]["trips"])
 
+    def matrix(self, day: date, stations: list[str]) -> csr_array:
+        """As `OdDay.matrix`; empty if the day is not known."""
+        return (self.read(day) or OdDay([], np.zeros(0, np.int64), np.zeros(0, np.float32))).matrix(stations)
+
     def write(self, day: date, new: OdDay, prefer: Prefer = "new") -> None:
         """Add to what is known of the day. An origin's slot that `new` has is replaced whole."""
         if old := self.read(day):
@@ -67,3 +87,24 @@ class OdHistory(Days):
             new = OdDay(stations, *merged)
         arrays = {"gaps": np.diff(new.cells, prepend=0), "trips": new.trips.astype(np.float32)}
         self._store(day, arrays, new.stations)
+
+
+class JourneyHistory(Days):
+    """The timings of the last days' journeys. Only taps give them; an od table has none."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        super().__init__(shelf, "journeys", JOURNEY_DAYS)
+
+    def read(self, before: date, stations: list[str]) -> np.ndarray:
+        """The days' timings together."""
+        timings = no_timings(len(stations))
+        for day in self.before(before):
+            if stored := self._load(day):
+                at = positions(stations, stored[1])
+                timings += stored[0]["timings"][:, at][:, :, at] * np.outer(at >= 0, at >= 0)
+        return timings
+
+    def write(self, day: date, stations: list[str], timings: np.ndarray) -> None:
+        old = self._load(day)
+        if not old or old[0]["timings"][TRIPS].sum() <= timings[TRIPS].sum():
+            self._store(day, {"timings": timings.astype(np.float32)}, stations)

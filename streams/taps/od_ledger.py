@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streams.history.od import SLOT_MINUTES, cells, parts_of
+from streams.history.od import SLOT_MINUTES, OdDay, cells, parts_of
 from streams.spine.grouping import grouped, joined, summed
 from streams.spine.pages import Page, Pages
 from streams.spine.shelf import Shelf
@@ -31,6 +31,24 @@ class OdLedger:
         """The sorted pairs that have trips, and how many."""
         page = self._merged(slot)
         return page["pairs"], page["trips"]
+
+    def timed(self, slot: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pairs that have trips, as `origin * stations + destination`; how many; and their seconds in all."""
+        page = self._merged(slot)
+        pairs = (page["pairs"] >> 16) * len(self._places.stations) + (page["pairs"] & 0xFFFF)
+        return pairs, page["trips"], page["seconds"]
+
+    def matrix(self, slot: int) -> np.ndarray:
+        """[origin, destination]"""
+        (pairs, trips, _), stations = self.timed(slot), len(self._places.stations)
+        matrix = np.zeros(stations**2, np.float32)
+        matrix[pairs] = trips
+        return matrix.reshape(stations, stations)
+
+    def day(self, slots: list[int]) -> OdDay:
+        pairs, trips = zip(*map(self.trips, slots), strict=True)
+        numbered = np.concatenate([some | slot << 32 for slot, some in enumerate(pairs)])
+        return OdDay(self._places.stations, numbered, np.concatenate(trips))
 
     def revise(self, slot: int) -> Iterator[tuple[int, int, list[int], list[int], list[int]]]:
         """Origin, revision, destinations, trips and mean journey seconds, for each origin that has changed."""

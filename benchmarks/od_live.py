@@ -1,0 +1,145 @@
+"""Live OD on simulated taps, against the simulator's truth: `python -m benchmarks.od_live [accuracy|cost]`."""
+
+import sys
+import time
+import tracemalloc
+from collections import defaultdict
+from datetime import date, timedelta
+from datetime import time as clock
+
+import numpy as np
+
+from benchmarks.control_room import ControlRoom, Day
+from benchmarks.tick import _taps
+from models.od.usual import LIKE_DAYS
+from streams.config import Settings
+from streams.history.od import OdHistory
+from streams.outputs.records.base import letters_by_topic
+from streams.simulator.city import STADIUM, City
+from streams.simulator.scenario import Scenario, Surge
+from streams.taps.live_od_now import OdNow
+
+MONDAY, STATIONS, TRIPS, SEED = date(2025, 3, 3), 80, 1_200_000, 1
+CROWD, CROWD_AT = 6000, clock(21)
+OPEN = range(3 * 60 + 30, 20 * 60 + 1, 10)  # minutes of the service day: 06:30 to 23:00
+
+
+def accuracy() -> None:
+    settings, city = Settings(), City(STATIONS, SEED)
+    days = [MONDAY + timedelta(n) for n in (0, 1, 2, 3, 4, 7)]
+    scenario = Scenario(settings, city, TRIPS, SEED, surges=[Surge(STADIUM, days[-1], CROWD_AT, CROWD)])
+    room = ControlRoom(settings, city.stations)
+    for label, date_ in zip(["No history", "", "", "", "Four like days", "A crowd"], days, strict=True):
+        day = Day.of(scenario, date_)
+        if label:
+            print(label)
+            _score(room, day)
+        room.end(day)
+
+
+def _score(room: ControlRoom, day: Day) -> None:
+    first = int(room.books.time.minutes_of(day.date)[0])
+    errors, alerts, inside = defaultdict(list), dict[str, str](), []
+    _, origin, destination, entry_s, exit_s = day.truth
+    crowd = (origin == room.books.places.stations.index(STADIUM)) & (entry_s >= (first + 18 * 60) * 60)
+    favourites = np.argsort(-np.bincount(destination[crowd], minlength=STATIONS))[:3]
+    for closed in (first + minute for minute in OPEN):
+        room.feed(day, closed)
+        reported, flow = room.flow(closed)
+        now = room.live.now(closed, reported, flow)
+        assert isinstance(now, OdNow)
+        truth = day.trips(STATIONS, closed - 30, closed)
+        errors["Last 30 minutes, estimate"].append((now.recent, truth))
+        errors["Last 30 minutes, finished trips"].append(
+            (day.trips(STATIONS, closed - 30, closed, closed), truth)
+        )
+        if closed % 15 == 0:
+            ahead = now.window.trips[(closed - now.window.first_minute) // 15 :][:4].sum(0)
+            errors["Next hour"].append((ahead, day.trips(STATIONS, closed, closed + 60)))
+        inside.append(now.inside.sum() / np.count_nonzero((entry_s < closed * 60) & (exit_s >= closed * 60)))
+        edges = [(closed + np.arange(13) * 5) * 60 - 0.5, np.arange(STATIONS + 1)]
+        exits = np.histogram2d(exit_s, destination, edges)[0]
+        for name, forecast in (("plain", flow), ("sharpened", now.sharpened(flow))):
+            errors[f"Exits, {name}"].append((forecast.p50[:12, :STATIONS, 1], exits))
+            if 18 * 60 < closed - first <= 18 * 60 + 40:
+                at_favourites = (forecast.p50[:12, favourites, 1], exits[:, favourites])
+                errors[f"Exits at the stadium's top three, 21:10 to 21:40, {name}"].append(at_favourites)
+        for finding in room.live.surges(closed, closed):
+            alerts.setdefault(finding.subject, room.books.time.iso(closed)[11:16])
+    for name, both in errors.items():
+        guess, truth = np.array(both).swapaxes(0, 1)
+        l1, rmse = np.abs(guess - truth).sum() / truth.sum(), np.sqrt(np.mean((guess - truth) ** 2))
+        print(f"  {name:<60} L1 {l1:6.1%}  RMSE {rmse:.2f}")
+    print(f"  People inside: {np.mean(np.abs(np.array(inside) - 1)):.1%} off. OD surges: {alerts}")
+
+
+def cost(stations: int = 500, trips: int = 12_500_000) -> None:
+    """Processor time. One simulated day serves as every like day; a crowd comes in the evening peak."""
+    settings, city, today = Settings(), City(stations), MONDAY + timedelta(22)
+    scenario = Scenario(settings, city, trips, surges=[Surge(STADIUM, today, clock(17, 50), 3 * CROWD)])
+    room = ControlRoom(settings, city.stations)
+
+    def simulated(day: date) -> Day:
+        taps = _taps(scenario.trips(day).columns)
+        return Day(day, np.zeros((5, 0)), taps, taps["time"].astype(float))
+
+    def feed_hourly(day: Day, hours: int) -> int:
+        first = int(room.books.time.minutes_of(day.date)[0])
+        for closed in range(first, first + hours * 60 + 1, 60):
+            room.feed(day, closed)
+            room.books.marks.closed = closed
+            room.books.save()
+        return closed
+
+    feed_hourly(day := simulated(today - timedelta(1)), 23)
+    room.end(day)
+    history = OdHistory(room.shelf, settings.retention)
+    if stored := history.read(day.date):
+        for back in range(2, LIKE_DAYS * 7 // 5 + 1):
+            history.write(today - timedelta(back), stored)
+    start = feed_hourly(day := simulated(today), 15)
+
+    def tick(closed: int) -> float:
+        room.feed(day, closed)
+        room.books.marks.closed = closed
+        room.books.save()
+        reported, flow = room.flow(closed)
+        started_s = time.process_time()
+        if closed % 5 == 0:
+            room.live.surges(closed, closed)
+        now = room.live.now(closed, reported, flow)
+        assert isinstance(now, OdNow)
+        now.sharpened(flow)
+        letters_by_topic([*room.live.records(now, closed * 60)])
+        return time.process_time() - started_s
+
+    print(f"The first tick after a restart at 18:00: {tick(start):.1f} s")
+    ticks = [tick(start + minute) for minute in range(1, 31)]
+    print(f"A tick: median {np.median(ticks):.3f} s, worst {max(ticks):.3f} s", np.round(ticks, 2))
+
+    room.feed(day, closed := start + 330)
+    room.books.marks.closed = closed
+    room.books.save()
+    started_s = time.process_time()
+    for minute in range(start + 35, closed + 1, 5):
+        room.live.surges(minute, closed)
+    print(f"Surges over 300 minutes that close at once: {time.process_time() - started_s:.2f} s")
+
+    room.restart()
+    reported, flow = room.flow(closed)
+    tracemalloc.start()
+    room.live.now(closed, reported, flow)
+    room.books.save()
+    rebuilding = tracemalloc.get_traced_memory()[1]
+    tracemalloc.reset_peak()
+    room.live.surges(closed, closed)
+    room.live.now(closed, reported, flow)
+    print(
+        f"Memory: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB, {rebuilding / 1e6:.0f} MB at a restart"
+    )
+
+
+if __name__ == "__main__":
+    for study in (accuracy, cost):
+        if study.__name__ in sys.argv or len(sys.argv) == 1:
+            study()

@@ -1,0 +1,133 @@
+"""Where today's passengers are going: the usual shares, bent by the trips that have ended so far.
+
+An origin's entries beyond the ordinary are a crowd, whose destinations are learned apart and much faster.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.od.usual import Usual, as_shares, ratio
+from models.surge import is_surge
+
+RECENT, TODAY, CROWD = range(3)
+HALF_LIFE_MINUTES = np.array([30, 200, 45], np.float32)
+# Each sign of where people are going today: the trips at which it is half believed, and its exponent.
+RECENT_PAIR, RECENT_DESTINATION, TODAYS_PAIR, WAY_BACK = (
+    (100.0, 0.4),
+    (100.0, 0.25),
+    (30.0, 0.15),
+    (30.0, 0.1),
+)
+NEW_STATION_DOUBT = 2.0
+CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z = 1.5, 30, 2.5, 4.0
+CROWD_DOUBT, CROWD_DOUBT_SHARE = 30.0, 0.05  # people: so many, and such a share of the crowd
+SLOTS_HELD = 24
+
+
+class Habits:
+    """The usual day in today's station numbers. `at` is each station's number in `usual`, or -1."""
+
+    def __init__(self, usual: Usual, at: np.ndarray) -> None:
+        self._usual, self._at, self._held = usual, at, dict[int, np.ndarray]()
+        self.slot_minutes, self.known = usual.slot_minutes, (at >= 0) & usual.known[at]
+        self.new_pairs = ~np.outer(self.known, self.known)
+        self._entries = np.where(self.known, usual.entries[:, at], np.float32(np.nan))
+
+    def entries(self, slot: int) -> np.ndarray:
+        """NaN where not known. Slots beyond either end of the day wrap around."""
+        return self._entries[slot % len(self._entries)]
+
+    def shares(self, slot: int) -> np.ndarray:
+        if slot not in self._held:
+            shares = self._usual.shares(slot % len(self._entries))[self._at].take(self._at, 1)
+            shares[self.new_pairs] = 1 / len(self._at)
+            self._held = {near: one for near, one in self._held.items() if abs(near - slot) < SLOTS_HELD}
+            self._held[slot] = as_shares(shares)
+        return self._held[slot]
+
+    def crowd(self, slot: int, entries: np.ndarray, part: float = 1) -> np.ndarray:
+        """How many of each origin's `entries`, made in such a `part` of the slot, are a crowd."""
+        usual = self.entries(slot) * np.float32(part)
+        if not (busy := usual > 0).any():
+            return np.zeros_like(entries)
+        # A busy day everywhere is no crowd anywhere.
+        ordinary = usual * max(1.0, float(np.median(ratio(entries[busy], usual[busy], DISPERSION))))
+        crowded = is_surge(entries, ordinary, CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z)
+        return np.where(crowded, entries - ordinary, np.float32(0))
+
+
+class Evidence:
+    """Trips that have ended, beside those that the usual shares would have ended, fading slot by slot."""
+
+    def __init__(self, habits: Habits) -> None:
+        self.habits, stations = habits, len(habits.known)
+        self._fade = (0.5 ** (habits.slot_minutes / HALF_LIFE_MINUTES))[:, None, None]
+        self._seen, self._expected = np.zeros((2, 3, stations, stations), np.float32)
+        self._crowd = np.zeros(stations, np.float32)
+
+    def copy(self) -> "Evidence":
+        twin = Evidence(self.habits)
+        twin._seen[:], twin._expected[:], twin._crowd[:] = self._seen, self._expected, self._crowd
+        return twin
+
+    def add_finished(self, slot: int, trips: np.ndarray) -> None:
+        entries = trips.sum(1)
+        self.add(slot, trips, entries, self.habits.crowd(slot, entries), np.ones((len(trips), 1), np.float32))
+
+    def add(
+        self, slot: int, trips: np.ndarray, entries: np.ndarray, crowd: np.ndarray, shown: np.ndarray
+    ) -> None:
+        """Slots come in order. `shown` is the chance that a trip of each pair is among `trips` by now."""
+        self._seen *= self._fade
+        self._expected *= self._fade
+        self._crowd = self._crowd * self._fade[CROWD, 0] + crowd
+        expected = self.habits.shares(slot) * shown * (entries - crowd)[:, None]
+        if (crowded := np.flatnonzero(crowd)).size:
+            self._seen[CROWD, crowded] += trips[crowded] - expected[crowded]
+            self._expected[CROWD, crowded] += crowd[crowded, None] * shown[crowded]
+            trips = trips.copy()
+            trips[crowded] = expected[crowded] = 0
+        self._seen[:CROWD] += trips
+        self._expected[:CROWD] += expected
+
+    def destinations(self) -> "Destinations":
+        seen, expected = self._seen, self._expected
+        tilt = np.ones_like(seen[TODAY])
+        for (doubt, weight), these, those in (
+            (RECENT_PAIR, seen[RECENT], expected[RECENT]),
+            (RECENT_DESTINATION, seen[RECENT].sum(0), expected[RECENT].sum(0)),
+            (TODAYS_PAIR, seen[TODAY], expected[TODAY]),
+            (WAY_BACK, seen[TODAY].T, expected[TODAY].T),
+        ):
+            tilt *= ratio(these, those, doubt) ** weight
+        if not self.habits.known.all():  # with no habit to go by, today is believed in full
+            appeal = ratio(seen[TODAY].sum(0), expected[TODAY].sum(0), NEW_STATION_DOUBT)
+            learnt = appeal * ratio(seen[TODAY], expected[TODAY] * appeal, NEW_STATION_DOUBT)
+            tilt = np.where(self.habits.new_pairs, learnt, tilt)
+        crowd_doubt = CROWD_DOUBT + CROWD_DOUBT_SHARE * self._crowd[:, None]
+        return Destinations(
+            self.habits, tilt, np.maximum(seen[CROWD], 0), expected[CROWD].copy(), crowd_doubt
+        )
+
+
+@dataclass(frozen=True)
+class Destinations:
+    habits: Habits
+    tilt: np.ndarray
+    crowd_seen: np.ndarray
+    crowd_exposed: np.ndarray  # how many of the crowd would have been seen, had all gone there
+    crowd_doubt: np.ndarray
+
+    def spread(self, slot: int, entries: np.ndarray, crowd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Entries as trips [origin, destination], and the crowds' part of them, a row for each crowd."""
+        shares, at = as_shares(self.habits.shares(slot) * self.tilt), np.flatnonzero(crowd)
+        doubt = self.crowd_doubt[at]
+        proven, guessed = np.array([self.crowd_seen[at], doubt * shares[at]]) / (
+            self.crowd_exposed[at] + doubt
+        )
+        # Those whom the near stations have not seen must be going to the far ones.
+        believed = proven + as_shares(guessed) * np.maximum(1 - proven.sum(1), guessed.sum(1) / 4)[:, None]
+        trips, crowds = shares * (entries - crowd)[:, None], as_shares(believed) * crowd[at, None]
+        trips[at] += crowds
+        return trips, crowds
