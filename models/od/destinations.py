@@ -13,12 +13,8 @@ from models.surge import is_surge
 RECENT, TODAY, CROWD = range(3)
 HALF_LIFE_MINUTES = np.array([30, 200, 45], np.float32)
 # Each sign of where people are going today: the trips at which it is half believed, and its exponent.
-RECENT_PAIR, RECENT_DESTINATION, TODAYS_PAIR, WAY_BACK = (
-    (100.0, 0.4),
-    (100.0, 0.25),
-    (30.0, 0.15),
-    (30.0, 0.1),
-)
+RECENT_PAIR, RECENT_DESTINATION = (100.0, 0.4), (300.0, 0.25)
+TODAYS_PAIR, WAY_BACK = (80.0, 0.24), (30.0, 0.1)
 NEW_STATION_DOUBT = 2.0
 CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z = 1.5, 30, 2.5, 4.0
 CROWD_DOUBT, CROWD_DOUBT_SHARE = 30.0, 0.05  # people: so many, and such a share of the crowd

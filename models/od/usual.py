@@ -16,12 +16,12 @@ LIKE_DAYS, MEDIAN_DAYS = 15, 5
 HALF_LIFE_DAYS, SAME_WEEKDAY_WEIGHT = 10, 1.5
 CROWDED = 1.5  # times its median, past which an origin's slot says less and less about ordinary days
 # Ever narrower windows of the day, in minutes, each with the trips at which it outweighs the wider one.
-WINDOWS = ((90, 10.0), (30, 10.0), (5, 30.0))
+WINDOWS = ((90, 10.0), (30, 10.0), (5, 50.0))
 ECHO_MINUTES = 45
 # How much of one day's departure from the usual comes back: by pair at this time of day, by destination
 # at this time of day, and by pair over the whole day.
-LAST_DAY_ECHO, LAST_WEEK_ECHO = (0.1, 0.25, 0.17), (0.15, 0.5, 0.0)
-ECHO_DOUBT = (30.0, 100.0, 50.0)
+LAST_DAY_ECHO, LAST_WEEK_ECHO = (0.05, 0.15, 0.17), (0.24, 0.7, 0.0)
+ECHO_DOUBT = (70.0, 300.0, 50.0)
 
 
 def like_days(day: date, known: Iterable[date], calendar: Calendar) -> list[date]:
@@ -87,10 +87,9 @@ class Usual:
     def shares(self, slot: int) -> np.ndarray:
         """[origin, destination]"""
         shares = self._all_day
-        for number, (minutes, doubt) in enumerate(WINDOWS):
+        for minutes, doubt in WINDOWS:
             seen = self._around(self._trips, slot, minutes)
-            if not number:
-                shares = as_shares(shares * ratio(seen.sum(0), _like(seen, shares).sum(0), doubt))
+            shares = as_shares(shares * ratio(seen.sum(0), _like(seen, shares).sum(0), doubt))
             shares = as_shares(shares * ratio(seen, _like(seen, shares), doubt))
         echoed = shares * self._all_day_echo
         around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
