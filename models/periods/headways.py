@@ -38,12 +38,29 @@ class LineDay:
 
     def peak(self, start: int, end: int) -> tuple[str, float]:
         """The busiest section between those minutes, and its flow an hour over its busiest half hour."""
-        interval, window = DAY_MINUTES // len(self.flows), min(PEAK_MINUTES, end - start)
-        by_minute = self.flows[np.arange(start, end) // interval] / interval
-        total = np.pad(by_minute.cumsum(0, dtype=float), ((1, 0), (0, 0)))
-        flow = (total[window:] - total[:-window]).max(0) * 60 / window
+        flow = self._flows_an_hour(start, end).max(0)
         return self.sections[int(flow.argmax())], float(flow.max())
+
+    def timetabled_s(self, start: int, end: int) -> np.ndarray:
+        """In each of those minutes. One that the timetable leaves out takes after the nearest that it has."""
+        listed = np.flatnonzero(np.isfinite(self.timetable_s))
+        return np.interp(np.arange(start, end), listed, self.timetable_s[listed])
+
+    def fullest_timetabled(self, start: int, end: int) -> float:
+        """The people in one of the timetable's trains, on the section and in the half hour where they are most."""
+        trains_an_hour = _moving_means(3600 / self.timetabled_s(start, end)[:, None])
+        return float((self._flows_an_hour(start, end) / trains_an_hour).max())
 
     def trains(self, headway_s: np.ndarray | float) -> np.ndarray:
         """How many are in service at once."""
         return np.ceil(self.round_trip_s / np.asarray(headway_s) - 1e-9)
+
+    def _flows_an_hour(self, start: int, end: int) -> np.ndarray:
+        interval = DAY_MINUTES // len(self.flows)
+        return _moving_means(self.flows[np.arange(start, end) // interval]) * 60 / interval
+
+
+def _moving_means(by_minute: np.ndarray) -> np.ndarray:
+    window = min(PEAK_MINUTES, len(by_minute))
+    total = np.pad(by_minute.cumsum(0, dtype=float), ((1, 0), (0, 0)))
+    return (total[window:] - total[:-window]) / window

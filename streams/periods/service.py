@@ -42,7 +42,7 @@ class Service:
 
     def _period(self, n: int, headway_s: int, fixed_s: int) -> Period:
         start, end = self._spans[n]
-        baseline_s = self._timetable_s(start, end) if self.has_timetable else np.array([fixed_s])
+        baseline_s = self._lines[0].timetabled_s(start, end) if self.has_timetable else np.array([fixed_s])
         period = Period(
             start=self._clock.text(start),
             end=self._clock.text(end),
@@ -61,7 +61,10 @@ class Service:
             period.baseline_train_hours = round(self._trains(baseline_s) * hours, 1)
             if trainloads is not None:
                 period.load_factor = round(trainloads * headway_s / 3600, 2)
-                period.baseline_load_factor = round(trainloads * period.baseline_headway_s / 3600, 2)
+                load, line = trainloads * fixed_s / 3600, self._lines[0]
+                if self.has_timetable and line.capacity:
+                    load = line.fullest_timetabled(start, end) / line.capacity
+                period.baseline_load_factor = round(load, 2)
         return period
 
     def _peak(self, start: int, end: int) -> tuple[str, float, float | None]:
@@ -72,9 +75,3 @@ class Service:
 
     def _trains(self, headway_s: np.ndarray | int) -> float:
         return float(sum(line.trains(headway_s).mean() for line in self._lines))
-
-    def _timetable_s(self, start: int, end: int) -> np.ndarray:
-        """A minute that the timetable leaves out takes after the nearest that it has."""
-        timetable_s = self._lines[0].timetable_s
-        listed = np.flatnonzero(np.isfinite(timetable_s))
-        return np.interp(np.arange(start, end), listed, timetable_s[listed])

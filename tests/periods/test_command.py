@@ -61,6 +61,13 @@ def test_headways_trains_and_waits_agree_with_a_line_worked_by_hand():
     assert (found["wait_s"].min(), set(found["baseline_wait_s"])) == (120, {100})
 
 
+def test_the_operators_timetable_is_judged_in_its_thinnest_half_hour():
+    write_network(capacity=550)
+    Path("network/timetable.csv").write_text("start,end,headway_s\n06:00,08:00,120\n08:00,23:00,300\n")
+    found = periods("--network", "network", "--od", "od.csv")[0].query("start == '07:00'").iloc[0]
+    assert (found["baseline_load_factor"], found["baseline_wait_s"]) == (6600 / 12 / 550, (60 + 150) / 2)
+
+
 def test_it_says_what_it_lacks_and_when_the_minimum_headway_is_not_enough():
     write_network(capacity="")
     found, said = periods("--network", "network")
