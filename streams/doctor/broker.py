@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient, TopicDescription
+from confluent_kafka.admin import AdminClient
 
 from streams.agents.pipelines import enabled
 from streams.config import Settings
@@ -122,7 +122,7 @@ def _our_topics(admin: AdminClient, settings: Settings, may_create: bool) -> Ite
             "Set shards back, or start afresh under another prefix.",
         )
         for name in chunk_topics
-        if isinstance(found[name], TopicDescription) and len(found[name].partitions) != settings.shards
+        if hasattr(found[name], "partitions") and len(found[name].partitions) != settings.shards
     ]
     yield from troubles
     if missing := [name for name, topic in found.items() if topic is None]:

@@ -36,6 +36,8 @@ def test_targets_that_hang_return_500_or_fail_inside_a_200_leave_the_stream_alon
     on_kafka.produce(as_records([tap("08:00", card=f"C{n}") for n in range(500)]))
     assert on_kafka.settled(500)["counted"] == "500"
     eventually(lambda: all(one.failing_since_s and one.waiting for one in target_statuses(store, settings)))
+    examined = on_kafka.command("doctor", check=False)
+    assert examined.returncode == 1 and "Faults: 3." in examined.stdout and "500 counted" in examined.stdout
     for server in servers.values():
         server.trouble = None
     eventually(lambda: all(server.accepted for server in servers.values()))
