@@ -15,7 +15,7 @@ from streams.reading.columns import distinct
 from streams.reading.decoder import numbered
 from streams.reading.files import File, read_file
 from streams.reading.layouts import Layout, Part, Schema
-from streams.reading.stations import StationNames, tidy
+from streams.reading.stations import StationNames, station_names, tidy
 from streams.reading.times import read_times
 from streams.reading.verdicts import Reason
 
@@ -73,7 +73,7 @@ def layouts_of(schemas: Sequence[Schema], settings: Settings) -> list[Layout]:
 
 def read_tally(path: Path, schemas: Sequence[TallySchema], settings: Settings) -> Tally:
     """In the first of `schemas` that fits the file."""
-    return tally_of(read_file(path, layouts_of(schemas, settings)), settings, StationNames(settings.stations))
+    return tally_of(read_file(path, layouts_of(schemas, settings)), settings, station_names(settings))
 
 
 def tally_of(file: File, settings: Settings, stations: StationNames) -> Tally:
@@ -139,16 +139,16 @@ class _Reader:
 
     def _numbers(self, part: Part, name: str, numbers: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         index, texts = distinct(part[name])
-        values = np.array([_number(text) for text in texts])
+        values = np.array([read_count(text) for text in texts])
         self.refuse(numbers, wanted & (values[index] < 0), f"has {name} that is not a count of 0 or more")
-        fractions = [text for text in texts if "." in text and _number(text) % 1]
+        fractions = [text for text in texts if "." in text and read_count(text) % 1]
         if fractions and all(map(_GROUPED_OR_FRACTION.fullmatch, fractions)):
             doubtful = np.isin(texts, fractions)[index]
             self.refuse(numbers, wanted & doubtful, f"has {name} whose dot may mark thousands or a fraction")
         return values[index]
 
 
-def _number(text: str) -> float:
+def read_count(text: str) -> float:
     """NaN for a blank, and -1 for nonsense."""
     if text.lower() in _BLANKS:
         return np.nan
