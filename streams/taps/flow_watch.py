@@ -1,6 +1,7 @@
 """One service day of station flows against the usual: its forecasts and its surges."""
 
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,10 +10,9 @@ from models.forecast.forecaster import Forecast, Forecaster
 from models.forecast.groups import Groups
 from models.forecast.history import History
 from models.forecast.model import Model
-from models.surge import LOOK_BACK_MINUTES, WINDOWS, find_surges, level
-from streams.alerts.finding import Finding
+from streams.config import Settings
 from streams.config.surges import Surges
-from streams.reading.stations import UNKNOWN
+from streams.taps.station_watch import Seen, StationWatch
 
 
 class FlowWatch:
@@ -22,21 +22,11 @@ class FlowWatch:
         self, day: date, stations: list[str], past: History, model: Model | None, groups: np.ndarray
     ) -> None:
         """`groups[group, station]` are the shares that make up the network and each line."""
-        self._stations = stations
         plain = Forecaster(None, past, day)
         self._forecasters = {False: plain, True: Forecaster(model, past, day) if model else plain}
         self._groups = Groups(plain, groups)
         self.usual = plain.usual
-
-        # Any days make a better forecast than none, but only like days can say what is a surge.
-        profile, day_type = plain.profile, past.calendar.day_type
-        has_like_days = any(day_type(other) == day_type(day) for other in past.days)
-        self._usual_entries = np.where(
-            profile.borrowed[:, ::2] | (not has_like_days), np.nan, self.usual[..., 0]
-        )
-        mean = profile.usual_steps[:, ::2]
-        variance = profile.spread[:, ::2] ** 2 * (mean > 0)
-        self._dispersion = np.maximum(variance.sum(0) / np.maximum(mean.sum(0), 1), 1)
+        self._unusual = lru_cache(1)(lambda: StationWatch(day, stations, past, Settings()))
 
     def reported(self, counts: np.ndarray, delay: np.ndarray | int = 0) -> np.ndarray:
         """The counts, with NaN where a station was silent or has yet to finish uploading."""
@@ -55,21 +45,5 @@ class FlowWatch:
 
     def surges(
         self, counts: np.ndarray, delay: np.ndarray, closed: int, rule: Surges
-    ) -> tuple[list[Finding], set[str]]:
-        recent = slice(max(0, len(counts) - LOOK_BACK_MINUTES), len(counts))
-        entries, usual = counts[recent, :, 0], self._usual_entries[recent]
-        if np.isnan(usual).all() or entries.sum(0).max() < rule.people_per_hour / 60 * WINDOWS[0]:
-            return [], set()
-        found = find_surges(entries, usual, self._dispersion, delay, rule.ratio, rule.people_per_hour)
-        findings = []
-        for n in np.flatnonzero(found.raised):
-            minutes, observed, expected = (
-                int(found.minutes[n]),
-                float(found.observed[n]),
-                float(found.expected[n]),
-            )
-            severity = level(observed, expected, rule.people_per_hour / 60 * minutes)
-            if self._stations[n] != UNKNOWN:
-                start = closed - len(entries) + int(found.start[n])
-                findings.append(Finding(self._stations[n], start, minutes, observed, expected, severity))
-        return findings, {self._stations[n] for n in np.flatnonzero(found.lingering)}
+    ) -> Seen:
+        return self._unusual().look(counts, delay, closed)["surge"]

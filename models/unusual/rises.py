@@ -1,0 +1,88 @@
+"""Surges: more people than chance explains, enough to matter, and more than the whole network's rise."""
+
+import numpy as np
+
+from models.forecast.series import MEASURES, Flags, Floats, Ints, zero_filled
+from models.surge import WINDOWS
+from models.unusual.verdict import Bars, Verdict
+from models.unusual.windows import Recent, Window, by_series
+
+SHORTEST_MINUTES = np.array([3, 20])  # by measure: exits come a trainload at a time
+CURRENT_MINUTES = np.array([10, 20])  # the window that says whether a surge is still going on
+PATIENCE_MINUTES = 10  # a silence longer than this, beyond a station's habit, is no longer waited out
+EARLIER_MINUTES, EARLIER_PRIOR = 90, 30
+ORDINARY_RISE = 1.03  # of the network; up to this, a station's own drift allows for it
+EVENT_PEAK = 2  # a declared crowd may come at this multiple of its even pace
+
+
+def find_surges(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
+    """For each station, and then the network.
+
+    A station's last minutes may be unfinished, and a silent one's are empty. So windows are tried that end at
+    its last reported slot, and at its last finished one.
+    """
+    norm, stations = recent.norm, len(recent.finished)
+    slots = np.unique(norm.slots(WINDOWS))[:, None]
+    reported = np.maximum(recent.reported, recent.finished - PATIENCE_MINUTES // norm.slot_minutes)
+    stop = np.stack([reported, np.minimum(reported, recent.finished)]).repeat(MEASURES, 1)[:, None]
+    start = np.maximum(stop - slots, 0)
+    window = recent.window(start, stop)  # [end, length, series]
+
+    low, middle, _ = common = window.common_ratios()
+    total = window.network()
+    hot, warm = _judge(recent, total, slots, network_bars)
+    hot &= (low > network_bars.ratio) & (not norm.special)
+    warm &= (middle > halfway(network_bars.ratio)) & (not norm.special)
+    network = Verdict.of_worst(total, np.maximum(recent.now - slots, 0), slots, hot, warm)
+
+    factor = common_factor(common, stations, network_bars.ratio)
+    window = window.scaled(np.fmax(factor, own_level(recent, stop[1, 0])))
+    hot, warm = _judge(recent, window, slots, bars)
+    hot &= ~_as_declared(recent, int(slots.max()), bars.ratio)
+    return Verdict.of_worst(window, start, slots, hot, warm).then(network)
+
+
+def exceeds(window: Window, ratio: Floats, people: Floats) -> Flags:
+    return (window.observed > ratio * window.expected) & (window.observed - window.expected >= people)
+
+
+def halfway(ratio: Floats) -> Floats:
+    return (1 + ratio) / 2
+
+
+def common_factor(common_ratios: Floats, stations: int, network_ratio: Floats) -> Floats:
+    """The rise that the whole network shares, for each series. A station must stand out from it."""
+    low, middle, _ = common_ratios
+    shared = np.where(low > halfway(network_ratio), middle, low / ORDINARY_RISE)
+    return by_series(np.fmax(shared, 1), stations)
+
+
+def own_level(recent: Recent, stop: Ints) -> Floats | float:
+    """On a special day, each series' multiple of expected before the longest window that ends at `stop`."""
+    if not recent.norm.special:
+        return 1.0
+    stop = stop - recent.norm.slots(WINDOWS.max())
+    earlier = recent.window(stop - recent.norm.slots(EARLIER_MINUTES), stop)
+    return (earlier.observed + EARLIER_PRIOR) / (earlier.expected + EARLIER_PRIOR)
+
+
+def _judge(
+    recent: Recent, window: Window, slots: Ints, bars: Bars
+) -> tuple[Flags, Flags]:
+    """Which windows raise a surge, and which keep one open."""
+    norm, subjects = recent.norm, window.observed.shape[-1] // MEASURES
+    shortest, current = (by_series(norm.slots(each), subjects) for each in (SHORTEST_MINUTES, CURRENT_MINUTES))
+    people, sigmas = bars.people_per_hour / 60 * norm.slot_minutes * slots, window.sigmas()
+    warm = exceeds(window, halfway(bars.ratio), people / 2) & (sigmas > bars.sigmas / 2) & (slots == current)
+    hot = exceeds(window, bars.ratio, people) & (sigmas > bars.sigmas) & (slots >= shortest)
+    return hot & ((slots <= current) | warm.any((0, 1))), warm
+
+
+def _as_declared(recent: Recent, slots: int, ratio: Floats) -> Flags:
+    """The series with a declared crowd in the last `slots`, which may be bunched but is not too large."""
+    extra, within = recent.norm.plan.extra, np.zeros(len(ratio), bool)
+    series = np.flatnonzero(extra[max(recent.now - slots, 0) : recent.now].any(0))
+    declared = extra[: recent.now, series]
+    came = (zero_filled(recent.day[:, series] - recent.norm.usual[: recent.now, series]) * (declared > 0)).sum(0)
+    within[series] = came <= ratio[series] * np.minimum(EVENT_PEAK * declared.sum(0), extra[:, series].sum(0))
+    return within

@@ -1,0 +1,52 @@
+"""What the detectors are given, and what they give back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.forecast.series import MEASURES, Flags, Floats, Ints
+from models.unusual.windows import Window
+
+
+@dataclass(frozen=True)
+class Bars:
+    """The thresholds, with a value for each series: those of the stations, or the two of the network."""
+
+    ratio: Floats
+    people_per_hour: Floats
+    sigmas: Floats
+    drop_ratio: Floats
+    gap_minutes: Floats
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A value for each subject. `lingering` ones would keep an alert open. The rest describe a raised one."""
+
+    raised: Flags
+    lingering: Flags
+    measure: Ints
+    start: Ints
+    slots: Ints
+    observed: Floats
+    expected: Floats
+
+    @classmethod
+    def of_worst(cls, window: Window, start: Ints, slots: Ints, hot: Flags, warm: Flags) -> "Verdict":
+        """Each subject's hot window that is the most people a slot from expected. Arrays end in [series]."""
+        subjects = hot.shape[-1] // MEASURES
+        pace = np.where(hot, np.abs(window.observed - window.expected) / np.maximum(slots, 1), -1)
+        pace = pace.reshape(-1, subjects, MEASURES).swapaxes(0, 1).reshape(subjects, -1)
+        row, measure = np.divmod(pace.argmax(1), MEASURES)
+        worst = np.unravel_index((row * subjects + np.arange(subjects)) * MEASURES + measure, hot.shape)
+        raised = hot[worst]
+        return cls(
+            raised,
+            raised | warm.reshape(-1, subjects, MEASURES).any((0, 2)),
+            measure,
+            *(np.broadcast_to(each, hot.shape)[worst] for each in (start, slots, window.observed, window.expected)),
+        )
+
+    def then(self, network: "Verdict") -> "Verdict":
+        """The stations, and the network as one more subject."""
+        return Verdict(*map(np.append, vars(self).values(), vars(network).values()))
