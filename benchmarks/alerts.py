@@ -14,11 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from models.forecast.history import History
-from streams.analysis.alerts import Backtest, backtest, history_of, minute_of, spans_of
+from streams.analysis.alerts import Backtest, backtest, history_of, spans_of
 from streams.analysis.known_events import Span, read_events, scores, share_met
 from streams.config import Settings
 from streams.history.tables import DayTable
 from streams.local_time import DAY_MINUTES, LocalTime
+from streams.outputs.alerts_table import minute_of
 from streams.reading.tallies import COUNTS, read_tally
 from streams.taps.past import flow_history
 from streams.taps.station_watch import StationWatch
@@ -32,7 +33,9 @@ OPEN = slice(3 * 60, 20 * 60)  # minutes of the service day
 
 
 def read(data: Path, city: str, settings: Settings, before: date = date.max) -> tuple[History, list[str]]:
-    table = DayTable.of(read_tally(data / city / "counts.parquet", [COUNTS], settings), LocalTime(settings.time))
+    table = DayTable.of(
+        read_tally(data / city / "counts.parquet", [COUNTS], settings), LocalTime(settings.time)
+    )
     return history_of(table, settings).before(before), table.tally.names
 
 
@@ -47,7 +50,9 @@ def new_york(data: Path, develop: bool) -> None:
     history, stations = read(data, "nyc", settings, NEW_YORK[1] if develop else date.max)
     run = backtest(history, stations, settings, NEW_YORK[not develop])
     events = read_events(data / "nyc" / "events.csv", stations, settings)
-    print(f"New York: {a_day(run)}\n{scores(run, events, LocalTime(settings.time)).round(3).to_string(index=False)}")
+    print(
+        f"New York: {a_day(run)}\n{scores(run, events, LocalTime(settings.time)).round(3).to_string(index=False)}"
+    )
 
 
 def beijing(data: Path, develop: bool) -> None:
@@ -55,7 +60,9 @@ def beijing(data: Path, develop: bool) -> None:
     history, stations = read(data, "beijing", settings, BEIJING[1] if develop else date.max)
     print(f"Beijing: {a_day(backtest(history, stations, settings, start))}")
     for measure, name in enumerate(("entries", "exits")):
-        injected, cases = with_injections(history, stations, start, measure, np.random.default_rng(int(develop)))
+        injected, cases = with_injections(
+            history, stations, start, measure, np.random.default_rng(int(develop))
+        )
         caught = share_met(cases, spans_of(backtest(injected, stations, settings, start).alerts, "surge"))
         print(f"  50 % more {name} for 30 minutes: {caught:.1%} of {len(cases)} caught")
 
@@ -67,7 +74,9 @@ def with_injections(
     days, cases, local = dict(history.days), [], LocalTime(Settings().time)
     for day in sorted(day for day in days if day >= start):
         counts = days[day] = days[day].copy()
-        busy = np.lib.stride_tricks.sliding_window_view(counts[..., measure] >= BUSY_SLOT, INJECTED_SLOTS, 0).all(2)
+        busy = np.lib.stride_tricks.sliding_window_view(
+            counts[..., measure] >= BUSY_SLOT, INJECTED_SLOTS, 0
+        ).all(2)
         for station in rng.permutation(np.flatnonzero(busy.any(0)))[:INJECTED_A_DAY]:
             slot = rng.choice(np.flatnonzero(busy[:, station]))
             span = counts[slot : slot + INJECTED_SLOTS, station, measure]
@@ -91,7 +100,8 @@ class Simulation:
         self.stations = [f"Station {n}" for n in range(STATIONS)]
         hours = np.arange(DAY_MINUTES)[:, None, None] / 60 + 3
         peaks = sum(
-            self._rng.uniform(0.2, 0.7, (STATIONS, 2)) * np.exp(-(((hours - at) / 1.2) ** 2)) for at in (8.3, 18.2)
+            self._rng.uniform(0.2, 0.7, (STATIONS, 2)) * np.exp(-(((hours - at) / 1.2) ** 2))
+            for at in (8.3, 18.2)
         )
         self.rates = np.zeros((DAY_MINUTES, STATIONS, 2))
         self.rates[OPEN] = ((0.3 + peaks) * np.geomspace(5, 150, STATIONS)[:, None])[OPEN]
@@ -120,7 +130,11 @@ class Simulation:
             for slot in OPEN.start + 30 + 95 * np.arange(10) + self._rng.integers(95):
                 rates[slot : slot + 10, station, 0] *= 2
                 starts.setdefault(self.stations[station], []).append(first_minute + slot)
-        raised = [(one.subject, minute_of(one.raised_at)) for one in self.run(WORKDAY, rates).alerts if one.kind == "surge"]
+        raised = [
+            (one.subject, minute_of(one.raised_at))
+            for one in self.run(WORKDAY, rates).alerts
+            if one.kind == "surge"
+        ]
         for name, minutes in starts.items():
             own = [at for subject, at in raised if subject == name]
             yield from (min((at - start for at in own if at > start), default=np.inf) for start in minutes)
@@ -132,11 +146,15 @@ def simulated(data: Path, develop: bool) -> None:
             city = Simulation(variance, 0 if develop else 1, like_days)
             waits = np.array(list(city.minutes_to_raise()))
             print(f"Simulated, {variance} times Poisson's variance, after {like_days} like days")
-            print(f"  doublings raised within {within} minutes: {(waits <= within).mean():.1%} of {len(waits)}")
+            print(
+                f"  doublings raised within {within} minutes: {(waits <= within).mean():.1%} of {len(waits)}"
+            )
             print(f"  an ordinary day: {a_day(city.run(WORKDAY, city.rates))}")
             if like_days == 5:
                 tastes = np.random.default_rng(variance).lognormal(0, 0.3, (STATIONS, 1))
-                print(f"  the first holiday, each station at its own level: {a_day(city.run(HOLIDAY, city.rates * tastes))}")
+                print(
+                    f"  the first holiday, each station at its own level: {a_day(city.run(HOLIDAY, city.rates * tastes))}"
+                )
 
 
 def speed(data: Path, develop: bool) -> None:
@@ -147,7 +165,9 @@ def speed(data: Path, develop: bool) -> None:
     for slot in slots:
         watch.look(counts[:slot], np.zeros(STATIONS, np.int64), slot)
     minute_ms = (time.process_time() - built_s) / len(slots) * 1000
-    print(f"Processor time at 500 stations: {built_s - started_s:.1f} s for a day's norm, {minute_ms:.1f} ms a minute")
+    print(
+        f"Processor time at 500 stations: {built_s - started_s:.1f} s for a day's norm, {minute_ms:.1f} ms a minute"
+    )
 
 
 def main() -> None:

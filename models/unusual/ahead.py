@@ -10,7 +10,9 @@ from models.unusual.windows import Recent, Window
 AHEAD_MINUTES, WINDOW_MINUTES = 30, 15
 
 
-def find_coming_surges(recent: Recent, bars: Bars, network_bars: Bars, p10: Floats, p50: Floats, usual: Floats) -> Verdict:
+def find_coming_surges(
+    recent: Recent, bars: Bars, network_bars: Bars, p10: Floats, p50: Floats, usual: Floats
+) -> Verdict:
     """For each station, from the forecast's `[step, series]`, and the `usual[slot, series]` that it rests on.
 
     That curve may hold an event that often recurs, which is no sign that it will today.
@@ -23,11 +25,15 @@ def find_coming_surges(recent: Recent, bars: Bars, network_bars: Bars, p10: Floa
     low, median = (np.stack([band[first : first + width].sum(0) for first in firsts]) for band in (p10, p50))
 
     window = recent.expectation.beside(median, start, start + slots)
-    known = np.stack([(usual[at : at + slots] + norm.plan.extra[at : at + slots]).sum(0) for at in start[:, 0]])
+    known = np.stack(
+        [(usual[at : at + slots] + norm.plan.extra[at : at + slots]).sum(0) for at in start[:, 0]]
+    )
     window = Window(median, np.maximum(window.expected, known), window.noise, window.drift)
     factor = common_factor(window.common_ratios(), len(bars.ratio) // MEASURES, network_bars.ratio)
     window = window.scaled(np.fmax(factor, own_level(recent, recent.finished.repeat(MEASURES))))
 
     people = bars.people_per_hour / 60 * norm.slot_minutes * max(slots, 1)
     hot = exceeds(window, bars.ratio, people) & (window.sigmas() > bars.sigmas) & (low > window.expected)
-    return Verdict.of_worst(window, start, np.array(slots), hot, exceeds(window, halfway(bars.ratio), people / 2))
+    return Verdict.of_worst(
+        window, start, np.array(slots), hot, exceeds(window, halfway(bars.ratio), people / 2)
+    )

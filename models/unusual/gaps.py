@@ -8,6 +8,7 @@ from models.unusual.norm import FEW_PEOPLE
 from models.unusual.verdict import Bars, Verdict
 from models.unusual.windows import FEWEST_STATIONS, Recent, by_station
 
+LOWEST_LEVEL = 0.2  # fewer are due at a station that was quiet before it fell silent, down to this share
 UNTAUGHT_PEOPLE = 200  # must be due at a station that has no norm
 
 
@@ -20,6 +21,8 @@ def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     shortest = norm.slots(bars.gap_minutes[::MEASURES].astype(np.int64))
 
     run = recent.window(start.repeat(MEASURES), stop.repeat(MEASURES))
+    level = recent.level_before(start.repeat(MEASURES), LOWEST_LEVEL if norm.special else 1)
+    run = run.scaled(np.maximum(np.fmin(level, 1), LOWEST_LEVEL))
     due = np.nansum(by_station(run.expected), 1)
     telling = (due >= SILENT_PEOPLE) & (by_station(run.sigmas() < -bars.sigmas)).any(1)
     if (untaught := silent & by_station(np.isnan(run.expected)).all(1)).any():
@@ -35,7 +38,15 @@ def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
 
     since = int(np.median(start[raised])) if raised.any() else recent.now
     lingering = _most(silent & busy, busy) if busy.sum() >= FEWEST_STATIONS else silent.mean() > 0.5
-    about = (most and recent.now - since >= norm.slots(int(network_bars.gap_minutes[0])), lingering, 0, since, recent.now - since, 0.0, due[silent].sum())
+    about = (
+        most and recent.now - since >= norm.slots(int(network_bars.gap_minutes[0])),
+        lingering,
+        0,
+        since,
+        recent.now - since,
+        0.0,
+        due[silent].sum(),
+    )
     return stations.then(Verdict(*map(np.atleast_1d, about)))
 
 

@@ -32,27 +32,40 @@ class Norm:
     """
 
     def __init__(self, history: History, day: date) -> None:
-        calendar, self.slot_minutes, self.step_slots = history.calendar, history.slot_minutes, history.step_slots
+        calendar, self.slot_minutes, self.step_slots = (
+            history.calendar,
+            history.slot_minutes,
+            history.step_slots,
+        )
         self.plan = history.plan(day)
         self.special = calendar.day_type(day) == "holiday" or calendar.is_make_up_workday(day)
-        flows, weights, same_weekday = _like_days(history, day)
+        kind = DayKind.of(day, calendar)
+        flows, kinds = _like_days(history, day, kind)
+        weights = np.float32([kind.likeness(other) * DAILY_DECAY**age for age, other in enumerate(kinds)])
+        weekdays = np.array([other.acts_as for other in kinds])
+        same_weekday = weekdays == kind.acts_as
         reach, nearby = AROUND_MINUTES // history.step_minutes, NEARBY_MINUTES // history.step_minutes
 
         days = np.stack([in_steps(flow, self.step_slots) for flow in flows])
-        scale = relevelled(days, max(nearby, 1))
+        scale = relevelled(days, max(nearby, 1), weekdays, kind.acts_as)
         days *= scale[:, None]
         seen = ~np.isnan(days)
-        around = moving_sum(zero_filled(days), reach) / np.maximum(moving_sum(seen.astype(np.float32), reach), 1)
+        around = moving_sum(zero_filled(days), reach) / np.maximum(
+            moving_sum(seen.astype(np.float32), reach), 1
+        )
         quiet = is_quiet(np.where(seen, around * (2 * reach + 1), np.nan), same_weekday)
         days, depth = np.where(quiet, days, 0), quiet.sum(0, dtype=np.float32)
 
         shares = quiet * weights[:, None, None]
         shares /= np.maximum(shares.sum(0), 1e-9)
         mean = (days * shares).sum(0)
-        errors = (days - mean) * quiet * np.sqrt(depth / np.maximum(depth - 1, 1))
+        doubt = (shares**2).sum(0)  # the variance of the mean, as a share of one day's
+        errors = (days - mean) * np.sqrt(shares * depth / np.maximum(1 - doubt, 0.05))
         dispersion = _dispersion(errors, mean, quiet & (depth > 1), nearby)
         drift = _drift(errors, mean, quiet, dispersion, reach, nearby)
-        drift = np.sqrt(drift**2 + UNSEEN_DRIFT**2 / np.maximum(depth, 1) ** 2 + self.special * SPECIAL_DRIFT**2)
+        drift = np.sqrt(
+            drift**2 + UNSEEN_DRIFT**2 / np.maximum(depth, 1) ** 2 + self.special * SPECIAL_DRIFT**2
+        )
         weekday = _weekday_effect(days[same_weekday], quiet[same_weekday], mean, dispersion, drift, reach)
 
         usual = sum(
@@ -60,7 +73,7 @@ class Norm:
             for flow, share, factor in zip(flows, shares, scale, strict=True)
         )
         self.dispersion = self._by_slot(dispersion)
-        doubt = self._by_slot((shares**2).sum(0))  # the variance of the mean, as a share of one day's
+        doubt = self._by_slot(doubt)
         usual, rough = _smoothed(usual, self.dispersion * doubt, SMOOTHING_MINUTES // self.slot_minutes)
         usual *= self._by_slot(weekday)
         self.usual = np.where(self._by_slot(depth > 0), usual, np.nan)
@@ -75,17 +88,14 @@ class Norm:
         return by_step.repeat(self.step_slots, axis=0)
 
 
-def _like_days(history: History, day: date) -> tuple[list[Floats], Floats, Flags]:
-    """Newest first, with their weights and whether each is the same day of the week. A blank day, if none."""
-    kind = DayKind.of(day, history.calendar)
+def _like_days(history: History, day: date, kind: DayKind) -> tuple[list[Floats], list[DayKind]]:
+    """Newest first, as [slot, series]. A blank day, if there is none."""
     kinds = {past: DayKind.of(past, history.calendar) for past in sorted(history.days)[::-1] if past < day}
     like_types = kind.like_types(list(kinds.values()))
     like = [past for past, other in kinds.items() if other.day_type in like_types][:LIKE_DAYS]
     days = replace(history, days={past: history.days[past] for past in like}).ordinary_days()
     flows = list(days.values()) or [np.full((history.slots, history.stations * MEASURES), np.nan, np.float32)]
-    others = [kinds[past] for past in days] or [kind]
-    weights = np.array([kind.likeness(other) for other in others]) * DAILY_DECAY ** np.arange(len(others))
-    return flows, weights.astype(np.float32), np.array([other.acts_as == kind.acts_as for other in others])
+    return flows, [kinds[past] for past in days] or [kind]
 
 
 def _dispersion(errors: Floats, mean: Floats, counted: Flags, nearby: int) -> Floats:
@@ -111,7 +121,9 @@ def _drift(errors: Floats, mean: Floats, quiet: Flags, dispersion: Floats, reach
     return np.sqrt(np.maximum(share, LEAST_DRIFT**2))
 
 
-def _weekday_effect(days: Floats, quiet: Flags, mean: Floats, dispersion: Floats, drift: Floats, reach: int) -> Floats:
+def _weekday_effect(
+    days: Floats, quiet: Flags, mean: Floats, dispersion: Floats, drift: Floats, reach: int
+) -> Floats:
     """How the same weekday differs from the mean of like days, as far as chance does not explain it."""
     came, due = moving_sum(days.sum(0), reach), moving_sum(mean * quiet.sum(0, dtype=np.float32), reach)
     chance = dispersion * due + (drift * due) ** 2 / np.maximum(quiet.sum(0, dtype=np.float32), 1)

@@ -2,9 +2,19 @@
 
 import numpy as np
 
-from models.forecast.series import Flags, Floats, in_steps, median_of_days, noise, zero_filled
+from models.forecast.series import (
+    Flags,
+    Floats,
+    Ints,
+    in_steps,
+    median_of_days,
+    moving_sum,
+    noise,
+    zero_filled,
+)
 
 QUIET_SHARE = 0.25  # a stadium may be busy on most evenings, but not on more than three in four
+SELDOM_SHARE = 0.75
 FEWEST_SAME_WEEKDAYS = 2
 LASTING_DAYS = 8  # a rise on every one of so many like days is the new normal
 LEVEL_DAYS = 5
@@ -12,32 +22,46 @@ EVENT_RATIO, LULL_RATIO, ODD_SIGMAS = 1.25, 1.5, 3.0
 BUSY_HOUR = 30  # people; a quieter hour says little about its day
 
 
-def relevelled(days: Floats, hour_steps: int) -> Floats:
-    """For each of `days[day, step, series]`, newest first, what brings it to the level of the last few.
+def relevelled(days: Floats, hour_steps: int, weekdays: Ints, weekday: int) -> Floats:
+    """For each of `days[day, step, series]`, newest first, the factor that brings it to today's likely level.
 
     A day's level is that of its median hour, so a new line or a season moves it, and an event does not.
+    Today's is that of the last few days, allowing for how each day of the week differs from its neighbours.
     """
     whole = days.shape[1] // hour_steps * hour_steps
     hours = np.stack([in_steps(day[:whole], hour_steps) for day in days])
     typical = median_of_days(hours)
     levels = median_of_days((hours / np.where(typical >= BUSY_HOUR, typical, np.nan)).swapaxes(0, 1))
-    scale = median_of_days(levels[:LEVEL_DAYS]) / np.where(levels > 0, levels, np.nan)
-    return np.where(np.isnan(scale), 1, scale)
+    levels = np.log(np.where(levels > 0, levels, np.nan))
+
+    neighbours = np.maximum(moving_sum(np.isfinite(levels).astype(np.float32), 2), 1)
+    departure = levels - moving_sum(zero_filled(levels), 2) / neighbours
+    effects = np.zeros((7, days.shape[2]), np.float32)
+    for one, count in zip(*np.unique(weekdays, return_counts=True), strict=True):
+        effects[one] = zero_filled(median_of_days(departure[weekdays == one])) * count / (count + 0.5)
+    today = median_of_days((levels - effects[weekdays])[:LEVEL_DAYS]) + effects[weekday]
+    return np.exp(zero_filled(today - levels))
 
 
 def is_quiet(around: Floats, same_weekday: Flags) -> Flags:
-    """Which of `around[day, step, series]`, the flow about each step, show neither an event nor a lull."""
-    quiet = _low(around)
+    """Which of `around[day, step, series]`, the flow about each step, show neither an event nor a lull.
+
+    A rise on this day of the week is its habit, and no event, only if the other days seldom have it.
+    """
+    high = low = zero_filled(_quantile(around, QUIET_SHARE))
     if len(around) > LASTING_DAYS:
-        quiet = np.fmax(quiet, around[:LASTING_DAYS].min(0))
-    own = _low(around[same_weekday]) if same_weekday.sum() >= FEWEST_SAME_WEEKDAYS else quiet
-    high, low = zero_filled(np.fmax(quiet, own)), zero_filled(np.fmin(quiet, own))
+        high = np.fmax(high, around[:LASTING_DAYS].min(0))
+    if FEWEST_SAME_WEEKDAYS <= same_weekday.sum() < len(around):
+        own = _quantile(around[same_weekday], QUIET_SHARE)
+        is_habit = own > _quantile(around[~same_weekday], SELDOM_SHARE)
+        high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, own)
     return (around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)) & (
         around >= low / LULL_RATIO - ODD_SIGMAS * noise(low)
     )
 
 
-def _low(days: Floats) -> Floats:
-    """The lower quartile, ignoring NaN."""
-    rank = (QUIET_SHARE * (~np.isnan(days)).sum(0, keepdims=True)).astype(np.int64)
+def _quantile(days: Floats, share: float) -> Floats:
+    """One of the days' values, ignoring NaN. Of two, the lower quartile is the lower; of three, the middle one."""
+    count = (~np.isnan(days)).sum(0, keepdims=True)
+    rank = np.minimum(share * (count + 1), np.maximum(count - 1, 0)).astype(np.int64)
     return np.take_along_axis(np.sort(days, axis=0), rank, axis=0)[0]

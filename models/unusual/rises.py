@@ -10,7 +10,8 @@ from models.unusual.windows import Recent, Window, by_series
 SHORTEST_MINUTES = np.array([3, 20])  # by measure: exits come a trainload at a time
 CURRENT_MINUTES = np.array([10, 20])  # the window that says whether a surge is still going on
 PATIENCE_MINUTES = 10  # a silence longer than this, beyond a station's habit, is no longer waited out
-EARLIER_MINUTES, EARLIER_PRIOR = 90, 30
+SPECIAL_MARGIN = 1.15  # for the error in a level that has been seen only briefly
+UNTOLD_LEVEL = 3  # on a special day, until a station has shown its own
 ORDINARY_RISE = 1.03  # of the network; up to this, a station's own drift allows for it
 EVENT_PEAK = 2  # a declared crowd may come at this multiple of its even pace
 
@@ -61,17 +62,15 @@ def own_level(recent: Recent, stop: Ints) -> Floats | float:
     """On a special day, each series' multiple of expected before the longest window that ends at `stop`."""
     if not recent.norm.special:
         return 1.0
-    stop = stop - recent.norm.slots(WINDOWS.max())
-    earlier = recent.window(stop - recent.norm.slots(EARLIER_MINUTES), stop)
-    return (earlier.observed + EARLIER_PRIOR) / (earlier.expected + EARLIER_PRIOR)
+    return SPECIAL_MARGIN * recent.level_before(stop - recent.norm.slots(WINDOWS.max()), UNTOLD_LEVEL)
 
 
-def _judge(
-    recent: Recent, window: Window, slots: Ints, bars: Bars
-) -> tuple[Flags, Flags]:
+def _judge(recent: Recent, window: Window, slots: Ints, bars: Bars) -> tuple[Flags, Flags]:
     """Which windows raise a surge, and which keep one open."""
     norm, subjects = recent.norm, window.observed.shape[-1] // MEASURES
-    shortest, current = (by_series(norm.slots(each), subjects) for each in (SHORTEST_MINUTES, CURRENT_MINUTES))
+    shortest, current = (
+        by_series(norm.slots(each), subjects) for each in (SHORTEST_MINUTES, CURRENT_MINUTES)
+    )
     people, sigmas = bars.people_per_hour / 60 * norm.slot_minutes * slots, window.sigmas()
     warm = exceeds(window, halfway(bars.ratio), people / 2) & (sigmas > bars.sigmas / 2) & (slots == current)
     hot = exceeds(window, bars.ratio, people) & (sigmas > bars.sigmas) & (slots >= shortest)
@@ -83,6 +82,8 @@ def _as_declared(recent: Recent, slots: int, ratio: Floats) -> Flags:
     extra, within = recent.norm.plan.extra, np.zeros(len(ratio), bool)
     series = np.flatnonzero(extra[max(recent.now - slots, 0) : recent.now].any(0))
     declared = extra[: recent.now, series]
-    came = (zero_filled(recent.day[:, series] - recent.norm.usual[: recent.now, series]) * (declared > 0)).sum(0)
+    came = (
+        zero_filled(recent.day[:, series] - recent.norm.usual[: recent.now, series]) * (declared > 0)
+    ).sum(0)
     within[series] = came <= ratio[series] * np.minimum(EVENT_PEAK * declared.sum(0), extra[:, series].sum(0))
     return within

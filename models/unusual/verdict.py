@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from models.forecast.series import MEASURES, Flags, Floats, Ints
 from models.unusual.windows import Window
@@ -17,6 +18,11 @@ class Bars:
     sigmas: Floats
     drop_ratio: Floats
     gap_minutes: Floats
+
+
+def as_rare_as(sigmas: Floats, slot_minutes: int) -> Floats:
+    """The bar that chance passes as often a day on such slots as it passes `sigmas` on minutes."""
+    return -ndtri(np.minimum(ndtr(-sigmas) * slot_minutes, 0.5)) if slot_minutes > 1 else sigmas
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,10 @@ class Verdict:
             raised,
             raised | warm.reshape(-1, subjects, MEASURES).any((0, 2)),
             measure,
-            *(np.broadcast_to(each, hot.shape)[worst] for each in (start, slots, window.observed, window.expected)),
+            *(
+                np.broadcast_to(each, hot.shape)[worst]
+                for each in (start, slots, window.observed, window.expected)
+            ),
         )
 
     def then(self, network: "Verdict") -> "Verdict":

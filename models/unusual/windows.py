@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import xlogy
 
 from models.feed import LONGEST_DELAY
 from models.forecast.series import MEASURES, Floats, Ints, RunningTotal, zero_filled
@@ -11,6 +10,8 @@ from models.unusual.norm import FEW_PEOPLE, Norm
 
 LOOK_BACK_MINUTES = 120 + LONGEST_DELAY
 FEWEST_STATIONS = 3  # that make a network
+CAUTION = 1.15  # variance beyond Poisson's is only estimated, so it is taken to be a little larger
+EARLIER_MINUTES, EARLIER_PRIOR = 90, 30
 ROUGHNESS_STEPS = 12
 SQUARED_NORMAL_MEDIAN = 0.455
 
@@ -28,11 +29,16 @@ class Window:
         return Window(self.observed, self.expected * factor, self.noise * factor, self.drift * factor)
 
     def sigmas(self) -> Floats:
-        """How unusual the count is. The signed root of the deviance, whose tails hold for small counts too."""
-        expected = np.maximum(self.expected, 1)
-        deviance = 2 * (xlogy(self.observed, self.observed / expected) - self.observed + expected)
-        dispersion = np.maximum((self.noise + self.drift**2) / expected, 1)
-        return np.sign(self.observed - expected) * np.sqrt(np.maximum(deviance, 0) / dispersion)
+        """How unusual the count is: the signed root of the negative binomial deviance.
+
+        A plain z-score would overrate high counts, since chance has a long upper tail.
+        """
+        observed, expected = self.observed, np.maximum(self.expected, 1)
+        shape = expected / np.maximum(CAUTION * ((self.noise + self.drift**2) / expected - 1), 0.01)
+        extra = observed - expected
+        half = observed * np.log(np.maximum(observed, 1e-6) / expected)
+        half -= (observed + shape) * np.log1p(extra / (expected + shape))
+        return np.sign(extra) * np.sqrt(2 * np.maximum(half, 0))
 
     def network(self) -> "Window":
         """The sums over stations, ending in [measure]. Their drifts are taken to be independent."""
@@ -62,12 +68,16 @@ class Expectation:
     def __init__(self, norm: Norm) -> None:
         self.norm = norm
         self.by_slot = zero_filled(norm.usual) + norm.plan.extra
-        self._totals = [RunningTotal(values) for values in (self.by_slot, norm.noise + norm.plan.extra, norm.drift)]
+        self._totals = [
+            RunningTotal(values) for values in (self.by_slot, norm.noise + norm.plan.extra, norm.drift)
+        ]
         self._unknown = RunningTotal(np.isnan(norm.usual))
 
     def beside(self, observed: Floats, start: Ints, stop: Ints) -> Window:
         expected, noise, drift = (total.between(start, stop) for total in self._totals)
-        return Window(observed, np.where(self._unknown.between(start, stop) > 0, np.nan, expected), noise, drift)
+        return Window(
+            observed, np.where(self._unknown.between(start, stop) > 0, np.nan, expected), noise, drift
+        )
 
 
 class Recent:
@@ -92,27 +102,35 @@ class Recent:
         """Bounds are slots of the day, and broadcast against [..., series]."""
         start = np.maximum(start, self.first)
         stop = np.maximum(stop, start)
-        window = self.expectation.beside(self._observed.between(start - self.first, stop - self.first), start, stop)
+        window = self.expectation.beside(
+            self._observed.between(start - self.first, stop - self.first), start, stop
+        )
         return replace(window, noise=window.noise * self._roughness)
 
+    def level_before(self, stop: Ints, untold: float) -> Floats:
+        """Each series' multiple of expected in the time before `stop`, which tends to `untold` if few were due."""
+        earlier = self.window(stop - self.norm.slots(EARLIER_MINUTES), stop)
+        return (earlier.observed + untold * EARLIER_PRIOR) / (earlier.expected + EARLIER_PRIOR)
+
     def _measure_roughness(self) -> Floats:
-        """How many times noisier than its past the network clearly is today, as after an import of coarser counts."""
+        """How many times noisier than its past the network clearly is today.
+
+        Minutes that were dealt out from imported hours are smoother than real ones.
+        """
         step, roughness = self.norm.step_slots, np.ones(MEASURES, np.float32)
         if step > 1:
             stops = np.arange(self.now, self.first + step - 1, -step)[:ROUGHNESS_STEPS, None]
-            steps = self.expectation.beside(
-                self._observed.between(stops - step - self.first, stops - self.first), stops - step, stops
-            )
-            usable = (steps.expected >= FEW_PEOPLE) & (steps.observed > 0)
-            # A ratio to the day's level, so that a busier day is not taken for a rougher one.
-            errors = np.where(usable, 2 * np.sqrt(steps.observed * steps.expected / np.maximum(steps.noise, 1)), np.nan)
-            centre = 2 * steps.expected / np.sqrt(np.maximum(steps.noise, 1))
-            jumps = by_station(np.diff(errors - centre, axis=0) ** 2 / 2)
+            observed = self._observed.between(stops - step - self.first, stops - self.first)
+            steps = self.expectation.beside(observed, stops - step, stops)
+            expected = np.where((steps.expected >= FEW_PEOPLE) & (observed > 0), steps.expected, np.nan)
+            # On the scale of square roots, a busier day is not a rougher one.
+            errors = 2 * (np.sqrt(observed * expected) - expected) / np.sqrt(np.maximum(steps.noise, 1))
+            jumps = by_station(np.diff(errors, axis=0) ** 2 / 2)
             for measure in range(MEASURES):
                 if (some := jumps[..., measure][np.isfinite(jumps[..., measure])]).size:
                     at_least = np.median(some) / SQUARED_NORMAL_MEDIAN / (1 + 6 / np.sqrt(some.size))
                     roughness[measure] = max(at_least, 1)
-        return np.tile(roughness, self.taps.shape[1])
+        return by_series(roughness, self.taps.shape[1])
 
 
 def by_station(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from streams.config import Settings
 from streams.errors import UserError
 from streams.history.tables import DayTable
 from streams.local_time import DAY_MINUTES, LocalTime
+from streams.outputs.alerts_table import minute_of
 from streams.outputs.records.alerts import Alert
 from streams.spine.shelf import Shelf
 from streams.taps.past import STEP_MINUTES, flow_history, undeclarable
@@ -82,10 +83,6 @@ def spans_of(alerts: Sequence[Alert], kind: str) -> list[tuple[str, int, int]]:
         for alert in alerts
         if alert.kind == kind and alert.end
     ]
-
-
-def minute_of(iso: str) -> int:
-    return int(datetime.fromisoformat(iso).timestamp()) // 60
 
 
 def _watched(

@@ -35,10 +35,14 @@ def read_events(path: Path, stations: list[str], settings: Settings) -> list[Spa
             (start, bad_start), (end, bad_end) = (
                 read_times(part[column], time.zone, date_order, dates_too=True) for column in ("start", "end")
             )
-            _refuse(path, numbers[rows], (bad_start | bad_end) > 0, "has no start and end like 2027-01-31 08:30")
+            _refuse(
+                path, numbers[rows], (bad_start | bad_end) > 0, "has no start and end like 2027-01-31 08:30"
+            )
             _refuse(path, numbers[rows], end < start, "ends before it starts")
             index, spelt = names.read(part["station"])
-            _refuse(path, numbers[rows], ~np.isin(spelt, stations)[index], "names a station that the counts lack")
+            _refuse(
+                path, numbers[rows], ~np.isin(spelt, stations)[index], "names a station that the counts lack"
+            )
             on_the_hour = (start - time.wall_seconds(start) % 3600) // 60
             events += zip(
                 [spelt[n] for n in index],
@@ -53,7 +57,9 @@ def scores(run: Backtest, events: Sequence[Span], time: LocalTime) -> pd.DataFra
     """Recall is over the events that start on a tested day; precision, over all surge alerts."""
     tested = [event for event in events if time.day_of(event[1] + MARGIN_MINUTES) in run.days]
     if not tested:
-        raise UserError(f"No event is on a day from {run.days[0]} to {run.days[-1]}. Give the events of those days.")
+        raise UserError(
+            f"No event is on a day from {run.days[0]} to {run.days[-1]}. Give the events of those days."
+        )
     rows = []
     for name, alerts in {"railpulse": spans_of(run.alerts, "surge"), "baseline": _baseline(run)}.items():
         recall, precision = share_met(tested, alerts), share_met(alerts, events)
@@ -65,7 +71,11 @@ def scores(run: Backtest, events: Sequence[Span], time: LocalTime) -> pd.DataFra
 def share_met(spans: Sequence[Span], others: Sequence[Span]) -> float:
     """The share of `spans` that overlap one of `others` at the same station."""
     columns = ["station", "start", "end"]
-    pairs = pd.DataFrame(spans, columns=columns).reset_index().merge(pd.DataFrame(others, columns=columns), on="station")
+    pairs = (
+        pd.DataFrame(spans, columns=columns)
+        .reset_index()
+        .merge(pd.DataFrame(others, columns=columns), on="station")
+    )
     met = pairs[(pairs["start_x"] < pairs["end_y"]) & (pairs["start_y"] < pairs["end_x"])]
     return float(met["index"].nunique() / max(len(spans), 1))
 
@@ -75,7 +85,9 @@ def _baseline(run: Backtest) -> list[Span]:
     days, slot_minutes = run.history.days, run.history.slot_minutes
     blank = np.full_like(days[run.days[0]], np.nan)
     medians = [
-        median_of_days(np.stack([days.get(day - timedelta(weeks=n + 1), blank) for n in range(BASELINE_WEEKS)]))
+        median_of_days(
+            np.stack([days.get(day - timedelta(weeks=n + 1), blank) for n in range(BASELINE_WEEKS)])
+        )
         for day in run.days
     ]
     observed, usual = run.observed[..., 0], np.concatenate(medians)[..., 0]

@@ -20,15 +20,15 @@ class StationSurges(Section):
 
 
 class Surges(Section):
-    ratio: float = Field(1.35, gt=1, description="A station's flow must pass this multiple of expected,")
+    ratio: float = Field(1.4, gt=1, description="A station's flow must pass this multiple of expected,")
     people_per_hour: float = Field(750, gt=0, description="exceed it at this rate or more,")
-    sigmas: float = Field(4.6, gt=0, description="and by this many of its own standard deviations.")
+    sigmas: float = Field(4.5, gt=0, description="and by this many of its own standard deviations.")
     major: float = Field(
         2, gt=1, description="`major` from this multiple of both the expected flow and `people_per_hour`."
     )
     critical: float = Field(4, gt=1, description="Likewise for `critical`.")
     network_ratio: float = Field(
-        1.25, gt=1, description="The multiple that most stations must pass for a surge of the network."
+        1.3, gt=1, description="The multiple that most stations must pass for a surge of the network."
     )
     drop_ratio: float = Field(
         0.4, ge=0, lt=1, description="A drop is a sudden fall below this share of expected; 0 for none."

@@ -43,7 +43,5 @@ class FlowWatch:
         both = zip(vars(stations).values(), vars(self._groups.combine(stations)).values(), strict=True)
         return Forecast(*(np.concatenate(pair, axis=min(1, pair[0].ndim - 1)) for pair in both))
 
-    def surges(
-        self, counts: np.ndarray, delay: np.ndarray, closed: int, rule: Surges
-    ) -> Seen:
+    def surges(self, counts: np.ndarray, delay: np.ndarray, closed: int, rule: Surges) -> Seen:
         return self._unusual().look(counts, delay, closed)["surge"]

@@ -16,7 +16,7 @@ from models.unusual.falls import find_drops
 from models.unusual.gaps import find_gaps
 from models.unusual.norm import Norm
 from models.unusual.rises import find_surges
-from models.unusual.verdict import Bars, Verdict
+from models.unusual.verdict import Bars, Verdict, as_rare_as
 from models.unusual.windows import Expectation, Recent
 from streams.alerts.finding import NETWORK, Finding
 from streams.config import Settings
@@ -45,6 +45,7 @@ class StationWatch:
         self._subjects, self._slot_minutes = np.array([*stations, NETWORK], object), past.slot_minutes
         self.expectation = Expectation(Norm(past, day))
         self._rules = rules = _thresholds(settings, [*stations, NETWORK])
+        rules["sigmas"] = as_rare_as(rules["sigmas"], past.slot_minutes)
         self._bars, self._network_bars = (
             Bars(*(rules[field.name][some].repeat(MEASURES) for field in fields(Bars)))
             for some in (slice(-1), slice(-1, None))
@@ -78,7 +79,9 @@ class StationWatch:
             each[:, : counts.shape[1]].reshape(len(each), counts[0].size)
             for each in (forecast.p10, forecast.p50, usual)
         )
-        verdict = find_coming_surges(Recent(self.expectation, counts, delay), self._bars, self._network_bars, p10, p50, usual)
+        verdict = find_coming_surges(
+            Recent(self.expectation, counts, delay), self._bars, self._network_bars, p10, p50, usual
+        )
         findings, lingering = self._seen("predicted_surge", verdict, closed, len(counts))
         known = {*surging, *(name for name, at in self._surged_at.items() if closed - at <= AHEAD_MINUTES)}
         return Seen([one for one in findings if one.subject not in known], lingering - known)
