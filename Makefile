@@ -7,12 +7,12 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test bench bench-models kafka docs redis chromium kafka-jars
+.PHONY: demo test bench bench-models kafka docs redis chromium alertmanager kafka-jars
 
 demo: .venv/installed redis
 	@$(BIN)/railpulse demo
 
-test: .venv/installed-dev redis chromium kafka-jars
+test: .venv/installed-dev redis chromium alertmanager kafka-jars
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -38,6 +38,9 @@ redis: .venv/installed
 
 chromium:
 	@infra/install.sh chromium || echo "WARNING: without Chromium, the board is NOT TESTED."
+
+alertmanager:
+	@infra/install.sh alertmanager || echo "WARNING: without Alertmanager, delivery to it is NOT TESTED."
 
 kafka-jars:
 	@if command -v java >/dev/null && command -v mvn >/dev/null; then $(MAKE) -s .kafka/resolved; \

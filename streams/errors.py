@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class Interrupted(Exception):
     """Work was cut short by an outage or a change of owner. Drop the memory, restore, and go on."""
+
+
+class NotFound(UserError):
+    """The user has named something that does not exist."""

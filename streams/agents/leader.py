@@ -6,6 +6,7 @@ from streams.agents.child import run_as_child
 from streams.agents.garbage import calm_the_collector
 from streams.agents.pipelines import PIPELINES
 from streams.config import Settings
+from streams.delivery.outbox import enqueue
 from streams.outputs.records.base import letters_by_topic
 from streams.spine.pipeline import Pipeline
 from streams.spine.shelf import Shelf
@@ -22,7 +23,7 @@ class Leader:
     """Of one input. After any failure its memory may be ahead of Redis, so it is never used again."""
 
     def __init__(self, pipeline: Pipeline, settings: Settings, store: Store) -> None:
-        self._store, name = store, pipeline.name
+        self._settings, self._store, name = settings, store, pipeline.name
         self._outlet = Outlet(settings, store)
         self._fence = {f"{name}:leader": b"%d" % store.redis.incr(store.key(f"{name}:leader"))}
         self._expiry_key = f"{name}:expiry"
@@ -41,6 +42,7 @@ class Leader:
             self._store.write(transaction, self._shelf, self._expiry_key)
             self._deltas.remove_taken(transaction)
             self._outbox.add(transaction, outputs.records)
+            enqueue(transaction, self._store, self._settings, outputs.records)
         if outputs.records:
             self._outbox.empty(self._outlet.publish)
         self._outlet.publish(letters_by_topic(outputs.latest))

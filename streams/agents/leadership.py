@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from streams.agents.child import Child
 from streams.agents.pipelines import LEARNERS, enabled
+from streams.agents.self_watch import SelfWatch
 from streams.config import Settings
 from streams.refit.refit import is_due
 from streams.spine.shelf import Shelf
@@ -24,9 +25,11 @@ class Leadership:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
         self._outlet = Outlet(settings, store)
+        self._self_watch: SelfWatch | None = None
         self._leaders: dict[str, Child] = {}
         self._crashed_at_s: list[float] = []
         self._refit: tuple[str, Child] | None = None
+        self._crashed_refits: set[str] = set()
         self._next_look_s = dict.fromkeys(LEARNERS, 0.0)
 
     def keep(self, leading: bool) -> None:
@@ -37,12 +40,15 @@ class Leadership:
         with suppress(*OUTAGES):  # the agents say so
             self._keep_leaders()
             self._keep_refitting()
-            Outbox(self._store, "models").empty(self._outlet.publish)
+            self._self_watch = self._self_watch or SelfWatch(self._settings, self._store)
+            self._self_watch.look(self._crashed_refits)
+            for outbox in ("models", "service"):
+                Outbox(self._store, outbox).empty(self._outlet.publish)
 
     def stop(self) -> None:
         for child in [*self._leaders.values(), *([self._refit[1]] if self._refit else [])]:
             child.stop()
-        self._leaders, self._refit = {}, None
+        self._leaders, self._refit, self._self_watch = {}, None, None
 
     def _keep_leaders(self) -> None:
         for name in (pipeline.name for pipeline in enabled(self._settings)):
@@ -61,6 +67,7 @@ class Leadership:
             self._next_look_s[name] = now_s + (
                 AFTER_A_CRASHED_REFIT_S if ended.has_crashed else LOOK_FOR_REFITS_S
             )
+            (self._crashed_refits.add if ended.has_crashed else self._crashed_refits.discard)(name)
             ended.stop()
         for name, learner in LEARNERS.items():
             if not self._refit and now_s >= self._next_look_s[name]:

@@ -2,12 +2,13 @@
 
 from streams.config import Settings
 from streams.daily.learner import DAILY
+from streams.periods.learner import PERIODS
 from streams.queries.pipeline import QUERIES
 from streams.spine.pipeline import Pipeline
 from streams.taps.pipeline import TAPS
 
 PIPELINES = {pipeline.name: pipeline for pipeline in (TAPS, QUERIES)}
-LEARNERS = {learner.name: learner for learner in (*TAPS.learners, DAILY, *QUERIES.learners)}
+LEARNERS = {learner.name: learner for learner in (*TAPS.learners, PERIODS, DAILY, *QUERIES.learners)}
 
 
 def enabled(settings: Settings) -> list[Pipeline]:

@@ -17,6 +17,7 @@ from streams.agents.leadership import Leadership
 from streams.board.routes import add_routes
 from streams.config import Settings
 from streams.config.web import Web
+from streams.delivery.service import deliver
 from streams.errors import UserError
 from streams.local_time import calendar_warnings
 from streams.store.lease import LEASE_S, lease
@@ -58,6 +59,7 @@ async def _serve(settings: Settings, store: Store, on_start: Callable[[str], Non
     leadership = Leadership(settings, store)
     calm_the_collector()
     starting = asyncio.ensure_future(app.start())
+    delivering = asyncio.ensure_future(deliver(settings, store))
     host = f"[{settings.web.host}]" if ":" in settings.web.host else settings.web.host
     on_start(f"http://{host}:{port}/")
     warned_on = date.min
@@ -76,6 +78,7 @@ async def _serve(settings: Settings, store: Store, on_start: Callable[[str], Non
     finally:
         stop()
         leadership.stop()
+        delivering.cancel()
         await app.finish()
         starting.cancel()
         await app.stop()

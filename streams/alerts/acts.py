@@ -15,14 +15,14 @@ from streams.spine.shelf import Committed
 ACTS_KEY, COUNT_KEY = "acts", "acts:count"
 MOST_ACTS = 20_000
 
-SpanKind = Literal["silence", "event", "hold", "closure"]
+ActKind = Literal["acknowledge", "silence", "event", "hold", "closure", "end"]
 
 
-class Act(msgspec.Struct, kw_only=True, omit_defaults=True):
+class Act(msgspec.Struct, kw_only=True):
     """One thing that an operator did. None is ever changed: an `end` cuts an earlier one short."""
 
     id: int
-    kind: Literal["acknowledge", "end", SpanKind]
+    kind: ActKind
     operator: str
     at: Annotated[datetime, Meta(description="When it was done, by the wall clock.")]
     time: Annotated[datetime, Meta(description="The time that the feed had reached then.")]
@@ -37,12 +37,13 @@ class Act(msgspec.Struct, kw_only=True, omit_defaults=True):
     ends: Annotated[int | None, Meta(description="The id of the act that an `end` cuts short.")] = None
 
 
-class Span(msgspec.Struct, frozen=True):
+class ActSpan(msgspec.Struct, frozen=True):
     """An act that lasts, in minutes since the epoch, as far as it has not been cut short."""
 
     act: Act
     start: int
     end: int
+    share: float  # of the length first declared
 
 
 class Acts:
@@ -51,7 +52,7 @@ class Acts:
     def __init__(self, store: Committed) -> None:
         self._store, self._count = store, b""
         self.all: list[Act] = []
-        self.spans: list[Span] = []
+        self.spans: list[ActSpan] = []
         self._acknowledged: dict[str, list[Act]] = {}
         self.refresh()
 
@@ -64,6 +65,11 @@ class Acts:
         for act in self.all:
             for alert_id in act.alerts:
                 self._acknowledged.setdefault(alert_id, []).append(act)
+
+    @property
+    def at_stations(self) -> list[ActSpan]:
+        """The events, holds and closures of stations, which the models must know of."""
+        return [span for span in self.spans if span.act.kind != "silence" and not span.act.to]
 
     def in_force(self, minute: int) -> list[Act]:
         return [span.act for span in self.spans if span.start <= minute < span.end]
@@ -98,12 +104,12 @@ def _silences(act: Act, alert: Alert) -> bool:
     return alert.kind not in TROUBLES and act.station in (NETWORK, *alert.places)
 
 
-def _spans(acts: list[Act]) -> Iterator[Span]:
+def _spans(acts: list[Act]) -> Iterator[ActSpan]:
     cut_at = {act.ends: act.time for act in reversed(acts) if act.ends}
     for act in acts:
         if act.start and act.end:
-            start, end = (
-                int(at.timestamp()) // 60 for at in (act.start, min(act.end, cut_at.get(act.id, act.end)))
+            start, planned_end, cut = (
+                int(at.timestamp()) // 60 for at in (act.start, act.end, cut_at.get(act.id, act.end))
             )
-            if start < end:
-                yield Span(act, start, end)
+            if start < (end := min(planned_end, cut)):
+                yield ActSpan(act, start, end, (end - start) / (planned_end - start))

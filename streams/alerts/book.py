@@ -1,22 +1,20 @@
 """The life of alerts: open, escalate, resolve."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 from datetime import date, timedelta
 
 import msgspec
 
 from streams.alerts.acts import Act, Acts
-from streams.alerts.finding import Finding
+from streams.alerts.finding import Explain, Finding
 from streams.alerts.incidents import incident_of, is_about_a_crowd
 from streams.config.alerts import Alerts, Level
 from streams.local_time import DAY_S, LocalTime
 from streams.outputs.records.alerts import SEVERITIES, Alert, Change
-from streams.spine.shelf import Shelf
+from streams.spine.shelf import Committed, Shelf
 
 STALE_AFTER_S = 15 * 60
 DEFAULT_RULES = Alerts()
-
-Explain = Callable[[Finding], Finding]  # adds origins or destinations; too costly to do every minute
 
 
 class _Open(msgspec.Struct):
@@ -27,6 +25,18 @@ class _Open(msgspec.Struct):
 
 class _State(msgspec.Struct):
     open: dict[str, dict[str, _Open]] = {}  # by kind, then key
+
+    @property
+    def alerts(self) -> list[Alert]:
+        return [entry.alert for entries in self.open.values() for entry in entries.values()]
+
+
+def _stored(store: Committed, name: str) -> _State:
+    return msgspec.json.decode(store.get(f"{name}:alerts") or b"{}", type=_State)
+
+
+def open_alerts(store: Committed, name: str) -> list[Alert]:
+    return _stored(store, name).alerts
 
 
 def log_key(name: str, day: date) -> str:
@@ -39,14 +49,14 @@ class AlertBook:
 
     def __init__(self, name: str, shelf: Shelf, time: LocalTime, rules: Alerts = DEFAULT_RULES) -> None:
         self._name, self._shelf, self._time, self._rules = name, shelf, time, rules
-        self._state = msgspec.json.decode(shelf.get(f"{name}:alerts") or b"{}", type=_State)
+        self._state = _stored(shelf, name)
         self.acts = Acts(shelf)
         self._unsaved = False
 
     @property
     def alerts(self) -> list[Alert]:
         """The open ones."""
-        return [entry.alert for entries in self._state.open.values() for entry in entries.values()]
+        return self._state.alerts
 
     @property
     def any_open(self) -> bool:

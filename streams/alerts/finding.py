@@ -1,12 +1,13 @@
 """What a watch reports to the alert book."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from streams.outputs.records.alerts import Measure, Share
 
 NETWORK = "network"  # the subject of a finding about all stations
+MAIN_STATIONS, SMALLEST_SHARE = 3, 0.03
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,15 @@ class Finding:
     def key(self) -> str:
         """What an alert is about. One of each kind is open for it at most."""
         return f"{self.subject}:{self.travel_date}" if self.travel_date and not self.minutes else self.subject
+
+
+Explain = Callable[[Finding], Finding]  # adds origins or destinations, which is too costly to do every minute
+
+
+def main_shares(people: Mapping[str, float], total: float) -> list[Share]:
+    largest = sorted(people, key=people.__getitem__, reverse=True)[:MAIN_STATIONS]
+    return [
+        Share(name, round(people[name] / total, 2))
+        for name in largest
+        if people[name] > SMALLEST_SHARE * total
+    ]

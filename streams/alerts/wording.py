@@ -40,6 +40,7 @@ def explanation(alert: Alert, language: Language) -> str:
         minutes=alert.window_minutes,
         measure=words["measures"][alert.measure or ""],
         start=alert.start[11:16],
+        subject=alert.subject,
         travel_date=alert.travel_date,
     )
     parts = (

@@ -57,7 +57,7 @@ class ClusterStudy:
     def _rows(self, travel_date: date) -> pd.DataFrame:
         curves = self._curves
         outlook = Outlook(curves, self._models, travel_date, curves.observed_days[-1])
-        cluster, hottest = outlook.clusters()
+        cluster, hottest = outlook.clusters
         rows = {
             "origin": curves.origins,
             "destination": curves.destinations,

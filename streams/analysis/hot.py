@@ -60,7 +60,7 @@ class HotList:
         report.write(path)
 
     def _rows(self, one: Outlook) -> pd.DataFrame:
-        projection, cluster = one.projection, one.clusters()[0]
+        projection, cluster = one.projection, one.clusters[0]
         counts = ("seen", "p10", "p50", "p90", "usual")
         times_usual = projection.p50 / np.maximum(projection.usual, 1)
         bot_share = one.bot_clicks / np.maximum(one.bot_clicks + projection.seen, 1)

@@ -1,42 +1,47 @@
 """What a worker serves. Any worker can, since everything shown comes from Redis."""
 
 import asyncio
-from importlib.resources import files
 
-import msgspec
-import redis
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
 
-from streams.board.access import guard
+from streams.alerts.wording import WORDS
+from streams.board.access import COOKIE, add_headers, guard, holder_of, signed_in
+from streams.board.answers import Answers
+from streams.board.api import Api, as_json
+from streams.board.downloads import STATIC
 from streams.board.metrics import StoredMetrics
-from streams.board.overview import Overview
 from streams.config import Settings
-from streams.outputs.report import plotly_script
+from streams.outputs.report import PLOTLY_SCRIPT
 from streams.store.store import Store
 from streams.transport.stage import Health
 
-STATIC = files("streams.board") / "static"
+PAGES = ("/", "/station", "/railway", "/alerts", "/health")
 
 
 def add_routes(app: web.Application, settings: Settings, store: Store, health: Health, notice: str) -> None:
-    overview = Overview(settings, store, notice)
     stored_metrics = CollectorRegistry()
     stored_metrics.register(StoredMetrics(store, health))
 
-    async def page(_: web.Request) -> web.Response:
-        return web.Response(body=(STATIC / "index.html").read_bytes(), content_type="text/html")
+    async def page(request: web.Request) -> web.FileResponse:
+        return web.FileResponse(
+            str(STATIC / ("sign-in.html" if request.path == "/sign-in" else "index.html"))
+        )
 
-    async def plotly(_: web.Request) -> web.Response:
-        headers = {"Cache-Control": "max-age=86400"}
-        return web.Response(body=plotly_script(), content_type="text/javascript", headers=headers)
+    async def sign_in(request: web.Request) -> web.Response:
+        """With no token, it signs out."""
+        secret = str((await request.post()).get("token", ""))
+        if holder_of(secret, settings.web):
+            raise signed_in(request, secret, request.query.get("next", "/"))
+        refused = web.HTTPSeeOther(request.rel_url.with_fragment("refused" if secret else None))
+        refused.del_cookie(COOKIE)
+        raise refused
 
-    async def api_overview(request: web.Request) -> web.Response:
-        try:
-            found = await asyncio.to_thread(overview.of, request.query.get("station"))
-        except redis.RedisError:
-            raise web.HTTPServiceUnavailable(text="Redis does not answer") from None
-        return web.Response(body=msgspec.json.encode(found), content_type="application/json")
+    async def plotly(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(str(PLOTLY_SCRIPT))
+
+    async def alert_words(_: web.Request) -> web.Response:
+        return as_json(WORDS)
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -47,7 +52,7 @@ def add_routes(app: web.Application, settings: Settings, store: Store, health: H
         )
         # This route needs no token, and a reason may name hosts.
         return web.Response(
-            text=f"{'not ready' if why_not and settings.web.token else why_not or 'ready'}\n",
+            text=f"{'not ready' if why_not and settings.web.tokens else why_not or 'ready'}\n",
             status=503 if why_not else 200,
         )
 
@@ -56,14 +61,17 @@ def add_routes(app: web.Application, settings: Settings, store: Store, health: H
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app.middlewares.append(guard(settings.web))
+    app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
-            web.get("/", page),
-            web.get("/plotly.js", plotly),
-            web.get("/api/overview", api_overview),
+            *(web.get(path, page) for path in (*PAGES, "/sign-in")),
+            web.post("/sign-in", sign_in),
             web.get("/healthz", healthz),
             web.get("/readyz", readyz),
             web.get("/metrics", metrics),
+            web.get("/static/plotly.js", plotly),
+            web.get("/static/words/alerts.json", alert_words),
             web.static("/static", str(STATIC)),
         ]
     )
+    Api(Answers(settings, store, notice)).add_to(app)

@@ -38,6 +38,7 @@ def run(config: Config = None, broker: Broker = None, redis: RedisUrl = None, po
 def demo(
     port: Port = None,
     speed: Annotated[float, typer.Option(min=1, max=600, help="Simulated seconds per second.")] = 20,
+    stations: Annotated[int, typer.Option(min=10, max=1000, help="More take longer to start.")] = 40,
 ) -> None:
     """Watch a simulated city's morning peak. Needs no broker, and leaves nothing behind."""
     typer.echo("Starting a simulated city...")
@@ -46,10 +47,8 @@ def demo(
 
     from streams.agents.logs import start_logging
     from streams.agents.worker import run_worker
-    from streams.config import Settings
-    from streams.config.inputs import Stations
-    from streams.config.web import Web
-    from streams.simulator.demo import STATION_NAMES, Demo
+    from streams.simulator.city import City
+    from streams.simulator.demo import Demo, demo_settings
     from streams.spine.shelf import Shelf
     from streams.store.connect import connect
     from streams.transport.redis_topics import RedisTopics
@@ -61,15 +60,14 @@ def demo(
             RedisTopics(store, settings).send(topic, records)
 
     def started(board: str) -> None:
-        stories = Demo(settings, date.today(), speed)
+        stories = Demo(settings, city, date.today(), speed)
         for topic, story in ((settings.taps.topic, stories.taps), (settings.queries.topic, stories.queries)):
             threading.Thread(target=feed, args=(topic, story), daemon=True).start()
         typer.echo(f"Board:  {board}\nAlerts: railpulse tail alerts --redis {store.url}\nCtrl-C stops it.")
 
     start_logging()
+    city = City(stations)
     with tempfile.TemporaryDirectory(prefix="railpulse-demo-") as folder:
-        settings = Settings(
-            state_dir=Path(folder), web=Web(port=port), stations=Stations(aliases=STATION_NAMES)
-        )
+        settings = demo_settings(Path(folder), city, port)
         with connect(settings, "own") as store:
-            run_worker(settings, store, started, f"Simulated data, at {speed:g}× speed")
+            run_worker(settings, store, started, "simulated")

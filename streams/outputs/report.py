@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLOURS = ["#1f6feb", "#d9730d", "#1a7f64", "#a04bc2", "#c9333f", "#6b7785", "#0e9fb5", "#8a6d1a"]
+PLOTLY_SCRIPT = files("plotly") / "package_data" / "plotly.min.js"
 _LAYOUT = {
     "height": 340,
     "margin": {"l": 60, "r": 20, "t": 30, "b": 50},
@@ -22,18 +23,14 @@ _LAYOUT = {
 }
 
 
-def plotly_script() -> bytes:
-    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
-
-
 def plot_text(text: str) -> str:
     """Plotly reads some HTML in labels; users' text must stay text there too."""
     return escape(text, quote=False)
 
 
 class Report:
-    def __init__(self, title: str, subtitle: str = "") -> None:
-        self._title, self._subtitle = title, subtitle
+    def __init__(self, title: str, subtitle: str = "", language: str = "en") -> None:
+        self._title, self._subtitle, self._language = title, subtitle, language
         self._blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str) -> None:
@@ -59,14 +56,21 @@ class Report:
             layout[axis] = {"title": {"text": title}, "automargin": True} | layout.get(axis, {})
         self._blocks.append({"kind": "plot", "traces": traces, "layout": _LAYOUT | layout})
 
-    def write(self, path: Path) -> None:
+    def html(self) -> str:
         environment = jinja2.Environment(loader=jinja2.PackageLoader("streams.outputs", ""), autoescape=True)
         environment.filters["shown"] = shown
-        page = environment.get_template("report.html").render(
-            title=self._title, subtitle=self._subtitle, blocks=self._blocks, plotly=plotly_script().decode()
+        has_plots = any(block["kind"] == "plot" for block in self._blocks)
+        return environment.get_template("report.html").render(
+            title=self._title,
+            subtitle=self._subtitle,
+            language=self._language,
+            blocks=self._blocks,
+            plotly=has_plots and PLOTLY_SCRIPT.read_text(encoding="utf-8"),
         )
+
+    def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
+        path.write_text(self.html(), encoding="utf-8")
 
 
 def _heading(column: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import numpy as np
@@ -34,7 +35,7 @@ def write_table(path: Path, table: pa.Table, notes: Sequence[str] = ()) -> None:
     table = table.cast(pa.schema(plain))
     match path.suffix.lower():
         case ".csv":
-            _write_csv(path, table)
+            write_csv(path, table)
         case ".jsonl":
             _write_json_lines(path, table)
         case ".parquet":
@@ -67,7 +68,7 @@ def json_lines(table: pa.Table) -> Iterator[bytes]:
         yield from map(msgspec.json.encode, map(event, *(column.to_pylist() for column in batch.columns)))
 
 
-def _write_csv(path: Path, table: pa.Table) -> None:
+def write_csv(path: Path | BinaryIO, table: pa.Table) -> None:
     columns = [_inert(column.combine_chunks()) for column in table.columns]
     texts = [getattr(column, "dictionary", column) for column in columns]
     needs_quotes = any(

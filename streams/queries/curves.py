@@ -1,6 +1,6 @@
 """From days of queries to the presale curves that the models take."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import lru_cache
@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from models.calendar import Calendar
 from models.demand.dates import date_kinds
@@ -52,6 +53,28 @@ class Curves:
     def name(self, od: int) -> str:
         """By its position in `ods`."""
         return f"{self.origins[od]}>{self.destinations[od]}"
+
+    def named(self, names: Collection[str]) -> np.ndarray:
+        """The positions of those that are known."""
+        return (
+            np.flatnonzero(
+                pc.is_in(
+                    pa.array(self.origins + ">" + self.destinations, pa.string()),
+                    pa.array(names, pa.string()),
+                )
+            )
+            if names
+            else np.zeros(0, np.int64)
+        )
+
+    def busiest(self, most: int) -> np.ndarray:
+        """Their positions, by people's clicks on the last two days."""
+        clicks = np.zeros(len(self.ods))
+        for one in map(self._days.__getitem__, self.observed_days[-2:]):
+            digest = _digest(one, self.presale_days)
+            on_sale = one.features[: len(digest.od_of_cell), 0]
+            clicks[self._places_of_day(digest)] += np.bincount(digest.od_of_cell, on_sale, len(digest.ods))
+        return np.argsort(-clicks, kind="stable")[:most]
 
     @property
     def travel_dates(self) -> list[date]:

@@ -28,7 +28,7 @@ class DemandRecords:
         before, self._sent = self._sent, {}
         for one in outlooks:
             table = self._sent[one.travel_date] = before.get(one.travel_date) or KeyedRows(_SENT)
-            at, (cluster, hottest) = table.numbers(curves.ods), one.clusters()
+            at, (cluster, hottest) = table.numbers(curves.ods), one.clusters
             table.rows[at], moved, regrouped = _revised(table.rows[at], one, cluster)
             yield from _forecasts(curves, one, moved, time, status)
             yield from _clusters(curves, one, regrouped, time, cluster, hottest)

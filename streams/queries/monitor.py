@@ -15,6 +15,7 @@ from streams.queries.books import Books
 from streams.queries.burst_watch import BurstWatch
 from streams.queries.curves import Curves, curves_of
 from streams.queries.demand_records import DemandRecords
+from streams.queries.frame import FRAMES, PROJECT_EVERY_MINUTES, Sketch
 from streams.queries.hot_watch import CAUTION_AT_LOOK, HotWatch
 from streams.queries.learners import CLUSTERS, PRESALE
 from streams.queries.outlook import DemandModels, outlooks
@@ -24,7 +25,6 @@ from streams.spine.registry import Registry
 from streams.spine.shelf import Shelf
 from streams.spine.tick import worth_watching
 
-PROJECT_EVERY_MINUTES = 30
 MOST_RECORDS_A_COMMIT = 100_000  # a large network's first projection has millions
 
 
@@ -95,12 +95,16 @@ class QueryMonitor:
         return marks.closed > 0 and (new_models or marks.closed - marks.projected_at >= PROJECT_EVERY_MINUTES)
 
     def _projected(self, closed: int) -> Iterator[Record]:
-        if models := self._models():
-            day = self.books.time.calendar_day(closed - 1)
-            curves = self._curves(day)
-            coming = outlooks(curves, models, date_of(day), finished=False)
-            status: Status = "warming_up" if models.presale.warming_up else "ok"
+        day, models = self.books.time.calendar_day(closed - 1), self._models()
+        curves = self._curves(day)
+        sketch = Sketch(curves, date_of(day), {alert.subject for alert in self.alerts.alerts})
+        status: Status = "ok" if models and not models.presale.warming_up else "warming_up"
+        if models:
+            coming = map(sketch.add, outlooks(curves, models, date_of(day), finished=False))
             yield from self._records.changed(curves, coming, self.books.time.iso(closed), status)
+        else:
+            sketch.add_only_what_was_seen()
+        FRAMES.put(self._shelf, sketch.frame(closed, status), self._settings)
 
     def _models(self, caution: float = 1.0) -> DemandModels | None:
         """Those in service, unless they were fitted for another length of presale."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -41,6 +42,7 @@ class Outlook:
     def day_class(self) -> Literal["ordinary", "holiday"]:
         return "holiday" if is_holiday(self._presales.kind[:1]).any() else "ordinary"
 
+    @cached_property
     def clusters(self) -> tuple[np.ndarray, np.ndarray]:
         """Each OD's likely cluster, or NO_CLUSTER, and whether that is the hottest."""
         if not self._models.clusters:

@@ -16,7 +16,7 @@ from streams.spine.registry import Registry
 from streams.spine.shelf import Shelf
 from streams.taps.engine import TapEngine
 from streams.taps.learner import FLOW
-from streams.taps.monitor import NEAR_STEPS, OD_WATCH_EVERY_MINUTES, TapMonitor
+from streams.taps.monitor import OD_WATCH_EVERY_MINUTES, TapMonitor
 from streams.taps.pairing import TRIP
 from streams.taps.past import STEP_MINUTES
 from streams.taps.tables import flow_table
@@ -52,12 +52,16 @@ class TapReplay:
         if closed // 1440 > self._books.marks.closed // 1440:
             self._books.save()  # packs the old pages away
         self.monitor.advance(closed, closed * 60, self.outputs)
-        if closed % FORECAST_EVERY_MINUTES == 0 or closed == ends:
-            if self._refitting and is_due(FLOW, self._shelf):
-                refit(FLOW, self._settings, self._shelf)
-            forecast, stations = self.monitor.forecast(NEAR_STEPS), len(self._books.places.stations)
-            bands = np.stack([forecast.p10, forecast.p50, forecast.p90], -1)[:, :stations]
-            self._forecasts.append((closed, bands, forecast.warming_up))
+        is_reported = closed % FORECAST_EVERY_MINUTES == 0 or closed == ends
+        if is_reported and self._refitting and is_due(FLOW, self._shelf):
+            refit(FLOW, self._settings, self._shelf)
+        if is_reported or self.monitor.lookout.network:  # an overload may come and go within half an hour
+            forecast = self.monitor.lookout.look(True, closed * 60, self.outputs).forecast
+            if is_reported:
+                bands = np.stack([forecast.p10, forecast.p50, forecast.p90], -1)
+                self._forecasts.append(
+                    (closed, bands[:, : len(self._books.places.stations)], forecast.warming_up)
+                )
 
     def counts(self) -> pa.Table:
         books, by_name = self._books, np.argsort(self._books.places.stations).astype(np.int64)

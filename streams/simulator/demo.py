@@ -4,12 +4,17 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streams.config import Settings
+from streams.config.alerts import Alerts, Level
+from streams.config.inputs import Stations
+from streams.config.network import NetworkFiles
+from streams.config.web import Web
 from streams.history.od import cells, parts_of
 from streams.history.queries import QueryHistory
 from streams.history.tables import DayTable, import_days
@@ -18,6 +23,7 @@ from streams.queries.tables import days_of_features
 from streams.reading.tallies import COUNTS, FEATURES, OD, Tally
 from streams.simulator.city import STADIUM, City
 from streams.simulator.feed import Feed
+from streams.simulator.network_tables import write_network
 from streams.simulator.pacing import paced
 from streams.simulator.railway import Burst, Railway
 from streams.simulator.railway_feed import query_feed
@@ -30,19 +36,39 @@ from streams.spine.shelf import Shelf
 HISTORY_DAYS, QUERY_HISTORY_DAYS = 14, 42
 STATION_NAMES = {station.code: station.name for station in STATIONS}
 STARTS, SURGE_STARTS, SURGE_PEOPLE = time(7, 55), time(8, 5), 4000
+TRIPS_A_STATION = 7500
+ACTIONS = Alerts(
+    warning=Level(action="Send staff to the platforms"),
+    major=Level(action="Hold passengers at the gates"),
+    critical=Level(action="Hold passengers at the entrances, and add trains"),
+)
+
+
+def demo_settings(folder: Path, city: City, port: int | None) -> Settings:
+    write_network(city, TRIPS_A_STATION * len(city.stations), folder / "network")
+    return Settings(
+        state_dir=folder,
+        web=Web(port=port),
+        stations=Stations(aliases=STATION_NAMES),
+        network=NetworkFiles(files=[folder / "network"]),
+        alerts=ACTIONS,
+    )
 
 
 class Demo:
     """Each of `taps` and `queries` shelves some weeks of history, and returns the records that follow it."""
 
-    def __init__(self, settings: Settings, today: date, speed: float) -> None:
+    def __init__(self, settings: Settings, city: City, today: date, speed: float) -> None:
         self._settings, self._speed, calendar = settings, speed, calendar_of(settings.time)
         self._time = LocalTime(settings.time)
         # Far enough back that a sped-up clock takes hours to reach the present.
         earlier = (today - timedelta(days=back) for back in count(14))
         self._day = next(day for day in earlier if calendar.day_type(day) == "workday")
         self._city = Scenario(
-            settings, City(), 300_000, surges=[Surge(STADIUM, self._day, SURGE_STARTS, SURGE_PEOPLE)]
+            settings,
+            city,
+            TRIPS_A_STATION * len(city.stations),
+            surges=[Surge(STADIUM, self._day, SURGE_STARTS, SURGE_PEOPLE)],
         )
 
     def taps(self, shelf: Shelf) -> Iterator[bytes]:

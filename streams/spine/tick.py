@@ -47,6 +47,7 @@ class _State(msgspec.Struct):
     reached_s: int = 0
     closed: int = 0
     floor_s: int = 0
+    counted_at_s: float = 0  # by the wall clock
     accounts: dict[str, int] = {}
 
 
@@ -80,6 +81,8 @@ class Tick:
             self._outputs.records += self._dead_letters(delta)
             if delta.accounts:
                 self._unflushed, self._fed_at_s = True, now_s
+            if Reason.COUNTED.account in delta.accounts:
+                self._state.counted_at_s = round(now_s, 3)
         self._watermark.advance(now_s)
 
     def due(self, now_s: float) -> bool:
@@ -96,7 +99,9 @@ class Tick:
         self._monitor.advance(watermark.closed, now_s, outputs)
         self._monitor.publish(watermark.publish_before(now_s), watermark.quiet, now_s, outputs)
         floor_s = max(self._state.floor_s, watermark.reached_s - self._lateness_s)
-        self._state = _State(watermark.reached_s, watermark.closed, floor_s, dict(self._accounts))
+        self._state = _State(
+            watermark.reached_s, watermark.closed, floor_s, self._state.counted_at_s, dict(self._accounts)
+        )
         self._shelf.put(f"{self._name}:tick", msgspec.json.encode(self._state))
         self._shelf.put(f"{self._name}:floor", b"%d" % floor_s)
         self._shelf.replace_fields(
@@ -106,6 +111,7 @@ class Tick:
                 **summarise(self._accounts),
                 "closed_until": self._time.iso(watermark.closed) if watermark.closed else None,
                 "quiet": int(watermark.quiet),
+                "counted_at_s": self._state.counted_at_s or None,
                 "updated_at_s": round(now_s, 3),
             },
         )

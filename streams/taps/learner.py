@@ -4,6 +4,7 @@ from functools import partial
 
 from models.forecast.backtest import held_out_error
 from models.forecast.model import Model
+from streams.alerts.acts import Acts
 from streams.config import Settings
 from streams.history.flow import FlowHistory
 from streams.refit.learner import Learner, Lesson
@@ -20,7 +21,9 @@ def _lesson(settings: Settings, shelf: Shelf) -> Lesson[Model] | None:
     if len(dates) < FEWEST_DAYS:
         return None
     stations = sorted({station for day in dates for station in stored.stations(day)})
-    history = flow_history({day: stored.read(day, stations) for day in dates}, stations, settings)
+    history = flow_history(
+        {day: stored.read(day, stations) for day in dates}, stations, settings, acts=Acts(shelf).at_stations
+    )
 
     def fit(serving: Model | None, _: bool) -> Model | None:
         from models.forecast.training import train

@@ -1,6 +1,6 @@
 """The stored days, and the operator's declarations, as the flow model takes them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 import numpy as np
@@ -9,8 +9,8 @@ from models.forecast.declared import Closure, Event, Span
 from models.forecast.history import History
 from models.forecast.likeness import DayKind
 from models.forecast.profile import LIKE_DAYS, STAND_IN_DAYS
+from streams.alerts.acts import ActSpan
 from streams.config import Settings
-from streams.config.forecasts import Declared
 from streams.history.flow import FlowHistory
 from streams.local_time import DAY_MINUTES, LocalTime, calendar_of
 from streams.reading.stations import StationNames
@@ -24,12 +24,15 @@ def flow_history(
     settings: Settings,
     slot_minutes: int = 1,
     step_minutes: int = STEP_MINUTES,
+    acts: Iterable[ActSpan] = (),
 ) -> History:
-    calendar, declared = calendar_of(settings.time), list(_spans(settings, stations))
+    calendar, declared = calendar_of(settings.time), list(_spans(settings, stations, acts))
     return History(days, calendar, len(stations), slot_minutes, step_minutes // slot_minutes, declared)
 
 
-def past_of(day: date, stations: list[str], stored: FlowHistory, settings: Settings) -> History:
+def past_of(
+    day: date, stations: list[str], stored: FlowHistory, settings: Settings, acts: Iterable[ActSpan] = ()
+) -> History:
     """Only the days that can bear on that day's forecasts."""
     calendar = calendar_of(settings.time)
     kinds = {past: DayKind.of(past, calendar) for past in stored.before(day)}
@@ -37,7 +40,9 @@ def past_of(day: date, stations: list[str], stored: FlowHistory, settings: Setti
     wanted = [past for past, kind in kinds.items() if kind.day_type in like_types][:LIKE_DAYS]
     for day_type in {kind.day_type for kind in kinds.values()}:
         wanted += [past for past, kind in kinds.items() if kind.day_type == day_type][:STAND_IN_DAYS]
-    return flow_history({past: stored.read(past, stations) for past in set(wanted)}, stations, settings)
+    return flow_history(
+        {past: stored.read(past, stations) for past in set(wanted)}, stations, settings, acts=acts
+    )
 
 
 def undeclarable(settings: Settings, stations: list[str]) -> set[str]:
@@ -50,23 +55,27 @@ def undeclarable(settings: Settings, stations: list[str]) -> set[str]:
     }
 
 
-def _spans(settings: Settings, stations: list[str]) -> Iterable[Span]:
+def _spans(settings: Settings, stations: list[str], acts: Iterable[ActSpan]) -> Iterator[Span]:
+    """A gate hold is an event that brings nobody: it only keeps its minutes out of training."""
     time, canonical = LocalTime(settings.time), StationNames(settings.stations).canonical
-
-    def span(declared: Declared) -> tuple[int, date, int, int]:
-        (day, start), (last_day, end) = (
-            time.day_and_slot(time.minute_of(at)) for at in (declared.start, declared.end)
-        )
-        return (
-            stations.index(canonical(declared.station)),
-            day,
-            start,
-            max(start + 1, (last_day - day).days * DAY_MINUTES + end),
-        )
-
-    yield from (
-        Event(*span(one), one.entries, one.exits)
-        for one in settings.events
-        if canonical(one.station) in stations
-    )
-    yield from (Closure(*span(one)) for one in settings.closures if canonical(one.station) in stations)
+    declared: list[tuple[str, int, int, tuple[float, float] | None]] = [
+        (canonical(one.station), time.minute_of(one.start), time.minute_of(one.end), extra)
+        for one, extra in [
+            *((event, (event.entries, event.exits)) for event in settings.events),
+            *((closure, None) for closure in settings.closures),
+        ]
+    ]
+    for span in acts:
+        act, share = span.act, span.share
+        extra = None if act.kind == "closure" else (act.entries * share, act.exits * share)
+        declared.append((act.station or "", span.start, span.end, extra))
+    for station, first_minute, last_minute, extra in declared:
+        if station in stations:
+            (day, start), (last_day, end) = map(time.day_and_slot, (first_minute, last_minute))
+            where = (
+                stations.index(station),
+                day,
+                start,
+                max(start + 1, (last_day - day).days * DAY_MINUTES + end),
+            )
+            yield Closure(*where) if extra is None else Event(*where, *extra)

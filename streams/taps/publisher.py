@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from models.forecast.forecaster import Forecast
-from models.occupancy import occupancy
+from models.occupancy import Occupancy, occupancy
 from streams.config import Settings
 from streams.history.od import SLOT_MINUTES
+from streams.outputs.records.base import Status
 from streams.outputs.records.counts import Count, Od
 from streams.outputs.records.forecasts import Band, FlowForecast, Horizon
 from streams.spine.pacing import Pace
@@ -77,14 +78,12 @@ class Publisher:
             self._shelf.put_fields(f"od:{time}", fields, (slot + 1) * SLOT_MINUTES * 60 + self._keep_s)
             marks.unpublished_slots.remove(slot)
 
-    def forecasts(
-        self, horizon: Horizon, forecast: Forecast, steps: int | None, fallen_back: bool
-    ) -> list[FlowForecast]:
+    def forecasts(self, horizon: Horizon, forecast: Forecast, statuses: list[Status]) -> list[FlowForecast]:
         if not len(forecast.p50):
             return []  # the service day's last minutes
         places, time = self._books.places, self._books.time.iso(self._books.marks.closed)
         subjects = [places.subjects[column] for column in (*places.station_columns, *places.group_columns)]
-        bands = np.stack([forecast.p10, forecast.p50, forecast.p90])[:, :steps].astype(float).round(2)
+        bands = np.stack([forecast.p10, forecast.p50, forecast.p90]).astype(float).round(2)
         forecasts = [
             FlowForecast(
                 id=f"{horizon}:{scope}:{subject}",
@@ -93,23 +92,25 @@ class Publisher:
                 horizon=horizon,
                 time=time,
                 step_minutes=STEP_MINUTES,
-                status="warming_up" if cold else "fallback" if fallen_back else "ok",
+                status=status,
                 entries=Band(*entries),
                 exits=Band(*exits),
             )
-            for (scope, subject), cold, (entries, exits) in zip(
-                subjects, forecast.warming_up, bands.transpose(2, 3, 0, 1).tolist(), strict=True
+            for (scope, subject), status, (entries, exits) in zip(
+                subjects, statuses, bands.transpose(2, 3, 0, 1).tolist(), strict=True
             )
         ]
         self._shelf.put_fields("forecasts", {one.id: msgspec.json.encode(one) for one in forecasts})
         return forecasts
 
+    def occupancy(self) -> Occupancy:
+        minutes, closed = self._books.minutes, self._books.marks.closed
+        around = np.arange(closed - self._trip_minutes, closed + self._trip_minutes)
+        return occupancy(*minutes.counts(around)[:, NETWORK].T, *minutes.trips(around).T)
+
     def write_now(self) -> None:
         """The `now` key, and `latest`: the newest closed minute under a name that does not change."""
-        books, closed = self._books, self._books.marks.closed
-        around = np.arange(closed - self._trip_minutes, closed + self._trip_minutes)
-        counts = books.minutes.counts(around)
-        people = occupancy(*counts[:, NETWORK].T, *books.minutes.trips(around).T)
+        books, closed, people = self._books, self._books.marks.closed, self.occupancy()
         day = books.time.day_of(closed - 1)
         entries, exits = books.day_totals(day, closed)[NETWORK].tolist()
         now: dict[str, Value | None] = {
@@ -121,7 +122,9 @@ class Publisher:
             "pairing_rate": people.pairing_rate and round(people.pairing_rate, 4),
         }
         self._shelf.replace_fields("now", now)
-        newest = zip(books.places.subjects, counts[self._trip_minutes - 1].tolist(), strict=True)
+        newest = zip(
+            books.places.subjects, books.minutes.counts(np.array([closed - 1]))[0].tolist(), strict=True
+        )
         latest: dict[str, int] = {}
         for (scope, subject), (entries, exits) in newest:
             if entries or exits:

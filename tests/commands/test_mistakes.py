@@ -43,7 +43,7 @@ def test_a_mistake_gets_one_line_that_names_the_cause(arguments, cause):
         ("[kafka\n", "not valid TOML"),
         ("[kafka]\nbroker = 'x'", "kafka.broker is not a setting"),
         ("[time]\nzone = 'Beijing'", "no zone is called 'Beijing'"),
-        ("[web]\nhost = '0.0.0.0'", "set web.token"),
+        ("[web]\nhost = '0.0.0.0'", "add a token"),
         ("hash_key = 'hunter2'", "hash_key: Value should have at least 16"),
     ],
 )

@@ -37,20 +37,14 @@ class Alert(Record, kw_only=True):
     start: Annotated[Time, Meta(description="Since when; for a prediction, from when.")]
     end: Time | None
     raised_at: Time
-    reached: Annotated[dict[Severity, Time], Meta(description="When each level was reached.")] = field(
-        default_factory=dict
-    )
+    reached: Annotated[dict[Severity, Time], Meta(description="When each level was reached.")] = {}
     observed: Annotated[
         float, Meta(description="The count in the worst window; for a prediction, the forecast.")
     ]
     expected: Annotated[float, Meta(description="The usual count in that window; for `overload`, capacity.")]
     window_minutes: int | None
-    origins: Annotated[list[Share], Meta(description="Where most of the people come from.")] = field(
-        default_factory=list
-    )
-    destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = field(
-        default_factory=list
-    )
+    origins: Annotated[list[Share], Meta(description="Where most of the people come from.")] = []
+    destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = []
     detail: Annotated[str | None, Meta(description="What else is known, such as a fault's cause.")] = None
     revision: Revision
     stale: Annotated[bool, Meta(description="Found while catching up on old events: notify nobody.")]

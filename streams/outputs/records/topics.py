@@ -4,6 +4,9 @@ from streams.outputs.records.alerts import Alert
 from streams.outputs.records.base import Record
 from streams.outputs.records.counts import Count, Od, Reject
 from streams.outputs.records.forecasts import Cluster, DailyForecast, DemandForecast, FlowForecast
+from streams.outputs.records.loads import LineLoads, StationLoads
+from streams.outputs.records.od import OdForecast
+from streams.outputs.records.periods import OffPlan, PeriodChange, PlanChange
 
 RECORD_TYPES: tuple[type[Record], ...] = (
     Count,
@@ -11,6 +14,12 @@ RECORD_TYPES: tuple[type[Record], ...] = (
     FlowForecast,
     DailyForecast,
     DemandForecast,
+    OdForecast,
+    LineLoads,
+    StationLoads,
+    PlanChange,
+    PeriodChange,
+    OffPlan,
     Cluster,
     Alert,
     Reject,

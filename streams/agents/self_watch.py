@@ -1,0 +1,73 @@
+"""The leading worker's look at the service itself, every few seconds."""
+
+import time
+from collections.abc import Iterator
+
+from streams.agents.pipelines import LEARNERS, enabled
+from streams.alerts.book import AlertBook, open_alerts
+from streams.alerts.finding import Finding
+from streams.alerts.incidents import TROUBLES
+from streams.alerts.troubles import MAJOR, WARNING, StreamWatch, Trouble, by_kind
+from streams.config import Settings
+from streams.delivery.outbox import enqueue, target_statuses
+from streams.local_time import LocalTime
+from streams.refit.versions import Versions
+from streams.spine.shelf import Shelf
+from streams.store.queues import Outbox
+from streams.store.store import Store
+from streams.taps.learner import FLOW
+from streams.taps.scorecard import QUALITY_KEY
+
+NAME = "service"
+EVERY_S = 3
+DELIVERY_PATIENCE_S = 120
+_STATE_KEY, _EXPIRY_KEY = f"{NAME}:alerts", f"{NAME}:expiry"
+
+
+class SelfWatch:
+    """Its book is read afresh for each look and is its own fence, so a second watcher does no harm."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self._streams = {one.name: StreamWatch(one.name, time.time()) for one in enabled(settings)}
+        self._looked_at_s = 0.0
+
+    def look(self, crashed_refits: set[str]) -> None:
+        if abs((now_s := time.time()) - self._looked_at_s) < EVERY_S:
+            return
+        self._looked_at_s, minute, store = now_s, int(now_s) // 60, self._store
+        shelf, fence = Shelf(store), {_STATE_KEY: store.get(_STATE_KEY)}
+        findings = by_kind(self._troubles(shelf, crashed_refits, now_s))
+        if not (findings or open_alerts(store, NAME)):
+            return
+        book = AlertBook(NAME, shelf, LocalTime(self._settings.time), self._settings.alerts)
+        changes = [
+            one for kind in sorted(TROUBLES) for one in book.update(kind, minute, findings[kind], (), now_s)
+        ]
+        changes += book.review(minute, now_s)
+        book.save()
+        with store.commit(fence) as transaction:
+            store.expire(transaction, _EXPIRY_KEY, int(now_s))
+            store.write(transaction, shelf, _EXPIRY_KEY)
+            Outbox(store, NAME).add(transaction, list(changes))
+            enqueue(transaction, store, self._settings, changes)
+
+    def _troubles(self, shelf: Shelf, crashed_refits: set[str], now_s: float) -> Iterator[Trouble]:
+        store, minute = self._store, int(now_s) // 60
+        for name, watch in self._streams.items():
+            yield from watch.troubles(store.text_fields(f"{name}:status"), now_s)
+            if lost := sum(map(int, store.text_fields(f"{name}:lost").values())):
+                yield "data_loss", Finding(name, minute, None, lost, 0, MAJOR)
+        if store.get_field(QUALITY_KEY, "fallen_back") == b"1":
+            yield "model_fallback", Finding(FLOW.name, minute, None, 0, 0, WARNING)
+        for name, learner in LEARNERS.items():
+            versions = Versions(shelf, learner).catalogue().versions
+            if name in crashed_refits or (versions and versions[-1].outcome == "failed"):
+                yield "refit_failed", Finding(name, minute, None, 0, 0, WARNING)
+        for target in target_statuses(store, self._settings):
+            if target.failing_since_s and now_s - target.failing_since_s > DELIVERY_PATIENCE_S:
+                since = int(target.failing_since_s) // 60
+                yield (
+                    "delivery_failing",
+                    Finding(target.name, since, None, target.waiting, 0, MAJOR, detail=target.last_error),
+                )

@@ -1,0 +1,133 @@
+"""Check what an operator asks for, and record it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from streams.alerts.acts import ACTS_KEY, COUNT_KEY, Act, ActKind, Acts, kept
+from streams.alerts.finding import NETWORK
+from streams.errors import UserError
+from streams.outputs.records.alerts import Severity
+from streams.store.store import Fenced, Store
+
+# A forgotten silence would hide alerts, and a forgotten hold keep one open.
+LONGEST_DAYS = {"silence": 7, "hold": 1, "event": 7, "closure": 366}
+ATTEMPTS = 20
+
+Name = Annotated[str, Meta(max_length=200)]
+People = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+
+class Wish(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """What an operator asks for."""
+
+    kind: ActKind
+    operator: Annotated[
+        Name, Meta(description="Needed only where there are no tokens; else it is the token's.")
+    ] = ""
+    note: Annotated[str, Meta(max_length=1000)] = ""
+    alerts: Annotated[list[str], Meta(max_length=1000, description="To `acknowledge`: their ids.")] = []
+    station: Annotated[Name, Meta(description="A `silence` also takes `network`, or an alert's subject.")] = (
+        ""
+    )
+    to: Annotated[Name, Meta(description="For the `closure` of a section: its other end.")] = ""
+    start: Annotated[
+        datetime | None, Meta(description="Now by default. Local time, unless it has an offset.")
+    ] = None
+    end: datetime | None = None
+    minutes: Annotated[
+        Annotated[int, Meta(ge=1, le=1_000_000)] | None, Meta(description="In place of `end`.")
+    ] = None
+    entries: Annotated[People, Meta(description="For an `event`: people on top of the usual.")] = 0
+    exits: People = 0
+    ends: Annotated[int | None, Meta(description="To `end` an act early: its id.")] = None
+
+
+@dataclass(frozen=True)
+class Situation:
+    now: datetime  # in the network's zone, by the feed's clock
+    open_alerts: dict[str, Severity]
+    stations: Collection[str]
+    subjects: Collection[str]  # what else can be silenced
+    sections: Collection[tuple[str, str]]
+    canonical: Callable[[str], str]
+
+
+def record(store: Store, wish: Wish, situation: Situation, keep_days: int) -> Act:
+    if not wish.operator.strip():
+        raise UserError("Give your name as `operator`: each act is recorded with one.")
+    for _ in range(ATTEMPTS):
+        count, acts = store.get(COUNT_KEY), Acts(store)
+        act = Act(
+            id=int(count or 0) + 1,
+            kind=wish.kind,
+            operator=wish.operator.strip(),
+            at=datetime.now(UTC).astimezone(situation.now.tzinfo).replace(microsecond=0),
+            time=situation.now,
+            note=wish.note.strip(),
+        )
+        _complete(act, wish, situation, acts)
+        try:
+            with store.commit({COUNT_KEY: count}) as transaction:
+                transaction.set(store.key(ACTS_KEY), msgspec.json.encode(kept([*acts.all, act], keep_days)))
+                transaction.set(store.key(COUNT_KEY), act.id)
+            return act
+        except Fenced:
+            if any(
+                msgspec.json.encode(one) == msgspec.json.encode(act) for one in Acts(store).all[-ATTEMPTS:]
+            ):
+                return act  # only the reply was lost
+    raise Fenced("other operators' acts kept coming first")
+
+
+def _complete(act: Act, wish: Wish, situation: Situation, acts: Acts) -> None:
+    if wish.kind == "acknowledge":
+        act.alerts = {one: situation.open_alerts[one] for one in wish.alerts if one in situation.open_alerts}
+        if not act.alerts:
+            raise UserError("None of those alerts is open. Give the ids of open ones in `alerts`.")
+    elif wish.kind == "end":
+        now = int(situation.now.timestamp()) // 60
+        if not (span := next((one for one in acts.spans if one.act.id == wish.ends and one.end > now), None)):
+            raise UserError(f"No act {wish.ends} is in force or still to come. Give the id of one in `ends`.")
+        act.ends, act.station, act.to = wish.ends, span.act.station, span.act.to
+    else:
+        act.station, act.to = _place(wish, situation)
+        act.start, act.end = _span(wish, situation.now)
+        if wish.kind == "event":
+            act.entries, act.exits = wish.entries, wish.exits
+
+
+def _place(wish: Wish, situation: Situation) -> tuple[str, str | None]:
+    if wish.kind == "silence" and (wish.station == NETWORK or wish.station in situation.subjects):
+        return wish.station, None
+    if not wish.station or (station := situation.canonical(wish.station)) not in situation.stations:
+        raise UserError(f"No station is called {wish.station!r}. Spell it as the board does.")
+    if not wish.to:
+        return station, None
+    if wish.kind != "closure":
+        raise UserError("Only a closure can name a section. Leave `to` out.")
+    if (station, to := situation.canonical(wish.to)) not in situation.sections:
+        raise UserError(f"The network has no section from {station} to {wish.to}. Name two neighbours.")
+    return station, to
+
+
+def _span(wish: Wish, now: datetime) -> tuple[datetime, datetime]:
+    def local(moment: datetime) -> datetime:
+        if abs(moment.year - now.year) > 1:
+            raise UserError(f"{moment:%Y-%m-%d} is more than a year from now. Check the date.")
+        moment = moment.astimezone(now.tzinfo) if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
+        return moment.replace(second=0, microsecond=0)
+
+    if (wish.end is None) == (wish.minutes is None):
+        raise UserError("Say how long it lasts, with either `end` or `minutes`.")
+    start = local(wish.start or now)
+    end = local(wish.end or start.astimezone(UTC) + timedelta(minutes=wish.minutes or 0))
+    if not 0 < end.timestamp() - start.timestamp() <= LONGEST_DAYS[wish.kind] * 86_400:
+        raise UserError(
+            f"A {wish.kind} must end after it starts, and last {LONGEST_DAYS[wish.kind] * 24} hours at most."
+        )
+    return start, end

@@ -1,0 +1,92 @@
+"""What people take away from the board: tables, and a shift's report."""
+
+import codecs
+import io
+import json
+from collections import Counter
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from streams.alerts.acts import Act
+from streams.alerts.wording import WORDS, Language, kind_name, subject_name
+from streams.board.views.alerts import Shift, Told
+from streams.outputs.records.alerts import SEVERITIES
+from streams.outputs.report import Report
+from streams.outputs.tables import write_csv
+
+STATIC = files("streams.board") / "static"
+
+
+def table_as_csv(kind: type[msgspec.Struct], rows: list[msgspec.Struct]) -> bytes:
+    """With a byte-order mark, without which Excel garbles Chinese."""
+    columns = {name: [_cell(getattr(row, name)) for row in rows] for name in kind.__struct_fields__}
+    file = io.BytesIO()
+    write_csv(file, pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()}))
+    return codecs.BOM_UTF8 + file.getvalue()
+
+
+def shift_report(shift: Any, language: Language, notice: str) -> str:
+    assert isinstance(shift, Shift)
+    words, levels = (
+        json.loads((STATIC / "words" / f"{language}.json").read_bytes()),
+        WORDS[language]["levels"],
+    )
+    span = f"{_shown(shift.since)} – {_shown(shift.until)}"
+    report = Report(words["shift_report"], f"{span} · {words[notice]}" if notice else span, language)
+    reached = Counter(alert.severity for alert in shift.alerts)
+    report.figures(
+        {words["incidents"]: len({alert.incident for alert in shift.alerts})}
+        | {levels[level]: reached[level] for level in SEVERITIES}
+        | {words["acts"]: len(shift.acts)}
+    )
+    report.heading(words["alerts"])
+    report.table(
+        [
+            words[name]
+            for name in ("raised", "ended", "level", "kind", "subject", "explanation", "acknowledged_by")
+        ],
+        [_alert_row(alert, language) for alert in reversed(shift.alerts)],
+    )
+    report.heading(words["acts"])
+    report.table(
+        [words[name] for name in ("time", "operator", "act", "subject", "from", "until", "note")],
+        [_act_row(act, words, language) for act in reversed(shift.acts)],
+    )
+    return report.html()
+
+
+def _cell(value: object) -> str | None:
+    plain = msgspec.to_builtins(value)
+    return plain if plain is None or isinstance(plain, str) else msgspec.json.encode(plain).decode()
+
+
+def _shown(time: object) -> str | None:
+    return str(time)[:16].replace("T", " ") if time else None
+
+
+def _alert_row(alert: Told, language: Language) -> list[object]:
+    return [
+        _shown(alert.raised_at),
+        _shown(alert.end),
+        WORDS[language]["levels"][alert.severity],
+        kind_name(alert.kind, language),
+        subject_name(alert.subject, language),
+        getattr(alert, f"text_{language}"),
+        alert.acknowledged_by,
+    ]
+
+
+def _act_row(act: Act, words: dict[str, str], language: Language) -> list[object]:
+    subjects = [">".join(filter(None, (act.station, act.to)))] if act.station else list(act.alerts)
+    return [
+        _shown(act.time),
+        act.operator,
+        words[f"act_{act.kind}"],
+        ", ".join(subject_name(subject, language) for subject in subjects),
+        _shown(act.start),
+        _shown(act.end),
+        act.note,
+    ]

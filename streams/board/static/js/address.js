@@ -1,0 +1,40 @@
+// Every view, and everything chosen in it, has an address of its own.
+
+import { make } from "./dom.js";
+import { placeName } from "./words.js";
+
+export const parameter = (name) => new URLSearchParams(location.search).get(name);
+
+/** A look at the past carries over from view to view. */
+export function addressOf(path, parameters = {}) {
+  const given = Object.entries({ at: parameter("at"), ...parameters }).filter(([, value]) => value);
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export const thisAddressWith = (parameters) =>
+  addressOf(location.pathname, { ...Object.fromEntries(new URLSearchParams(location.search)), ...parameters });
+
+export function go(address) {
+  history.pushState(null, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+export const stationLink = (name) => make("a", { href: addressOf("/station", { name }), title: name }, name);
+export const pairLinks = (origin, destination) => [stationLink(origin), " → ", stationLink(destination)];
+
+const STATION_KINDS = ["surge", "predicted_surge", "drop", "feed_gap"];
+
+export function subjectLinks({ kind, subject, travel_date }) {
+  const ends = subject.split(">");
+  if (travel_date) return make("a", { href: addressOf("/railway", { od: subject, travel_date }) }, ends.join(" → "));
+  if (subject !== "network" && STATION_KINDS.includes(kind)) return stationLink(subject);
+  if (kind === "od_surge" || kind === "overload") return ends.length === 2 ? pairLinks(...ends) : stationLink(subject);
+  return placeName(subject);
+}
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([download], [target])");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+});

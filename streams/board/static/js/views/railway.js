@@ -1,0 +1,92 @@
+// Ticket demand for the dates on sale.
+
+import { addressOf, go } from "../address.js";
+import { colour, plot } from "../charts.js";
+import { download, empty, figures, make, panel, put, table } from "../dom.js";
+import { change, clock, number, percent, say, short, weekday } from "../words.js";
+
+const odName = (od) => od.replace(">", " → ");
+const size = (cell) => cell.p50 ?? cell.seen;
+const total = (rows, field) => rows.reduce((sum, row) => sum + row[field], 0);
+
+function heatMap({ demand, dates, chosen }) {
+  const most = Math.max(1, ...demand.map(size));
+  const heading = ({ travel_date, holiday }) =>
+    make("th", { class: holiday && "toned warning" }, holiday ? say("holiday_short") : weekday(travel_date), make("br"), travel_date.slice(5));
+  function cell(one) {
+    const { od, travel_date, hot } = one;
+    const title = `${odName(od)} ${travel_date}\n${say("seen")} ${number(one.seen)} · ${say("projected")} ${number(one.p50)} · ${say("usual")} ${number(one.usual)}`;
+    const attributes = { class: hot && "hot", style: `--heat: ${Math.round(62 * (size(one) / most) ** 0.7)}%`, "aria-current": od === chosen.od && travel_date === chosen.travel_date };
+    return make("td", attributes, make("a", { href: addressOf("/railway", { od, travel_date }), title }, hot && "▲", short(size(one))));
+  }
+  const row = (od) => make("tr", {}, make("th", { title: odName(od) }, odName(od)), demand.filter((one) => one.od === od).map(cell));
+  const rows = [...new Set(demand.map(({ od }) => od))].map(row);
+  return make("table", { class: "heat" }, make("thead", {}, make("tr", {}, make("th"), dates.map(heading))), make("tbody", {}, rows));
+}
+
+/** Clicks add up over the presale, towards the projected total and its band. */
+function drawPresale(element, { presale, chosen }) {
+  let sum = 0;
+  const points = presale.map((day) => ({ ...day, sum: (sum += day.clicks ?? 0) }));
+  const lastSeen = points.findLastIndex((day) => !day.projected);
+  const line = (key, days, style) => ({ name: say(key), x: days.map((day) => day.days_left), y: days.map((day) => day.sum), mode: "lines+markers", line: style });
+  const traces = [line("seen", points.slice(0, lastSeen + 1), { color: colour("actual"), width: 3 })];
+  if (chosen.p50 != null) {
+    const error_y = { type: "data", array: [chosen.p90 - chosen.p50], arrayminus: [chosen.p50 - chosen.p10], thickness: 3, width: 7 };
+    traces.push(
+      { ...line("projected", points.slice(Math.max(lastSeen, 0)), { color: colour("forecast"), width: 3, dash: "dash" }), mode: "lines" },
+      { name: say("band"), x: [0], y: [chosen.p50], error_y, mode: "markers", marker: { color: colour("forecast"), size: 9 }, showlegend: false },
+      { name: say("usual_total"), x: [presale[0].days_left, 0], y: [chosen.usual, chosen.usual], mode: "lines", line: { color: colour("muted"), width: 2, dash: "dot" } },
+    );
+  }
+  plot(element, traces, { xaxis: { autorange: "reversed", zeroline: false, title: { text: say("days_left"), standoff: 2 } } });
+}
+
+function drawBots(element, dates) {
+  const bars = (key, field, marker) => ({ name: say(key), type: "bar", x: dates.map((one) => one.travel_date.slice(5)), y: dates.map((one) => one[field]), marker });
+  const traces = [bars("people", "clicks", { color: colour("actual") }), bars("bots", "bot_clicks", { color: colour("major"), pattern: { shape: "/", bgcolor: colour("panel"), solidity: 0.6, size: 5 } })];
+  plot(element, traces, { barmode: "stack", xaxis: { type: "category", nticks: 6, tickangle: 0 } });
+}
+
+function cards({ dates, demand, chosen }) {
+  const [people, bots] = [total(dates, "clicks"), total(dates, "bot_clicks")];
+  const hot = demand.filter((one) => one.hot).length;
+  const against = chosen.usual ? ` · ${say("against_usual", { change: change(chosen.p50 / chosen.usual) })}` : "";
+  return [
+    { title: say("human_queries"), value: number(people), note: say("for_dates_on_sale") },
+    { title: say("bot_share"), value: percent(bots / (people + bots || 1)), note: say("bot_queries", { n: number(bots) }) },
+    { title: say("hot_dates"), value: `${hot ? "▲ " : ""}${hot}`, note: say("among_shown"), tone: hot ? "critical" : null },
+    { title: `${odName(chosen.od)} · ${chosen.travel_date}`, value: number(size(chosen)), note: chosen.p50 == null ? say("seen") : `${number(chosen.p10)} – ${number(chosen.p90)}${against}` },
+  ];
+}
+
+function build() {
+  const picker = make("select", { "aria-label": say("choose_od"), onchange: () => go(addressOf("/railway", { od: picker.value })) });
+  const top = figures();
+  const heat = panel("heat", say("demand"), picker, download("railway", "demand"));
+  const presale = panel("presale", say("presale"), download("railway", "presale"));
+  const bots = panel("bots", say("people_and_bots"), download("railway", "dates"));
+  const clusters = panel("clusters", say("clusters"), download("railway", "clusters"));
+  function show(view) {
+    top.element.hidden = picker.hidden = !view.chosen;
+    if (!view.chosen) return put(heat.body, empty("waiting_for_queries"));
+    top.show(cards(view));
+    if (document.activeElement !== picker) put(picker, view.ods.map((od) => make("option", { value: od, selected: od === view.chosen.od }, odName(od))));
+    put(heat.note, say(view.status === "ok" ? "projected_at" : "projection_warming_up", { time: clock(view.time) }));
+    put(heat.body, heatMap(view));
+    put(presale.note, `${odName(view.chosen.od)} · ${view.chosen.travel_date.slice(5)}`);
+    drawPresale(presale.body, view);
+    put(bots.note, say("by_travel_date"));
+    drawBots(bots.body, view.dates);
+    const columns = [
+      ["cluster", (row) => `${say(row.holiday ? "holiday" : "ordinary")} ${row.cluster}`],
+      ["example", (row) => make("a", { href: addressOf("/railway", { od: row.example }) }, odName(row.example)), "name"],
+      ["cells", (row) => number(row.cells), "number"],
+      ["mean_queries", (row) => number(row.mean_clicks), "number"],
+    ];
+    put(clusters.body, table(columns, view.clusters, "not_fitted"));
+  }
+  return { elements: [top, heat, presale, bots, clusters].map((part) => part.element), show };
+}
+
+export default { view: "railway", section: "railway", feed: "queries", looksBack: true, build };

@@ -1,0 +1,70 @@
+"""Every view, with the types of what it takes and gives. The API, its description and the tables follow from this."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from streams.board.views import alerts, health, metro, railway, status
+from streams.board.views.source import Source
+from streams.errors import UserError
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    build: Callable[..., msgspec.Struct]
+    query: type[msgspec.Struct]
+    reply: type[msgspec.Struct]
+
+    @classmethod
+    def of(cls, build: Callable[..., msgspec.Struct]) -> "View":
+        signature = inspect.signature(build)
+        fields: list[Any] = [
+            (one.name, one.annotation)
+            if one.default is one.empty
+            else (one.name, one.annotation, one.default)
+            for one in list(signature.parameters.values())[1:]
+        ]
+        query = msgspec.defstruct(f"{build.__name__.title()}Query", fields, frozen=True)
+        return cls(build.__name__, build, query, signature.return_annotation)
+
+    @property
+    def tables(self) -> dict[str, type[msgspec.Struct]]:
+        """The reply's lists of rows."""
+        return {
+            name: get_args(kind)[0]
+            for name, kind in get_type_hints(self.reply).items()
+            if get_origin(kind) is list and hasattr(get_args(kind)[0], "__struct_fields__")
+        }
+
+    def asked(self, parameters: Mapping[str, str]) -> "Question":
+        """A browser's time field leaves the seconds out."""
+        given = {
+            name: f"{value}:00"
+            if name in ("at", "since", "until") and len(value) == len("2027-01-31T08:30")
+            else value
+            for name, value in parameters.items()
+            if value
+        }
+        try:
+            return Question(self, msgspec.convert(given, self.query, strict=False))
+        except msgspec.ValidationError as error:
+            raise UserError(
+                f"{error}. Write times like 2027-01-31T08:30, and see /api/openapi.json."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Question:
+    view: View
+    query: msgspec.Struct
+
+    def answer(self, source: Source) -> msgspec.Struct:
+        return self.view.build(source, *msgspec.structs.astuple(self.query))
+
+
+_BUILDERS: list[Callable[..., msgspec.Struct]] = [status.status, alerts.incidents, metro.metro, metro.station, railway.railway, alerts.shift, health.health]
+VIEWS = {view.name: view for view in map(View.of, _BUILDERS)}

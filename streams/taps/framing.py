@@ -1,0 +1,107 @@
+"""From an outlook to the frame that the board reads."""
+
+import msgspec
+import numpy as np
+
+from models.network.network import Network
+from streams.network.watch import Loads
+from streams.outputs.records.periods import PeriodChange, Plan, place_of
+from streams.periods.watch import NOW_KEY, PLANS_KEY
+from streams.spine.shelf import Shelf
+from streams.taps.books import Books
+from streams.taps.frame import PeriodNow, Section, Site, TapFrame, Trips
+from streams.taps.live_od_now import OdNow, Withheld
+from streams.taps.outlook import Outlook
+
+BUSIEST_ODS, MAIN_ENDS = 50, 10
+QUARTERS_AN_HOUR = 4
+
+
+def frame_of(
+    outlook: Outlook, books: Books, network: Network | None, periods: list[PeriodNow], inside: int | None
+) -> TapFrame:
+    stations, forecast = books.places.stations, outlook.forecast
+    subjects = len(stations) + 1  # and the network, which is the first group
+    bands = np.stack([forecast.p10, forecast.p50, forecast.p90])[:, :, :subjects]
+    frame = TapFrame(
+        minute=books.marks.closed,
+        arrays={"bands": bands.round().astype(np.int32)},
+        stations=stations,
+        forecast_status=outlook.status[:subjects],
+        inside=inside,
+        periods=periods,
+    )
+    if network:
+        frame.sites, frame.sections = _sites(network, outlook.loads), _sections(network, outlook.loads)
+    else:
+        frame.lacks.append("network")
+    if isinstance(outlook.trips, Withheld):
+        frame.lacks.append("trips")
+    elif outlook.trips:
+        _add_trips(frame, outlook.trips)
+    if network and not (np.isfinite(network.train_capacity).any() and network.timetable.plan("workday")):
+        frame.lacks.append("capacities")
+    return frame
+
+
+def current_periods(shelf: Shelf) -> list[PeriodNow]:
+    periods = []
+    for place in shelf.field_names(NOW_KEY):
+        now = msgspec.json.decode(shelf.get_field(NOW_KEY, place) or b"", type=PeriodChange)
+        plan = shelf.get_field(PLANS_KEY, f"{place_of(now.scope, now.subject)}:{now.day_type}")
+        if plan and now.end and now.level:
+            levels = max(period.level for period in msgspec.json.decode(plan, type=Plan).periods)
+            periods.append(
+                PeriodNow(now.subject, now.start[11:16], now.end[11:16], now.level, levels, now.headway_s)
+            )
+    return periods
+
+
+def _add_trips(frame: TapFrame, trips: OdNow) -> None:
+    recent, names = trips.recent.round().astype(np.int32), frame.stations
+    for side, matrix in (("destination", recent), ("origin", recent.T)):
+        frame.arrays[f"{side}s"] = main = _largest(matrix, MAIN_ENDS).astype(np.int16)
+        frame.arrays[f"{side}_trips"] = np.take_along_axis(matrix, main, 1)
+    pairs = (divmod(cell, len(recent)) for cell in _largest(recent.reshape(1, -1), BUSIEST_ODS)[0].tolist())
+    frame.ods = [Trips(names[a], names[b], int(recent[a, b])) for a, b in pairs if recent[a, b]]
+
+
+def _largest(matrix: np.ndarray, most: int) -> np.ndarray:
+    """The columns of each row's largest values, largest first."""
+    columns = np.argpartition(-matrix, min(most, matrix.shape[1]) - 1)[:, :most]
+    return np.take_along_axis(columns, np.argsort(-np.take_along_axis(matrix, columns, 1), kind="stable"), 1)
+
+
+def _sites(network: Network, loads: Loads | None) -> list[Site]:
+    crowding = _now_and_ahead(loads, "station_load", len(network.stations))
+    rows = zip(network.stations, network.positions.round(4).tolist(), crowding, strict=True)
+    return [Site(name, x, y, *figures) for name, (x, y), figures in rows]
+
+
+def _sections(network: Network, loads: Loads | None) -> list[Section]:
+    sections, names = len(network.start), network.stations
+    people, load = (_now_and_ahead(loads, name, sections) for name in ("section_people", "section_load"))
+    closed = loads.arrays["closed"].tolist() if loads else [False] * sections
+    return [
+        Section(
+            names[network.start[n]],
+            names[network.end[n]],
+            network.lines[network.line[n]],
+            closed[n],
+            _hourly(people[n][0]),
+            _hourly(people[n][1]),
+            *load[n],
+        )
+        for n in range(sections)
+    ]
+
+
+def _hourly(in_a_quarter: float | None) -> int | None:
+    return None if in_a_quarter is None else int(in_a_quarter) * QUARTERS_AN_HOUR
+
+
+def _now_and_ahead(loads: Loads | None, name: str, places: int) -> list[tuple[float | None, float | None]]:
+    """The last quarter of an hour, and the highest of the next four."""
+    values = loads.arrays[name].astype(float).round(3) if loads else np.full((places, 2), np.nan)
+    pairs = zip(values[:, 0].tolist(), np.fmax.reduce(values[:, 1:], axis=1).tolist(), strict=True)
+    return [(now if now == now else None, ahead if ahead == ahead else None) for now, ahead in pairs]

@@ -1,0 +1,133 @@
+"""What is coming, as seen from the last closed minute: flows, trips and loads, and the alerts that they raise."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from models.forecast.forecaster import Forecast
+from streams.alerts.book import AlertBook
+from streams.alerts.finding import Explain, Finding, main_shares
+from streams.alerts.incidents import CROWDS
+from streams.config import Settings
+from streams.config.network import ClosedSection
+from streams.history.od import MOST_STATIONS as ALL
+from streams.local_time import DAY_MINUTES
+from streams.network.reading import load_network
+from streams.network.watch import Loads, LoadWatch
+from streams.outputs.records.alerts import Share
+from streams.outputs.records.base import Outputs, Status
+from streams.spine.shelf import Shelf
+from streams.taps.books import Books
+from streams.taps.live_od import LiveOd
+from streams.taps.live_od_now import OdNow, Withheld
+from streams.taps.past import STEP_MINUTES
+from streams.taps.scorecard import SCORED_STEPS, Scorecard
+from streams.taps.watches import Watches
+
+NEAR_STEPS = 120 // STEP_MINUTES
+EXPLAINED_MINUTES = 15  # those who travel now say nothing of an alert older than this
+
+
+@dataclass(frozen=True)
+class Outlook:
+    forecast: Forecast  # for each station, and then each of `places.group_columns`
+    status: list[Status]  # goes with it
+    trips: OdNow | Withheld | None  # None if no estimate was asked for
+    loads: Loads | None
+
+
+class Lookout:
+    def __init__(
+        self, settings: Settings, shelf: Shelf, books: Books, watches: Watches, od: LiveOd, alerts: AlertBook
+    ) -> None:
+        self._books, self._watches, self._od, self._alerts = books, watches, od, alerts
+        self._scorecard, self.network = Scorecard(shelf), load_network(settings)
+        self._loads = LoadWatch(settings, self.network, shelf) if self.network else None
+        self._moment: _Moment | None = None
+
+    def look(self, with_estimates: bool, now_s: float, outputs: Outputs) -> Outlook:
+        """The next two hours. The changes to alerts go to `outputs`."""
+        books, alerts, now = self._books, self._alerts, self._now()
+        trips, loads = now.trips if with_estimates else None, None
+        forecast = trips.sharpened(now.forecast) if isinstance(trips, OdNow) else now.forecast
+        surging = [alert.subject for alert in alerts.alerts if alert.kind == "surge"]
+        coming = self._watches.stations(now.day).look_ahead(
+            now.counts, books.station_delays(), now.closed, forecast, now.flow.usual, surging
+        )
+        explain = self.explainer("predicted_surge", now.closed)
+        outputs.records += alerts.update("predicted_surge", now.closed, *coming, now_s, explain)
+        if self._loads and isinstance(trips, OdNow):
+            loads = self._loads.update(trips.window, books.places.stations, self._closed_sections())
+            outputs.records += alerts.update("overload", now.closed, loads.findings, loads.lingering, now_s)
+        elif with_estimates:
+            outputs.records += alerts.update("overload", now.closed, [], (), now_s)
+        self._moment = None
+        trusted: Status = "ok" if now.with_model else "fallback"
+        return Outlook(
+            forecast, ["warming_up" if cold else trusted for cold in forecast.warming_up], trips, loads
+        )
+
+    def rest_of_day(self, near: Forecast) -> Forecast:
+        """It begins as `near` does."""
+        now, self._moment = self._now(), None
+        whole = now.flow.forecast(now.reported, None, with_model=now.with_model)
+        for name in ("p10", "p50", "p90"):
+            getattr(whole, name)[: len(near.p50)] = getattr(near, name)
+        return whole
+
+    def explainer(self, kind: str, minute: int) -> Explain:
+        """Adds where a station's crowd is going, or where it comes from."""
+        is_current = self._books.marks.closed - minute <= EXPLAINED_MINUTES
+
+        def explained(finding: Finding) -> Finding:
+            if kind not in CROWDS or not is_current or not isinstance(trips := self._now().trips, OdNow):
+                return finding
+            if finding.measure == "exits":
+                return replace(finding, origins=_shares(trips.origins(finding.subject, ALL)))
+            return replace(finding, destinations=_shares(trips.destinations(finding.subject, ALL)))
+
+        return explained
+
+    def _now(self) -> "_Moment":
+        if not self._moment or self._moment.closed != self._books.marks.closed:
+            self._moment = _Moment(self._books, self._watches, self._scorecard, self._od)
+        return self._moment
+
+    def _closed_sections(self) -> list[ClosedSection]:
+        since = self._books.marks.closed - DAY_MINUTES
+        return [
+            ClosedSection.model_validate(
+                {"from": span.act.station, "to": span.act.to, "start": span.start * 60, "end": span.end * 60}
+            )
+            for span in self._alerts.acts.spans
+            if span.act.to and span.end > since
+        ]
+
+
+class _Moment:
+    """The day so far, and what is worked out from it only when it is wanted."""
+
+    def __init__(self, books: Books, watches: Watches, scorecard: Scorecard, od: LiveOd) -> None:
+        self.closed, self._od = books.marks.closed, od
+        self.day, slot = books.time.day_and_slot(self.closed - 1)
+        self.flow, self.counts = watches.flow(self.day), books.station_counts(self.day)[: slot + 1]
+        self.reported, version = self.flow.reported(self.counts, books.station_delays()), watches.model.number
+        if scorecard.is_due(self.closed):
+            scorecard.renew(
+                self.closed,
+                self.reported,
+                self.flow.forecast(self.reported, SCORED_STEPS, with_model=True),
+                version,
+            )
+        self.with_model = not scorecard.distrusts(version)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return self.flow.forecast(self.reported, NEAR_STEPS, with_model=self.with_model)
+
+    @cached_property
+    def trips(self) -> OdNow | Withheld:
+        return self._od.now(self.closed, self.reported, self.forecast)
+
+
+def _shares(people: dict[str, int]) -> list[Share]:
+    return main_shares(people, sum(people.values()))

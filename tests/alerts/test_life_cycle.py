@@ -1,0 +1,197 @@
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+
+import msgspec
+import pytest
+
+from streams.alerts.acts import ACTS_KEY, COUNT_KEY, MOST_ACTS, Act, kept
+from streams.alerts.book import AlertBook, log_key
+from streams.alerts.finding import Finding
+from streams.alerts.troubles import StreamWatch
+from streams.alerts.wording import WORDS, explanation, headline
+from streams.config import Settings
+from streams.local_time import LocalTime
+from streams.outputs.records.alerts import Share
+from streams.spine.shelf import Shelf
+from tests.servers import assert_fits_schema
+
+EIGHT = int(datetime(2026, 9, 1, tzinfo=UTC).timestamp()) // 60  # 08:00 in Shanghai
+SETTINGS = Settings(
+    alerts={"major": {"action": "Hold at the gates", "actions": {"feed_gap": "Call the AFC desk"}}}
+)
+
+
+def crowd(subject="Stadium", level=0, **more):
+    return replace(Finding(subject, EIGHT, 10, 900, 300, level, measure="entries"), **more)
+
+
+def moment(minutes):
+    return datetime.fromtimestamp((EIGHT + minutes) * 60, UTC)
+
+
+class Room:
+    """Every minute has a new book, as if the leader had crashed in between."""
+
+    def __init__(self):
+        self.shelf, self.minutes, self.behind_s, self._acts, self._kinds = Shelf(), 0, 0, [], set()
+
+    def minute(self, lingering=(), **findings):
+        self.minutes += 1
+        self._kinds |= findings.keys()
+        book = AlertBook("taps", self.shelf, LocalTime(SETTINGS.time), SETTINGS.alerts)
+        closed = EIGHT + self.minutes
+        now_s = closed * 60 + self.behind_s
+        kinds = [*findings, *(self._kinds - findings.keys())]
+        changes = [
+            one
+            for kind in kinds
+            for one in book.update(kind, closed, findings.get(kind, []), lingering, now_s)
+        ]
+        changes += book.review(closed, now_s)
+        book.save()
+        for change in changes:
+            assert_fits_schema("alerts", msgspec.to_builtins(change))
+        return changes
+
+    def wait(self, minutes, **options):
+        return [change for _ in range(minutes) for change in self.minute(**options)]
+
+    def act(self, kind, minutes=None, **fields):
+        now = moment(self.minutes)
+        span = {"start": now, "end": now + timedelta(minutes=minutes)} if minutes else {}
+        self._acts.append(
+            Act(id=len(self._acts) + 1, kind=kind, operator="desk 1", at=now, time=now, **span, **fields)
+        )
+        self.shelf.put(ACTS_KEY, msgspec.json.encode(self._acts))
+        self.shelf.put(COUNT_KEY, b"%d" % len(self._acts))
+
+
+@pytest.fixture
+def room():
+    return Room()
+
+
+def test_an_alert_opens_escalates_and_resolves_under_one_id_through_restarts(room):
+    story = room.minute(surge=[crowd()]) + room.wait(4) + room.minute(surge=[crowd(level=1)])
+    story += room.minute(surge=[crowd()]) + room.wait(20, lingering={"Stadium"}) + room.wait(9)
+
+    assert [(one.change, one.severity, one.revision, one.action) for one in story] == [
+        ("opened", "warning", 1, None),
+        ("escalated", "major", 2, "Hold at the gates"),
+        ("resolved", "major", 3, "Hold at the gates"),
+    ]
+    assert len({one.id for one in story}) == 1 and story[-1].end == "2026-09-01T08:27:00+08:00"
+    assert room.shelf.field_names(log_key("taps", date(2026, 9, 1))) == [story[0].id]
+
+
+def test_the_action_for_a_crowd_is_not_given_for_anything_else(room):
+    changes = room.minute(feed_gap=[crowd("A", 1)], drop=[crowd("B", 1)])
+    assert [one.action for one in changes] == ["Call the AFC desk", None]
+
+
+def test_one_cause_makes_one_incident(room):
+    from_the_stadium = {"origins": [Share("Stadium", 0.6), Share("Harbour", 0.05)]}
+    first = room.minute(surge=[crowd()])[0]
+    later = room.minute(
+        surge=[crowd(), crowd("Harbour")],
+        od_surge=[crowd("Stadium>Park", measure=None), crowd("Mill>Quay", measure=None)],
+        predicted_surge=[crowd("Park", measure="exits", **from_the_stadium)],
+        overload=[crowd("Bridge>Park", measure=None, **from_the_stadium)],
+        feed_gap=[crowd("Park"), crowd("Gate")],
+    )
+
+    assert {(one.kind, one.subject) for one in later if one.incident == first.id} == {
+        ("od_surge", "Stadium>Park"),
+        ("predicted_surge", "Park"),
+        ("overload", "Bridge>Park"),
+    }
+    assert (
+        len({one.incident for one in later}) == 4
+    )  # and Harbour, Mill, and the two silent stations together
+
+
+def test_stations_that_stand_out_of_a_network_wide_rise_join_its_incident(room):
+    changes = room.minute(surge=[crowd("network"), crowd("A"), crowd("B")])
+    assert {one.incident for one in changes} == {changes[0].id}
+
+
+def test_an_escalation_needs_acknowledging_again(room):
+    alert = room.minute(surge=[crowd()])[0]
+    room.act("acknowledge", alerts={alert.id: "warning"})
+    story = room.minute(surge=[crowd()]) + room.minute(surge=[crowd(level=2)])
+    assert [(one.change, one.acknowledged_by) for one in story] == [
+        ("acknowledged", "desk 1"),
+        ("escalated", None),
+    ]
+
+
+def test_a_silence_covers_its_station_and_time_and_what_outlasts_it_is_announced(room):
+    room.act("silence", 10, station="Stadium")
+    opened = room.minute(surge=[crowd(), crowd("Park")], od_surge=[crowd("Park>Stadium")])
+    assert [one.silenced for one in opened] == [True, False, True]
+    (again,) = [one for one in room.wait(12, surge=[crowd()]) if one.status == "open"]
+    assert (again.subject, again.change, again.silenced) == ("Stadium", "reissued", False)
+
+
+def test_an_alert_from_a_backlog_is_announced_only_if_it_is_still_open_after_catching_up(room):
+    room.behind_s = 3600
+    assert [
+        one.stale for one in room.minute(surge=[crowd(), crowd("Park")]) + room.wait(9, surge=[crowd()])
+    ] == [True] * 3
+    room.behind_s = 0
+    assert [(one.subject, one.change, one.stale) for one in room.minute(surge=[crowd()])] == [
+        ("Stadium", "reissued", False)
+    ]
+
+
+def test_a_gate_hold_keeps_the_alert_open_until_it_is_lifted(room):
+    room.minute(surge=[crowd()])
+    room.act("hold", 120, station="Stadium")
+    assert [(one.change, one.held) for one in room.wait(40)] == [("held", True)]
+    room.act("end", ends=1)
+    assert [(one.change, one.held) for one in room.wait(6)] == [("held", False), ("resolved", False)]
+
+
+def test_acts_are_bounded_and_declarations_outlive_acknowledgements():
+    def act(number, kind, days_ago=0, **more):
+        return Act(id=number, kind=kind, operator="desk", at=moment(-1440 * days_ago), time=moment(0), **more)
+
+    acts = [
+        act(1, "event", 200),
+        act(2, "closure", 200, end=moment(60)),
+        act(3, "end", 190, ends=2),
+        act(4, "hold", 1),
+    ]
+    acts += [act(5 + n, "acknowledge") for n in range(MOST_ACTS)]
+    left = kept(acts, 120)
+    assert [one.id for one in left[:4]] == [2, 3, 4, 7] and len(left) == MOST_ACTS + 1
+
+
+def test_an_alert_explains_itself_in_both_languages(room):
+    (alert,) = room.minute(surge=[crowd("{0}", destinations=[Share("Park", 0.4), Share("{minutes}", 0.1)])])
+    assert headline(alert, "en") == "[Warning] Surge: {0}"
+    assert explanation(alert, "en") == (
+        "900 entries in 10 minutes against a usual 300, since 08:00. Mostly bound for Park 40%, {minutes} 10%."
+    )
+    assert WORDS["en"]["kinds"].keys() == WORDS["zh"]["kinds"].keys()
+    assert all(explanation(msgspec.structs.replace(alert, kind=kind), "zh") for kind in WORDS["zh"]["kinds"])
+
+
+def test_the_service_names_its_own_troubles():
+    watch, start_s = StreamWatch("taps", EIGHT * 60), EIGHT * 60
+
+    def troubles(minutes, closed, committed=None, read=0, rejected=0):
+        status = {
+            "updated_at_s": start_s + 60 * (minutes if committed is None else committed),
+            "closed_until": moment(closed).isoformat(),
+            "read": read,
+            "rejected": rejected,
+            "rejected:bad_time": rejected,
+        }
+        return [(kind, finding.detail) for kind, finding in watch.troubles(status, start_s + minutes * 60)]
+
+    assert troubles(0, -5000, committed=-5000) == []  # just started, on old dates
+    assert troubles(1, 1, read=10_000, rejected=200) == []
+    assert troubles(2, 2, read=20_000, rejected=3000) == [("reject_flood", "bad_time")]
+    assert troubles(10, 4, read=30_000, rejected=3000) == [("lagging", None)]
+    assert troubles(12, 4, committed=10, read=30_000, rejected=3000) == [("stalled", None)]
