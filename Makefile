@@ -16,7 +16,7 @@ test: .venv/installed-dev redis chromium alertmanager kafka-jars
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 bench: .venv/installed-dev redis kafka-jars
 	$(BIN)/python -m benchmarks.throughput

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from infra.local_kafka import JARS, LocalKafka
 from tests.servers import RedisServer, Service
@@ -68,10 +69,22 @@ def service(request):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     needs(program, "the board needs Chromium")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails on any error in the page, and on any request that leaves this machine."""
+    expect.set_options(timeout=90_000)
+    page, problems = browser.new_page(viewport={"width": 1600, "height": 900}), []
+    page.expects_outage = False
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda said: said.type != "error" or page.expects_outage or problems.append(said.text))
+    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1") or problems.append(sent.url))
+    yield page
+    page.close()
+    assert problems == []

@@ -95,8 +95,8 @@ class RedisServer:
 
 
 class Worker:
-    def __init__(self, command, env, log):
-        self.port, self._log = free_port(), log
+    def __init__(self, command, env, log, port=None):
+        self.port, self._log = port or free_port(), log
         self.url = f"http://127.0.0.1:{self.port}"
         with log.open("w") as file:
             command = [*command, "--port", str(self.port)]
@@ -150,9 +150,9 @@ class Service:
     def command(self, *arguments, **options):
         return railpulse(*arguments, env=self.env, **options)
 
-    def start_worker(self, *launcher):
+    def start_worker(self, *launcher, port=None):
         log = self._folder / f"worker{len(self.workers)}.log"
-        self.workers.append(Worker([*launcher, RAILPULSE, "run"], self.env, log))
+        self.workers.append(Worker([*launcher, RAILPULSE, "run"], self.env, log, port))
         return self.workers[-1]
 
     def admin(self):
@@ -164,7 +164,7 @@ class Service:
 
     def produce(self, values, topic=None, **options):
         if not self.broker:
-            inbox = RedisTopics(Store(self.redis_server.url, self.prefix), Settings(prefix=self.prefix))
+            inbox = RedisTopics(Store(self.redis_server.url, self.prefix), Settings(prefix=self.prefix, state_dir=self.env.get("RAILPULSE_STATE_DIR")))
             inbox.send(topic or self.taps_topic, (value or b"" for value in values))
             return
         with closing(KafkaProducer(bootstrap_servers=self.broker, linger_ms=10, **options)) as producer:

@@ -8,7 +8,8 @@ from streams.spine.pipeline import Pipeline
 from streams.taps.pipeline import TAPS
 
 PIPELINES = {pipeline.name: pipeline for pipeline in (TAPS, QUERIES)}
-LEARNERS = {learner.name: learner for learner in (*TAPS.learners, PERIODS, DAILY, *QUERIES.learners)}
+# The quickest first, since refits take turns.
+LEARNERS = {learner.name: learner for learner in (PERIODS, *QUERIES.learners, *TAPS.learners, DAILY)}
 
 
 def enabled(settings: Settings) -> list[Pipeline]:

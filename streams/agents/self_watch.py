@@ -30,6 +30,7 @@ class SelfWatch:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
         self._streams = {one.name: StreamWatch(one.name, time.time()) for one in enabled(settings)}
+        self._rules = settings.alerts.model_copy(update={"calm_minutes": 1})  # a fault that is mended is over
         self._looked_at_s = 0.0
 
     def look(self, crashed_refits: set[str]) -> None:
@@ -40,7 +41,7 @@ class SelfWatch:
         findings = by_kind(self._troubles(shelf, crashed_refits, now_s))
         if not (findings or open_alerts(store, NAME)):
             return
-        book = AlertBook(NAME, shelf, LocalTime(self._settings.time), self._settings.alerts)
+        book = AlertBook(NAME, shelf, LocalTime(self._settings.time), self._rules)
         changes = [
             one for kind in sorted(TROUBLES) for one in book.update(kind, minute, findings[kind], (), now_s)
         ]

@@ -86,7 +86,7 @@ class Acts:
             "silenced": any(act.kind == "silence" and _silences(act, alert) for act in in_force),
             "held": is_about_a_crowd(alert)
             and any(
-                act.kind == "hold" and act.station == alert.subject.partition(">")[0] for act in in_force
+                act.kind == "hold" and act.station == alert.ends[0] for act in in_force
             ),
         }
 

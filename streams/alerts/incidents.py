@@ -41,10 +41,10 @@ def _related(new: Alert, old: Alert) -> bool:
 def _crowds(alert: Alert) -> set[tuple[str, str]]:
     """Whose people an alert is about: those from one station, or those bound for one."""
     crowds = {("from", one.station) for one in alert.origins if one.share >= MAIN_SHARE}
-    origin, is_pair, destination = alert.subject.partition(">")
+    origin, destination = alert.ends[0], alert.ends[-1]
     if alert.kind == "od_surge":
         return {("from", origin), ("to", destination)}
-    if is_pair:  # a section: its crowd may have boarded at its start, or overloaded the one before
+    if len(alert.ends) == 2:  # a section: its crowd may have boarded at its start, or overloaded the one before
         return crowds | {("from", origin), ("on board", origin), ("on board", destination)}
     sides = {"entries": ["from"], "exits": ["to"], None: ["from", "to"]}[alert.measure]
     return crowds | {(side, alert.subject) for side in sides}

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any, Literal
 
 from streams.alerts.finding import NETWORK
+from streams.alerts.incidents import TROUBLES
 from streams.outputs.records.alerts import Alert, Share
 
 Language = Literal["en", "zh"]
@@ -15,15 +16,17 @@ def kind_name(kind: str, language: Language) -> str:
     return WORDS[language]["kinds"][kind][0]
 
 
-def subject_name(subject: str, language: Language) -> str:
-    return WORDS[language]["network"] if subject == NETWORK else subject.replace(">", " → ")
+def subject_name(alert: Alert, language: Language) -> str:
+    if alert.subject == NETWORK or alert.kind in TROUBLES:
+        return WORDS[language]["subjects"].get(alert.subject, alert.subject)
+    return alert.subject.removeprefix("line:") if alert.kind == "off_plan" else " → ".join(alert.ends)
 
 
 def headline(alert: Alert, language: Language) -> str:
     """Such as `[Major] Surge: Stadium`."""
     words = WORDS[language]
     state = words["resolved"] if alert.status == "resolved" else words["levels"][alert.severity]
-    return f"[{state}] {kind_name(alert.kind, language)}: {subject_name(alert.subject, language)}"
+    return f"[{state}] {kind_name(alert.kind, language)}: {subject_name(alert, language)}"
 
 
 def explanation(alert: Alert, language: Language) -> str:

@@ -17,6 +17,7 @@ from streams.board.access import CALLER
 from streams.board.answers import Answers
 from streams.board.downloads import shift_report, table_as_csv
 from streams.board.openapi import description
+from streams.board.views.alerts import shift
 from streams.board.views.catalogue import VIEWS, Question
 from streams.board.views.source import Source
 from streams.errors import Interrupted, NotFound, UserError
@@ -89,7 +90,7 @@ class Api:
     async def _report(self, request: web.Request) -> web.Response:
         question, chinese = _question("shift", request), request.query.get("lang") == "zh"
         page = await self._answers.use(
-            lambda source: shift_report(question.answer(source), "zh" if chinese else "en", source.notice)
+            lambda source: shift_report(shift(source, *msgspec.structs.astuple(question.query)), "zh" if chinese else "en", source.notice)
         )
         return web.Response(text=page, content_type="text/html")
 

@@ -28,8 +28,7 @@ def table_as_csv(kind: type[msgspec.Struct], rows: list[msgspec.Struct]) -> byte
     return codecs.BOM_UTF8 + file.getvalue()
 
 
-def shift_report(shift: Any, language: Language, notice: str) -> str:
-    assert isinstance(shift, Shift)
+def shift_report(shift: Shift, language: Language, notice: str) -> str:
     words, levels = (
         json.loads((STATIC / "words" / f"{language}.json").read_bytes()),
         WORDS[language]["levels"],
@@ -50,10 +49,11 @@ def shift_report(shift: Any, language: Language, notice: str) -> str:
         ],
         [_alert_row(alert, language) for alert in reversed(shift.alerts)],
     )
+    subjects = {alert.id: subject_name(alert, language) for alert in shift.alerts}
     report.heading(words["acts"])
     report.table(
         [words[name] for name in ("time", "operator", "act", "subject", "from", "until", "note")],
-        [_act_row(act, words, language) for act in reversed(shift.acts)],
+        [_act_row(act, subjects, words) for act in reversed(shift.acts)],
     )
     return report.html()
 
@@ -73,19 +73,19 @@ def _alert_row(alert: Told, language: Language) -> list[object]:
         _shown(alert.end),
         WORDS[language]["levels"][alert.severity],
         kind_name(alert.kind, language),
-        subject_name(alert.subject, language),
+        subject_name(alert, language),
         getattr(alert, f"text_{language}"),
         alert.acknowledged_by,
     ]
 
 
-def _act_row(act: Act, words: dict[str, str], language: Language) -> list[object]:
-    subjects = [">".join(filter(None, (act.station, act.to)))] if act.station else list(act.alerts)
+def _act_row(act: Act, subjects: dict[str, str], words: dict[str, str]) -> list[object]:
+    place = " ↔ ".join(filter(None, (act.station, act.to)))
     return [
         _shown(act.time),
         act.operator,
         words[f"act_{act.kind}"],
-        ", ".join(subject_name(subject, language) for subject in subjects),
+        place or ", ".join(dict.fromkeys(subjects.get(alert, alert) for alert in act.alerts)),
         _shown(act.start),
         _shown(act.end),
         act.note,

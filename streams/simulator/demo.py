@@ -73,7 +73,7 @@ class Demo:
 
     def taps(self, shelf: Shelf) -> Iterator[bytes]:
         for back in range(1, HISTORY_DAYS + 1):
-            for tally in _tallies(self._city.trips(self._day - timedelta(days=back))):
+            for tally in tallies(self._city.trips(self._day - timedelta(days=back))):
                 list(import_days(DayTable.of(tally, self._time), shelf, self._settings))
         return self._played(self._city.feed)
 
@@ -99,7 +99,7 @@ class Demo:
         return paced(feeds, self._speed, self._city.moment_s(self._day, STARTS))
 
 
-def _tallies(trips: Trips) -> tuple[Tally, Tally]:
+def tallies(trips: Trips) -> tuple[Tally, Tally]:
     """A counts table by 5 minutes, and an od table by 15."""
     _, origin, destination, entry_s, exit_s = trips.columns
     taps = np.concatenate([entry_s // 300 << 16 | origin, exit_s // 300 << 16 | destination])

@@ -12,6 +12,7 @@ Severity = Literal["warning", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Change = Literal["opened", "escalated", "acknowledged", "silenced", "held", "reissued", "resolved"]
 Measure = Literal["entries", "exits"]
+PAIR_KINDS = ("od_surge", "overload", "od_hot", "bot_storm")
 
 
 class Share(msgspec.Struct, frozen=True, gc=False):
@@ -60,6 +61,11 @@ class Alert(Record, kw_only=True):
         return SEVERITIES.index(self.severity)
 
     @property
+    def ends(self) -> list[str]:
+        """Those of a subject that is an OD or a section; otherwise just the subject."""
+        ends = self.subject.split(">")
+        return ends if self.kind in PAIR_KINDS and len(ends) == 2 else [self.subject]
+
+    @property
     def places(self) -> set[str]:
-        """The subject, and the ends of one that is an OD or a section."""
-        return {self.subject, *self.subject.split(">")}
+        return {self.subject, *self.ends}

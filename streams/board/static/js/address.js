@@ -1,7 +1,7 @@
 // Every view, and everything chosen in it, has an address of its own.
 
 import { make } from "./dom.js";
-import { placeName } from "./words.js";
+import { partName } from "./words.js";
 
 export const parameter = (name) => new URLSearchParams(location.search).get(name);
 
@@ -22,14 +22,17 @@ export function go(address) {
 export const stationLink = (name) => make("a", { href: addressOf("/station", { name }), title: name }, name);
 export const pairLinks = (origin, destination) => [stationLink(origin), " → ", stationLink(destination)];
 
-const STATION_KINDS = ["surge", "predicted_surge", "drop", "feed_gap"];
+const STATION_KINDS = ["surge", "predicted_surge", "drop", "feed_gap", "overload"];
+const PAIR_KINDS = ["od_surge", "overload", "od_hot", "bot_storm"];
 
-export function subjectLinks({ kind, subject, travel_date }) {
-  const ends = subject.split(">");
-  if (travel_date) return make("a", { href: addressOf("/railway", { od: subject, travel_date }) }, ends.join(" → "));
-  if (subject !== "network" && STATION_KINDS.includes(kind)) return stationLink(subject);
-  if (kind === "od_surge" || kind === "overload") return ends.length === 2 ? pairLinks(...ends) : stationLink(subject);
-  return placeName(subject);
+const endsOf = ({ kind, subject }) => (PAIR_KINDS.includes(kind) && subject.split(">").length === 2 ? subject.split(">") : [subject]);
+export const subjectName = (alert) => endsOf(alert).join(" → ");
+
+export function subjectLinks(alert) {
+  const [{ kind, subject, travel_date }, ends] = [alert, endsOf(alert)];
+  if (travel_date) return make("a", { href: addressOf("/railway", { od: subject, travel_date }) }, subjectName(alert));
+  if (ends.length === 2) return pairLinks(...ends);
+  return subject !== "network" && STATION_KINDS.includes(kind) ? stationLink(subject) : partName(subject.replace(/^line:/, ""));
 }
 
 addEventListener("click", (event) => {

@@ -10,20 +10,21 @@ export const colour = (name) => getComputedStyle(document.documentElement).getPr
 export const forgetCharts = () => document.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
 
 export function plot(element, traces, { xaxis, yaxis, ...layout }) {
-  const axis = { gridcolor: colour("rule"), zerolinecolor: colour("rule"), automargin: true };
+  const axis = { gridcolor: colour("rule"), zerolinecolor: colour("rule"), automargin: true, ticklabelstandoff: 4 };
   const { fontSize, fontFamily } = getComputedStyle(element);
+  const font = { color: colour("muted"), family: fontFamily, size: parseFloat(fontSize) * 0.85 };
   element.classList.add("drawn");
   const common = {
     width: element.clientWidth,
     height: element.clientHeight,
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
-    font: { color: colour("muted"), family: fontFamily, size: parseFloat(fontSize) * 0.85 },
+    font,
     margin: { l: 4, r: 8, t: 4, b: 4 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
     hovermode: "x unified",
     hoverlabel: { bgcolor: colour("raised"), font: { color: colour("text") } },
-    xaxis: { ...axis, ...xaxis },
+    xaxis: { ...axis, ...xaxis, title: { text: xaxis.title, standoff: 4, font } },
     yaxis: { ...axis, rangemode: "tozero", ...yaxis },
   };
   Plotly.react(element, traces, { ...common, ...layout }, { displayModeBar: false, showTips: false });

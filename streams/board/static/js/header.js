@@ -11,12 +11,15 @@ const LINKS = { "/": "metro", "/railway": "railway", "/alerts": "alerts", "/heal
 const WORST_FIRST = ["service_stopped", "feed_stopped", "behind", "live", "quiet", "waiting"];
 const SIGNS = { live: ["good", "●"], quiet: ["", "○"], waiting: ["", "○"], behind: ["warning", "◆"] };
 
+const STEP_MINUTES = 15;
+
+let shownTime;
+
 const byId = (id) => document.getElementById(id);
 
 export function buildHeader(page, caller, rebuild) {
   const switcher = (name, label) => make("button", { id: name, onclick: () => (toggle(name), rebuild()) }, label);
   const link = ([path, key]) => make("a", { href: addressOf(path), "aria-current": key === page.section && "page" }, say(key));
-  const onchange = ({ target }) => go(thisAddressWith({ at: target.value }));
   put(
     byId("header"),
     make("a", { class: "brand", href: "/" }, make("img", { src: "/static/icon.svg", alt: "" }), "railpulse"),
@@ -24,7 +27,7 @@ export function buildHeader(page, caller, rebuild) {
     make("span", { id: "notice", hidden: true }),
     make("span", { id: "state" }),
     make("time", { id: "clock" }),
-    page.looksBack && make("input", { id: "at", type: "datetime-local", value: parameter("at"), title: say("look_back"), "aria-label": say("look_back"), onchange }),
+    page.looksBack && make("button", { id: "look-back", onclick: () => step(-STEP_MINUTES) }, `◀ ${say("look_back")}`),
     switcher("sound"),
     switcher("theme", say(preferences.theme === "dark" ? "light" : "dark")),
     switcher("lang", preferences.lang === "en" ? "中文" : "English"),
@@ -45,17 +48,30 @@ export function showStatus(page, status, problem) {
   }
   const time = past || feed?.time;
   put(byId("clock"), time && [make("small", {}, time.slice(0, 10)), clock(time)]);
-  if (byId("at") && !byId("at").value && time && document.activeElement !== byId("at")) byId("at").max = time.slice(0, 16);
+  shownTime = time;
   Object.assign(byId("notice"), { hidden: !status?.notice, textContent: status?.notice && say(status.notice) });
   byId("sound").textContent = say(preferences.sound === "off" ? "sound_off" : isBlocked() ? "sound_blocked" : "sound_on");
 
   document.body.classList.toggle("stale", Boolean(alarm));
   const caution = past ? `◀ ${say("looking_back")}` : feed?.state === "behind" && `◆ ${say("behind", { age: duration(feed.behind_s) })}`;
   const [banner, text] = [byId("banner"), alarm ? `✕ ${alarm}` : caution || ""];
-  if (banner.dataset.text !== text) {
-    put(banner, text, past && make("a", { href: thisAddressWith({ at: null }) }, say("back_to_now")));
-    Object.assign(banner, { hidden: !text }).dataset.text = text;
+  if (banner.dataset.shown !== text + location) {
+    put(banner, text, past && !alarm && pastControls(past));
+    Object.assign(banner, { hidden: !text }).dataset.shown = text + location;
   }
+}
+
+function step(minutes) {
+  if (shownTime) go(thisAddressWith({ at: new Date(Date.parse(`${shownTime.slice(0, 16)}Z`) + minutes * 60_000).toISOString().slice(0, 16) }));
+}
+
+/** A typed time applies on Enter or on leaving the field, since each digit of it would otherwise be a time of its own. */
+function pastControls(at) {
+  const field = make("input", { id: "at", type: "datetime-local", value: at.slice(0, 16), "aria-label": say("look_back") });
+  const apply = () => field.value && field.value !== at.slice(0, 16) && go(thisAddressWith({ at: field.value }));
+  const stepper = (sign, minutes) => make("button", { onclick: () => step(minutes) }, sign + say("n_minutes", { n: Math.abs(minutes) }));
+  Object.assign(field, { onblur: apply, onkeydown: ({ key }) => key === "Enter" && field.blur() });
+  return [stepper("−", -STEP_MINUTES), field, stepper("+", STEP_MINUTES), make("a", { href: thisAddressWith({ at: null }) }, say("back_to_now"))];
 }
 
 function alarmOf(feed, problem, past) {

@@ -19,7 +19,7 @@ export const shownLoad = (load) => (load >= BANDS[1].from ? toned(bandOf(load).t
 export function againstUsual(count, usual) {
   if (count == null || usual == null || Math.max(count, usual) < FEWEST_TO_COMPARE) return "–";
   const ratio = count / Math.max(usual, 1);
-  const text = ratio >= 3 ? `×${ratio.toFixed(ratio < 10 ? 1 : 0)}` : change(ratio);
+  const text = change(ratio);
   const notable = Math.abs(count - usual) >= NOTABLE.people && Math.max(ratio, 1 / ratio) >= NOTABLE.ratio;
   return notable ? toned("major", ratio > 1 ? "↑ " : "↓ ", text) : text;
 }

@@ -26,7 +26,6 @@ let latest = {};
 function open() {
   page = PAGES[location.pathname];
   latest = { status: latest.status };
-  build();
   listen([page.view, "incidents"], (name, data) => {
     if (name === "problem" && data.view === page.view && !latest[page.view]) {
       put(root, make("p", { class: "error" }, `✕ ${data.error}`));
@@ -39,6 +38,7 @@ function open() {
     else redraw?.();
     tick();
   });
+  build();
 }
 
 function build() {

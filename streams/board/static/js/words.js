@@ -11,12 +11,17 @@ export const say = (key, values = {}) =>
   ({ en, zh })[preferences.lang][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 export const levelName = (level) => `${MARKS[level]} ${alerts[preferences.lang].levels[level]}`;
 export const kindName = (kind) => alerts[preferences.lang].kinds[kind][0];
-export const placeName = (name) => (name === "network" ? alerts[preferences.lang].network : name);
+export const placeName = (name) => (name === "network" ? alerts[preferences.lang].subjects.network : name);
+export const partName = (name) => alerts[preferences.lang].subjects[name] ?? name;
 export const explanation = (alert) => alert[`text_${preferences.lang}`];
 
 export const number = (value) => (value == null ? "–" : Math.round(value).toLocaleString("en"));
 export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
-export const change = (ratio) => (ratio == null ? "–" : `${ratio >= 0.995 ? "+" : "−"}${Math.abs(Math.round(ratio * 100 - 100))}%`);
+export function change(ratio) {
+  if (ratio >= 3) return `×${ratio.toFixed(ratio < 10 ? 1 : 0)}`;
+  const points = Math.round(ratio * 100 - 100);
+  return `${points < 0 ? "−" : "+"}${Math.abs(points)}%`;
+}
 export const short = (value) =>
   value == null ? "" : value.toLocaleString(preferences.lang, { notation: "compact", maximumSignificantDigits: value < 1000 ? 3 : 2 });
 

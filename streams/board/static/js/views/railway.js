@@ -16,10 +16,10 @@ function heatMap({ demand, dates, chosen }) {
   function cell(one) {
     const { od, travel_date, hot } = one;
     const title = `${odName(od)} ${travel_date}\n${say("seen")} ${number(one.seen)} · ${say("projected")} ${number(one.p50)} · ${say("usual")} ${number(one.usual)}`;
-    const attributes = { class: hot && "hot", style: `--heat: ${Math.round(62 * (size(one) / most) ** 0.7)}%`, "aria-current": od === chosen.od && travel_date === chosen.travel_date };
+    const attributes = { class: hot && "hot", style: `--heat: ${Math.round(60 * (size(one) / most) ** 0.45)}%`, "aria-current": od === chosen.od && travel_date === chosen.travel_date };
     return make("td", attributes, make("a", { href: addressOf("/railway", { od, travel_date }), title }, hot && "▲", short(size(one))));
   }
-  const row = (od) => make("tr", {}, make("th", { title: odName(od) }, odName(od)), demand.filter((one) => one.od === od).map(cell));
+  const row = (od) => make("tr", {}, make("th", { title: odName(od) }, od.split(">").map((end, n) => make("div", {}, n ? `→ ${end}` : end))), demand.filter((one) => one.od === od).map(cell));
   const rows = [...new Set(demand.map(({ od }) => od))].map(row);
   return make("table", { class: "heat" }, make("thead", {}, make("tr", {}, make("th"), dates.map(heading))), make("tbody", {}, rows));
 }
@@ -28,18 +28,19 @@ function heatMap({ demand, dates, chosen }) {
 function drawPresale(element, { presale, chosen }) {
   let sum = 0;
   const points = presale.map((day) => ({ ...day, sum: (sum += day.clicks ?? 0) }));
-  const lastSeen = points.findLastIndex((day) => !day.projected);
+  const today = points.find((day) => day.projected);
+  const seen = [...points.filter((day) => !day.projected), { days_left: today.days_left + 0.5, sum: chosen.seen }];
   const line = (key, days, style) => ({ name: say(key), x: days.map((day) => day.days_left), y: days.map((day) => day.sum), mode: "lines+markers", line: style });
-  const traces = [line("seen", points.slice(0, lastSeen + 1), { color: colour("actual"), width: 3 })];
+  const traces = [line("seen", seen, { color: colour("actual"), width: 3 })];
   if (chosen.p50 != null) {
     const error_y = { type: "data", array: [chosen.p90 - chosen.p50], arrayminus: [chosen.p50 - chosen.p10], thickness: 3, width: 7 };
     traces.push(
-      { ...line("projected", points.slice(Math.max(lastSeen, 0)), { color: colour("forecast"), width: 3, dash: "dash" }), mode: "lines" },
+      { ...line("projected", [seen.at(-1), ...points.filter((day) => day.projected)], { color: colour("forecast"), width: 3, dash: "dash" }), mode: "lines" },
       { name: say("band"), x: [0], y: [chosen.p50], error_y, mode: "markers", marker: { color: colour("forecast"), size: 9 }, showlegend: false },
       { name: say("usual_total"), x: [presale[0].days_left, 0], y: [chosen.usual, chosen.usual], mode: "lines", line: { color: colour("muted"), width: 2, dash: "dot" } },
     );
   }
-  plot(element, traces, { xaxis: { autorange: "reversed", zeroline: false, title: { text: say("days_left"), standoff: 2 } } });
+  plot(element, traces, { xaxis: { autorange: "reversed", zeroline: false, title: say("days_left") } });
 }
 
 function drawBots(element, dates) {

@@ -1,6 +1,6 @@
 // A shift's alerts, and what operators did.
 
-import { addressOf, go, parameter, subjectLinks, thisAddressWith } from "../address.js";
+import { addressOf, go, parameter, subjectLinks, subjectName, thisAddressWith } from "../address.js";
 import { download, make, panel, put, table, toned } from "../dom.js";
 import { actPlace } from "../incidents.js";
 import { preferences } from "../preferences.js";
@@ -13,7 +13,7 @@ const alertColumns = [
   ["ended", (alert) => (alert.end ? moment(alert.end) : make("b", {}, say("still_open")))],
   ["level", (alert) => toned(alert.severity, levelName(alert.severity))],
   ["kind", (alert) => `${alert.id === alert.incident ? "" : "↳ "}${kindName(alert.kind)}`],
-  ["subject", subjectLinks, "prose"],
+  ["subject", subjectLinks, "prose subject"],
   ["explanation", explanation, "prose"],
   ["acknowledged_by", (alert) => alert.acknowledged_by ?? (alert.silenced ? `⊘ ${say("silenced")}` : "–")],
 ];
@@ -33,7 +33,7 @@ function build() {
     put(log.body, table(alertColumns, view.alerts.slice(0, MOST_ROWS)));
     if (sought) log.body.querySelector(".chosen")?.scrollIntoView({ block: "center" });
     sought = null;
-    const subjects = new Map(view.alerts.map((alert) => [alert.id, alert.subject.replace(">", " → ")]));
+    const subjects = new Map(view.alerts.map((alert) => [alert.id, subjectName(alert)]));
     const actColumns = [
       ["time", (act) => moment(act.time)],
       ["operator", (act) => act.operator],

@@ -1,7 +1,7 @@
 // One station: its day, its people and its alerts.
 
 import { actButton, DECLARABLE } from "../acts.js";
-import { pairLinks, parameter, stationLink } from "../address.js";
+import { pairLinks, parameter, stationLink, subjectName } from "../address.js";
 import { flowPanel } from "../charts.js";
 import { download, figures, make, panel, put, table, toned } from "../dom.js";
 import { againstUsual, bandOf, shownLoad } from "../loads.js";
@@ -40,9 +40,10 @@ function build(redraw) {
     put(sections.body, table(sectionColumns, view.sections));
     const entry = (alert) => [
       toned(alert.severity, `${MARKS[alert.severity]} ${kindName(alert.kind)} `),
-      make("small", {}, `${alert.subject === name ? "" : `${alert.subject.replace(">", " → ")} · `}${explanation(alert)}`),
+      alert.subject !== name && subjectName(alert),
+      make("div", { class: "muted" }, make("small", {}, `${moment(alert.raised_at)} · ${explanation(alert)}`)),
     ];
-    put(past.body, table([["raised", (alert) => moment(alert.raised_at)], ["explanation", entry, "prose"]], view.alerts));
+    put(past.body, table([["last_7_days", entry, "prose"]], view.alerts));
   }
   return { elements: [top, flow, destinations, origins, sections, past].map((part) => part.element), show };
 }

@@ -1,0 +1,75 @@
+"""A running service with a small city, its network and a week of history, whose morning is fed on demand."""
+
+import json
+import urllib.error
+import urllib.request
+from datetime import time, timedelta
+
+from streams.config import Settings
+from streams.history.tables import DayTable, import_days
+from streams.local_time import LocalTime
+from streams.outputs.tables import json_lines
+from streams.simulator.city import STADIUM, City
+from streams.simulator.demo import tallies
+from streams.simulator.feed import CLEAN
+from streams.simulator.network_tables import write_network
+from streams.simulator.scenario import Scenario, Surge
+from streams.spine.shelf import Shelf
+from streams.store.store import Store
+from tests.feeds import WORKDAY
+from tests.servers import eventually
+
+HTML_NAME = '<img src=x onerror="throw 1">&amp;后海'  # where the crowd enters
+READER, OPERATOR = "a-token-that-only-reads", "a-token-that-operates"
+TRIPS = 70_000
+
+
+class ControlRoom:
+    def __init__(self, service, folder):
+        self.service, city = service, City(12)
+        city.stations[city.stations.index(STADIUM)] = HTML_NAME
+        self.stations, settings = city.stations, Settings()
+        self._scenario = Scenario(settings, city, TRIPS, dirt=CLEAN, surges=[Surge(HTML_NAME, WORKDAY, time(8, 5), 2500)])
+        write_network(city, TRIPS, folder / "network")
+        store = Store(service.redis_server.url, service.prefix)
+        shelf = Shelf(store)
+        for back in (1, 2, 5, 6):
+            for tally in tallies(self._scenario.trips(WORKDAY - timedelta(back))):
+                list(import_days(DayTable.of(tally, LocalTime(settings.time)), shelf, settings))
+        store.save(shelf)
+        self.feed, self._fed = self._scenario.feed(WORKDAY), 0
+        service.env |= {
+            "RAILPULSE_NETWORK__FILES": str(folder / "network"),
+            "RAILPULSE_WEB__TOKENS": json.dumps({"wall": {"secret": READER}, "desk 1": {"secret": OPERATOR, "role": "operate"}}),
+            "RAILPULSE_WEB__STALE_AFTER_S": "600",
+            "RAILPULSE_ALERTS__CRITICAL__ACTION": "Hold at the entrances",
+        }
+        self.worker = service.start_worker().ready()
+
+    def feed_until(self, hour, minute):
+        """Returns when the board's estimates have come that far."""
+        until = int(self.feed.arrival_s.searchsorted(self._scenario.moment_s(WORKDAY, time(hour, minute, 50))))
+        lines = list(json_lines(self.feed.events[self._fed : until]))
+        self.service.produce([b"\n".join(lines[start : start + 50]) for start in range(0, len(lines), 50)])
+        self._fed = until
+        self.service.settled(until, within_s=120)
+        eventually(lambda: self.get("/api/metro")["estimated_at"][11:16] >= f"{hour:02}:{minute:02}")
+
+    def call(self, path, body=None, token=OPERATOR, **headers):
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | headers
+        request = urllib.request.Request(self.worker.url + path, body and json.dumps(body).encode(), headers)
+        try:
+            with urllib.request.urlopen(request, timeout=30) as reply:
+                return reply.status, reply.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+
+    def get(self, path):
+        status, text = self.call(path, token=READER)
+        assert status == 200, text
+        return json.loads(text)
+
+    def act(self, **wish):
+        status, text = self.call("/api/acts", wish)
+        assert status == 201, text
+        return json.loads(text)
