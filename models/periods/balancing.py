@@ -16,8 +16,10 @@ def balanced_trips(entries: np.ndarray, exits: np.ndarray | None, journey_s: np.
     pull = arrivals
     for _ in range(ROUNDS):
         push = entries / np.maximum(pull @ appeal.T, 1e-30)
-        pull = arrivals / np.maximum(push @ appeal, 1e-30)
-        pull /= pull.max(1, keepdims=True)
+        reach = push @ appeal
+        pull = np.divide(arrivals, reach, out=np.zeros_like(reach), where=reach > 0)
+        # Counts that no trips could give would drive some pulls to nothing, and strand their origins.
+        pull = np.maximum(pull / (pull.max(1, keepdims=True) + 1e-300), 1e-12)
     push = entries / np.maximum(pull @ appeal.T, 1e-30)
     return (push[:, :, None] * appeal * pull[:, None]).astype(np.float32)
 

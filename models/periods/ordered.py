@@ -13,11 +13,10 @@ LEVEL_RATIO = 1.3  # levels that are closer in demand are not worth two headways
 def ordered_partition(rates: np.ndarray, shortest: int, levels: int | None = None) -> Partition:
     """The cheapest cut into periods of `shortest` slices or more; with `levels`, or as many as will fit."""
     found = set(_candidates(rates, min(shortest, len(rates)), levels or MOST_LEVELS))
+    found = {one for one in found if _rises(one, rates, 1 + 1e-9 if levels else LEVEL_RATIO)}
     if levels:
         most = max(max(one.levels) for one in found)
         found = {one for one in found if max(one.levels) == most}
-    else:
-        found = {one for one in found if _has_distinct_levels(one, rates)}
     return min(found, key=lambda one: (one.cost(rates), one.edges, one.levels))
 
 
@@ -71,6 +70,6 @@ def _settled(partition: Partition, rates: np.ndarray, shortest: int) -> Partitio
     return partition
 
 
-def _has_distinct_levels(partition: Partition, rates: np.ndarray) -> bool:
+def _rises(partition: Partition, rates: np.ndarray, ratio: float) -> bool:
     demand = means(rates, partition.labels)
-    return bool((demand[1:] > LEVEL_RATIO * demand[:-1]).all())
+    return bool((demand[1:] > ratio * demand[:-1]).all())

@@ -10,6 +10,7 @@ ODD_DISTANCE, ODD_FACTOR = (
     0.25,
     3,
 )  # an odd day is this far from the median day, and this much further than most
+GONE_AFTER_DAYS = 3  # a station missing from these newest days has closed, or goes by another name
 TRICKLE, NEVER_CLOSED = 0.01, 0.002  # as shares of the peak
 
 
@@ -22,6 +23,7 @@ class Typical:
 
 def typical_day(days: np.ndarray, shares: np.ndarray) -> Typical:
     """The mean of `days[day, slot, station]`, NaN where missing. `shares[group, station]` make up the lines."""
+    days = np.where(np.isfinite(days[-GONE_AFTER_DAYS:]).any((0, 1)), days, np.nan)
     ordinary = ~_odd(days)
     days = days[ordinary]
     known = np.isfinite(days)
@@ -53,9 +55,13 @@ def _odd(days: np.ndarray) -> np.ndarray:
 def _filled(entries: np.ndarray) -> np.ndarray:
     """A station that no day has follows the others. Where none is known, the day goes straight across the gap."""
     known, counted = np.isfinite(entries), zero_filled(entries)
-    size = counted.sum(0) / np.maximum(known.sum(0), 1)
+    slots = known.sum(0)
+    # A few rows, perhaps under a misspelt name, are no ground for a whole day of people.
+    size = counted.sum(0) / np.maximum(slots, 1) * (slots >= slots.max() / 2)
     heard = np.flatnonzero(known @ size)
     if not len(heard):
         return counted
-    pace = np.interp(np.arange(len(entries)), heard, counted[heard].sum(1) / (known[heard] @ size), 0, 0)
+    pace = np.interp(
+        np.arange(len(entries)), heard, counted[heard] @ (size > 0) / (known[heard] @ size), 0, 0
+    )
     return np.where(known, entries, pace[:, None] * size)

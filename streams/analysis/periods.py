@@ -57,6 +57,12 @@ class PeriodStudy:
         self.caveats += (
             [gap for gap in network.lacks(counts.names) if gap.startswith(_BEARING)] if network else []
         )
+        if network and (
+            uncounted := len(set(range(len(network.stations))) - set(network.numbers_of(counts.names)))
+        ):
+            self.caveats.append(
+                f"The counts lack {uncounted} of the network's {len(network.stations)} stations, so flows are too low."
+            )
         self.caveats += calendar_warnings(settings.time, max(days))
 
     def table(self) -> pa.Table:

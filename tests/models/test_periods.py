@@ -94,6 +94,7 @@ def test_levels_are_as_many_as_the_day_has_or_as_are_asked_for():
     assert cut(plateaus([40, 100, 40, 100, 40, 40]), None, ORDERED).partition.levels == (0, 1, 0, 1, 0)
     assert cut(plateaus([30, 200, 30, 90, 30, 5]), None, ORDERED).partition.levels == (1, 3, 1, 2, 1, 0)
     assert max(cut(plateaus(), None, Periods(k=2)).partition.levels) == 1
+    assert cut(np.full(24, 50.0), None, Periods(k=5)).partition.levels == (0,)
 
 
 def test_periods_in_force_outlast_noise_but_not_a_real_shift():
@@ -112,6 +113,19 @@ def test_an_odd_day_and_missing_minutes_leave_the_typical_day_as_it_is():
     typical = typical_day(days, np.ones((1, 2)))
     assert typical.ordinary.tolist() == [True] * 4 + [False]
     assert np.allclose(typical.entries, day, rtol=0.2)
+
+
+def test_a_renamed_station_counts_once_and_a_stray_row_only_where_it_is():
+    days = np.full((6, 1440, 3), np.nan)
+    days[:3, :, 0] = days[3:, :, 1] = plateaus()
+    days[5, 600, 2] = 30
+    total = typical_day(days, np.ones((1, 3))).entries.sum(1)
+    assert np.flatnonzero(~np.isclose(total, plateaus())).tolist() == [600]
+
+
+def test_people_find_a_destination_although_only_their_own_station_is_counted():
+    entries = np.tile([100.0, 0, 0], (24, 1))
+    assert np.allclose(balanced_trips(entries, None, np.full((3, 3), 300.0))[:, 0], [0, 50, 50])
 
 
 def test_balanced_trips_add_up_to_the_entries_and_the_exits():

@@ -101,7 +101,7 @@ def test_each_change_of_period_is_published_once_and_the_night_is_one_period(lea
     changes = [(one["start"][11:16], one["level"]) for one in leader.published("period")]
     assert changes == [
         *[("03:00", None), ("06:00", 2), ("07:00", 3), ("09:00", 2), ("17:00", 3)],
-        *[("19:00", 2), ("22:00", 1), ("23:00", None), ("06:00", 2)],
+        *[("19:00", 2), ("22:00", 1), ("23:00", None), ("06:00", 2), ("07:00", 3)],
     ]
 
 
