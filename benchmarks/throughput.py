@@ -38,6 +38,7 @@ from streams.store.store import Store
 from streams.transport.kafka_topics import KafkaTopics
 
 PARTITIONS = 4
+STATIONS, TRIPS = 500, 12_500_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Job:
 
 def tap_job(events: int) -> Job:
     """The first hours of a day of 25 million taps at 500 stations."""
-    taps = Scenario(Settings(), City(500, seed=7), 12_500_000, seed=7).feed(date(2025, 3, 12)).events[:events]
+    taps = Scenario(Settings(), City(STATIONS, seed=7), TRIPS, seed=7).feed(date(2025, 3, 12)).events[:events]
     counted = len(taps.group_by(["card", "time", "station", "direction"]).aggregate([]))
     return Job("taps", Settings().taps.topic, taps, counted)
 
@@ -105,6 +106,8 @@ def measure(settings: Settings, store: Store, job: Job, core: int) -> dict[str, 
         "leader_cpu_ns": leader_s / timed * 1e9,
         "redis_cpu_ns": redis_s / timed * 1e9,
         "worker_mb": memory / 1e6,
+        "started_s": before[0],
+        "ended_s": before[0] + seconds,
     }
 
 
@@ -156,7 +159,7 @@ def main() -> None:
                 with connect(settings, "own") as store:
                     runs.append(measure(settings, store, job, core))
                 print(f"{stream}, run {run + 1}: {runs[-1]['per_second']:,.0f} a second", flush=True)
-        results[stream] = {name: round(statistics.median(run[name] for run in runs)) for name in runs[0]}
+        results[stream] = {name: round(statistics.median(run[name] for run in runs)) for name in runs[0] if not name.endswith("_s")}
         print(f"{stream}, {len(job.events):,} simulated events, medians: {results[stream]}")
     Path(".bench").mkdir(exist_ok=True)
     Path(".bench/throughput.json").write_text(json.dumps(results, indent=2) + "\n")

@@ -37,7 +37,7 @@ class ControlRoom:
             for tally in tallies(self._scenario.trips(WORKDAY - timedelta(back))):
                 list(import_days(DayTable.of(tally, LocalTime(settings.time)), shelf, settings))
         store.save(shelf)
-        self.feed, self._fed = self._scenario.feed(WORKDAY), 0
+        self.feed, self._fed, self._sent = self._scenario.feed(WORKDAY), 0, 0
         service.env |= {
             "RAILPULSE_NETWORK__FILES": str(folder / "network"),
             "RAILPULSE_WEB__TOKENS": json.dumps({"wall": {"secret": READER}, "desk 1": {"secret": OPERATOR, "role": "operate"}}),
@@ -50,10 +50,11 @@ class ControlRoom:
         """Returns when the board's estimates have come that far."""
         until = int(self.feed.arrival_s.searchsorted(self._scenario.moment_s(WORKDAY, time(hour, minute, 50))))
         lines = list(json_lines(self.feed.events[self._fed : until]))
+        lines += lines[-1:] * 1000  # duplicates, which bring the median time up to the last tap
         self.service.produce([b"\n".join(lines[start : start + 50]) for start in range(0, len(lines), 50)])
-        self._fed = until
-        self.service.settled(until, within_s=120)
-        eventually(lambda: self.get("/api/metro")["estimated_at"][11:16] >= f"{hour:02}:{minute:02}")
+        self._fed, self._sent = until, self._sent + len(lines)
+        self.service.settled(self._sent, within_s=120)
+        eventually(lambda: f"T{hour:02}:{minute:02}" in str(self.get("/api/metro")["estimated_at"]))
 
     def call(self, path, body=None, token=OPERATOR, **headers):
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | headers
