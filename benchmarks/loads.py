@@ -1,9 +1,10 @@
 """Section loads against the simulator's trains: their error, the overload alerts, and a tick's cost.
 
-All of it is simulated. Times are processor time.
+`python -m benchmarks.loads [accuracy|alerts|cost]`. All of it is simulated. Times are processor time.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.control_room import ControlRoom, Day
 from models.network.assignment import Assignment, Closure
 from models.network.crowding import WINDOW_MINUTES, in_windows
 from models.network.network import Network
@@ -31,6 +33,7 @@ from streams.simulator.network_tables import write_network
 from streams.simulator.scenario import Scenario, Surge
 from streams.simulator.trains import Riders, ride_trains
 from streams.spine.shelf import Shelf
+from streams.taps.live_od_now import OdNow
 
 SETTINGS, DAY = Settings(), date(2025, 3, 12)
 CITIES = (
@@ -40,7 +43,7 @@ CITIES = (
     (200, 3, 2_000_000),
 )  # stations, seed, trips
 OPEN, MORNING = range(6 * 60, 23 * 60), range(7 * 60, 10 * 60)
-ALERT_DAYS = [DAY + timedelta(days) for days in (0, 1, 2, 5, 6, 7, 8, 9, 12, 13)]
+ALERT_DAYS = [DAY + timedelta(days) for days in (0, 1, 2, 5, 6, 7)]
 
 # What the watch is told at each of these minutes of a day.
 Windows = Callable[[Scenario, date, range], Iterator[OdWindow]]
@@ -53,25 +56,31 @@ def true_trips(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWind
     )
 
 
-def no_foresight(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWindow]:
-    """The true trips until now, and from then on those of a week earlier."""
-    today, earlier = scenario.trips(day), scenario.trips(day - timedelta(7)).columns.copy()
-    earlier[3:] += 7 * 86_400
-    so_far, earlier = (some[:, some[3] < (minutes.stop + 75) * 60] for some in (today.columns, earlier))
+def live_estimate(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWindow]:
+    """The service's own, from the dirty feed as it arrives, after three like days with no crowd."""
+    assert isinstance(scenario.source, City)
+    room = ControlRoom(SETTINGS, scenario.source.stations)
+    for weeks in (3, 2, 1):
+        room.end(Day.of(replace(scenario, surges=[]), day - timedelta(weeks=weeks)))
+    today = Day.of(scenario, day)
     for now in minutes:
-        columns = [so_far[:, so_far[3] < now * 60], earlier[:, earlier[3] >= now * 60]]
-        yield replace(today, columns=np.hstack(columns)).window(now)
+        room.feed(today, now)
+        estimate = room.live.now(now, *room.flow(now))
+        assert isinstance(estimate, OdNow)
+        yield estimate.window
 
 
-def main() -> None:
+def accuracy() -> None:
     print("Error of flows (WMAPE), given the true trips")
     for stations, seed, trips in CITIES:
         _accuracy(City(stations, seed), trips)
-    for windows in (true_trips, no_foresight):
-        print(f"\nThe demo's city on {len(ALERT_DAYS)} mornings, with {windows.__name__}")
+
+
+def alerts() -> None:
+    for windows in (true_trips, live_estimate):
+        print(f"The demo's city on {len(ALERT_DAYS)} mornings, with {windows.__name__}")
         for people in (0, SURGE_PEOPLE):
             _alerts(windows, people)
-    _cost(City(500), 3_000_000)
 
 
 def network_of(city: City, trips: int) -> Network:
@@ -112,15 +121,13 @@ def _accuracy(city: City, workday_trips: int) -> None:
     busy = summed(quarters, 4) >= np.quantile(summed(quarters, 4), 0.9)
     off = np.abs(summed(flows, 4)[busy] / summed(quarters, 4)[busy] - 1)
 
-    busiest = int(truth.sum(1).argmax())
-    ends_of = [city.stations.index(network.stations[at[busiest]]) for at in (network.start, network.end)]
-    shut = np.flatnonzero(
-        np.isin(network.start, [network.start[busiest], network.end[busiest]])
-        & np.isin(network.end, [network.start[busiest], network.end[busiest]])
-    )
+    busiest = truth.sum(1).argmax()
+    pair = [network.start[busiest], network.end[busiest]]
+    shut = np.flatnonzero(np.isin(network.start, pair) & np.isin(network.end, pair))
+    first, second = (city.stations.index(network.stations[at]) for at in pair)
     morning = replace(trips, columns=trips.columns[:, trips.columns[3] < (midnight + MORNING.stop) * 60])
     diverted = true_flows(
-        network, city, ride_trains(city, morning, "workday", midnight * 60, [(ends_of[0], ends_of[1])])
+        network, city, ride_trains(city, morning, "workday", midnight * 60, [(first, second)])
     )
     rerouted = Assignment(network).by_minute(
         morning.window(midnight + 9 * 60),
@@ -179,7 +186,8 @@ def _alerts(windows: Windows, crowd: int) -> None:
     )
 
 
-def _cost(city: City, workday_trips: int) -> None:
+def cost(stations: int = 500, workday_trips: int = 1_000_000) -> None:
+    city = City(stations)
     scenario, network = Scenario(SETTINGS, city, workday_trips), network_of(city, workday_trips)
     trips, first = scenario.trips(DAY), scenario.midnight_s(DAY) // 60 + 18 * 60
     start, end = (
@@ -193,7 +201,10 @@ def _cost(city: City, workday_trips: int) -> None:
         )
         for a, b in middles
     ]
-    print(f"\n{len(city.stations)} stations and {len(network.start)} sections, with trips for every pair")
+    print(f"{stations} stations and {len(network.start)} sections, with trips for every pair")
+    LoadWatch(SETTINGS, network, Shelf()).update(
+        trips.window(first), city.stations
+    )  # loads the compiled loops
     for closed in (0, 1, 3):
         watch, ticks = LoadWatch(SETTINGS, network, Shelf()), []
         for now in range(first, first + 16):
@@ -213,4 +224,6 @@ def _cost(city: City, workday_trips: int) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for study in (accuracy, alerts, cost):
+        if study.__name__ in sys.argv or len(sys.argv) == 1:
+            study()

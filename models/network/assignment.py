@@ -83,6 +83,9 @@ class Assignment:
     def _meets(self, closure: Closure, minutes: np.ndarray) -> np.ndarray:
         """[origin, minute]: whether someone who enters then would come to it while it is closed."""
         away = self._open.leaves_s[:, closure.sections].astype(float) / 60
+        used = self._open.is_used[:, closure.sections]
+        # Where none of it is on a usual path, it may still be on the way round another closure.
+        away[used.any(1, keepdims=True) & ~used] = np.inf
         nearest, furthest = away.min(1), np.where(np.isfinite(away), away, -np.inf).max(1)
         meets = (minutes + 1 + furthest[:, None] > closure.start) & (minutes + nearest[:, None] < closure.end)
         return meets.astype(np.int64)

@@ -49,6 +49,7 @@ class Paths(NamedTuple):
     step_share: np.ndarray  # [step]: of the people on its target, those who came this way
     last_share: np.ndarray  # [origin, section]: of the people bound for its end, those who arrive on it
     changed_share: np.ndarray  # [origin, section]: of the people on it, those who have just changed
+    is_used: np.ndarray  # [origin, section]: whether it lies on a path to any station
     leaves_s: np.ndarray  # [origin, section]: mean time since the gates; infinite where no path leads
     arrives_s: np.ndarray  # [origin, station]: likewise, to the platform
 
@@ -87,6 +88,7 @@ def find_paths(graph: Graph, stations: int, closed: np.ndarray, near_equal_s: fl
         np.empty(stations * len(graph.source), np.float32),
         np.zeros((stations, sections), np.float32),
         np.zeros((stations, sections), np.float32),
+        np.zeros((stations, sections), np.bool_),
         np.full((stations, sections), np.inf, np.float32),
         np.full((stations, stations), np.inf, np.float32),
     )
@@ -94,6 +96,9 @@ def find_paths(graph: Graph, stations: int, closed: np.ndarray, near_equal_s: fl
         cost_s, cheapest_first = _least_costs(graph, origin, closed)
         weight = _share_out(graph, origin, cost_s, cheapest_first, near_equal_s, paths)
         _share_arrivals(graph, origin, cost_s, weight, cheapest_first, near_equal_s, paths)
+        paths.is_used[origin] = paths.last_share[origin] > 0
+        for move in paths.step_move[paths.first_step[origin] : paths.first_step[origin + 1]][::-1]:
+            paths.is_used[origin, graph.source[move]] |= paths.is_used[origin, graph.target[move]]
     return paths
 
 

@@ -49,7 +49,7 @@ def add_aliases(draft: Draft, rows: Rows, spell: Spell) -> None:
 def add_links(draft: Draft, rows: Rows, spell: Spell) -> None:
     first, second = rows.names("from", spell), rows.names("to", spell)
     rows.refuse(first == second, "links {} to itself", "from")
-    lines = rows.names("line", required=any(line not in ("", WALK) for line in rows["line"]))
+    lines = rows.names("line", required=any(line.casefold() not in ("", WALK) for line in rows["line"]))
     one_way = rows.each("one_way", str.casefold)
     yes, no = ["1", "true", "yes", "y"], ["", "0", "false", "no", "n"]
     rows.refuse(~np.isin(one_way, yes + no), "has one_way {}, which is neither yes nor no", "one_way")
