@@ -65,7 +65,7 @@ def live_estimate(scenario: Scenario, day: date, minutes: range) -> Iterator[OdW
     today = Day.of(scenario, day)
     for now in minutes:
         room.feed(today, now)
-        estimate = room.live.now(now, *room.flow(now))
+        estimate = room.now(now)
         assert isinstance(estimate, OdNow)
         yield estimate.window
 
@@ -174,16 +174,15 @@ def _alerts(windows: Windows, crowd: int) -> None:
         for name in set(network.section_names):
             own = load[np.array(network.section_names) == name].max(0)
             if own.max() > 1:
-                leads.append((own > 1).argmax() - raised.get(name, np.inf))
+                leads.append((int((own > 1).argmax()) - raised.get(name, np.inf), round(float(own.max()), 2)))
             if name in raised:
                 alerted_peaks.append(own.max())
     off, total = np.sum(errors, 0)
-    print(
-        f"A crowd of {crowd:,}: true peak load {min(peaks):.2f} to {max(peaks):.2f}; {len(leads)} overloads, "
-        f"{sum(lead > 0 for lead in leads)} alerted beforehand, median lead {np.median(leads or [np.nan]):.0f} min; "
-        f"{len(alerted_peaks)} section alerts, {sum(peak < SETTINGS.loads.warn_at for peak in alerted_peaks)} "
-        f"where the load stayed under the bar; error now and by quarter ahead {np.round(100 * off / total, 1)} %"
-    )
+    print(f"A crowd of {crowd:,}: true peak load {min(peaks):.2f} to {max(peaks):.2f}")
+    print(f"  Error now and by quarter ahead: {np.round(100 * off / total, 1)} %")
+    print(f"  Each overload's minutes of warning (-inf: none), and its true load: {sorted(leads)}")
+    mild = sorted(round(float(peak), 2) for peak in alerted_peaks if peak < SETTINGS.loads.warn_at)
+    print(f"  {len(alerted_peaks)} section alerts; true loads of those that stayed under the bar: {mild}")
 
 
 def cost(stations: int = 500, workday_trips: int = 1_000_000) -> None:

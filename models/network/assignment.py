@@ -68,7 +68,7 @@ class Assignment:
 
     def _flows(self, demand: Demand, steps: range, closures: Sequence[Closure], first_minute: int) -> Flows:
         flows = Flows.none(steps.start, len(steps), len(self._network.start), len(self._network.stations))
-        met = np.zeros(demand.timing.shape, np.int64)  # a bit for each closure
+        met: np.ndarray = np.zeros(demand.timing.shape, np.int64)  # a bit for each closure
         for bit, closure in enumerate(closures):
             met |= self._meets(closure, first_minute + np.arange(met.shape[1]))[demand.station_of] << bit
         for bits in np.unique(met).tolist():

@@ -54,12 +54,18 @@ class Draft:
                 f"{MOST_STATIONS:,} and {MOST_SECTIONS:,}. Leave out lines, or narrow network.route_types."
             )
         number = {name: n for n, name in enumerate(stations)}
-        line, start, end = np.array([(lines.index(at), number[a], number[b]) for at, a, b in self.sections]).T
-        seconds, km = np.array(list(self.sections.values())).T
+        line, start, end = np.array(
+            [(lines.index(at), number[a], number[b]) for at, a, b in self.sections]
+        ).T.copy()
+        seconds, km = np.array(list(self.sections.values())).T.copy()
         return Network(
             stations,
             lines,
-            *(np.ascontiguousarray(column) for column in (start, end, line, seconds, km)),
+            start,
+            end,
+            line,
+            seconds,
+            km,
             coordinates=np.array([self.coordinates.get(name, (nan, nan)) for name in stations]),
             train_capacity=np.array(
                 [self.train_capacity.get(n, defaults.train_capacity) for n in lines], float

@@ -28,6 +28,8 @@ def add_gtfs(draft: Draft, feed: Path, settings: Settings, spell: Spell) -> pd.D
     trips = _rail_trips(draft, feed, settings.network.route_types or list(ON_RAILS))
     times, stops = read_gtfs_table(feed, "stop_times", trips.index), read_gtfs_table(feed, "stops")
     times = times.only(times.cells["trip_id"].isin(trips.index).to_numpy())
+    if not len(times):
+        raise UserError(f"{feed} has no trains on its rail routes. Check trips.txt and stop_times.txt.")
     listed = times.cells["stop_id"].isin(stops["stop_id"]).to_numpy()
     times.refuse(~listed, "calls at {}, which stops.txt does not have", "stop_id")
     times = times.only((times["pickup_type"] != "1") | (times["drop_off_type"] != "1"))  # or it only passes
@@ -94,7 +96,8 @@ def _stations(draft: Draft, stops: Rows, called_at: set[str], spell: Spell) -> d
         else:
             namesakes[name].append([head])
 
-    station_of, ids = {}, heads["stop_id"]
+    station_of: dict[str, str] = {}
+    ids = heads["stop_id"]
     for name, groups in namesakes.items():
         for group in groups:
             station = name if len(groups) == 1 else spell(f"{name} ({ids[group[0]]})")
@@ -108,9 +111,8 @@ def _stations(draft: Draft, stops: Rows, called_at: set[str], spell: Spell) -> d
             None, (stop, *(stops[column][row_of[stop]] for column in ("stop_code", "stop_name")))
         ):
             meanings[spell(alias)].add(station)
-    draft.aliases = {
-        alias: min(meant) for alias, meant in meanings.items() if len(meant) == 1
-    } | draft.aliases
+    own = {alias: min(meant) for alias, meant in meanings.items() if len(meant) == 1}
+    draft.aliases = own | {alias: own.get(name, name) for alias, name in draft.aliases.items()}
     return station_of
 
 

@@ -46,9 +46,7 @@ def gtfs_timetable(
         rows = in_order[patterns[number][group[in_order]]]
         return _plan(network, section[rows], minute[rows])
 
-    served = [
-        (date.fromordinal(day), n) for day, n, on in zip(days, pattern, active.any(1), strict=True) if on
-    ]
+    served = [(date.fromordinal(days[n]), pattern[n]) for n in np.flatnonzero(active.any(1))]
     served.sort(key=lambda one: (one[0] < today, abs(one[0] - today)))
     of_type: dict[DayType, list[tuple[date, int]]] = {}
     for day, number in served:

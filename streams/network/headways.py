@@ -33,8 +33,6 @@ def timetable_of(
         return network.timetable
 
     by_type = dict(zip(DAY_TYPES, told, strict=True))
-    unplanned = np.isnan(by_type["holiday"]).all(0)
-    by_type["holiday"][:, unplanned] = by_type["weekend"][:, unplanned]
     plans = {kind: _plan(network, by_type[kind], hours, network.timetable.plan(kind)) for kind in DAY_TYPES}
     plans = {kind: plan for kind, plan in plans.items() if np.isfinite(plan.hours).any()}
     return Timetable(plans) if timetables else replace(network.timetable, by_day_type=plans)
@@ -51,14 +49,16 @@ def _add_headways(told: np.ndarray, network: Network, rows: Rows, spell: Spell, 
     headway_s = rows.numbers("headway_s", 30, 6 * 3600)
     rows.refuse(np.isnan(headway_s), "has nothing under headway_s")
     start, end = _span(rows.minutes("start", True), rows.minutes("end", True), day_starts)
-    detail = is_stretch * 4 + (lines != "") * 2 + (kinds != "")
+    detail = is_stretch * 4 + (lines != "") * 2 + (kinds != "") + (kinds == "holiday") / 2
     taken: dict[tuple, np.ndarray] = {}
     for row in detail.argsort(kind="stable"):
         numbers = [network.lines.index(lines[row])] if lines[row] else range(len(network.lines))
         sections = np.flatnonzero(np.isin(network.line, numbers))
         if is_stretch[row]:
             joining = numbers if ends[row].min() >= 0 else []
-            sections = np.array([at for line in joining for at in network.track(*ends[row], line)], int)
+            sections = np.array(
+                [at for line in joining for at in network.track(ends[row, 0], ends[row, 1], line)], np.int64
+            )
             if not len(sections):
                 raise rows.error(rows.cells.index[row], "has a from and a to that its line does not join")
         minutes = np.arange(round(start[row]), round(end[row])) % DAY_MINUTES
@@ -66,8 +66,10 @@ def _add_headways(told: np.ndarray, network: Network, rows: Rows, spell: Spell, 
         if before[minutes].any():
             raise rows.error(rows.cells.index[row], "overlaps another row for the same line and day type")
         before[minutes] = True
-        days = [n for n, kind in enumerate(DAY_TYPES) if kinds[row] in ("", kind)]
-        told[np.ix_(days, minutes, sections)] = 3600 / headway_s[row]
+        has_holidays = np.isin(lines[kinds == "holiday"], ["", lines[row]]).any()
+        runs_as = ("workday", "weekend", "holiday" if has_holidays else "weekend")
+        days = [n for n, kind in enumerate(DAY_TYPES) if kinds[row] in ("", kind, runs_as[n])]
+        told[np.ix_(np.array(days), minutes, sections)] = 3600 / headway_s[row]
 
 
 def _span(start: np.ndarray, end: np.ndarray, day_starts: int) -> tuple[np.ndarray, np.ndarray]:

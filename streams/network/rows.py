@@ -71,7 +71,7 @@ class Rows:
     def numbers(self, column: str, least: float, most: float, whole: bool = False) -> np.ndarray:
         """NaN for a blank. Only a whole number may group its thousands; in others a comma is the point."""
         values = self.each(column, read_count if whole else _decimal, float)
-        bad = (values < least) | (values > most) | (whole & (values % 1 > 0))
+        bad = (values < least) | (values > most) | (whole & (values > np.floor(values)))
         kind = "whole number" if whole else "number"
         self.refuse(
             bad, f"has {column} {{}}, which is not a {kind} from {least:,.10g} to {most:,.10g}", column

@@ -87,7 +87,10 @@ class LoadWatch:
             "transfers": in_windows(flows.changing)[:, STEPS].round().astype(np.int32),
         }
         time, lacks = self._time.iso(now), self._lacks(tuple(stations), self._time.day_of(now)) + problems
-        records = [*line_loads(network, time, arrays), station_loads(network, time, arrays, flows, lacks)]
+        records: list[Record] = [
+            *line_loads(network, time, arrays),
+            station_loads(network, time, arrays, flows, lacks),
+        ]
         self._shelf.replace_fields(LOADS_KEY, {record.id: msgspec.json.encode(record) for record in records})
         return Loads(records, *self._overloads(sections, halls, now), arrays)
 

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby, islice
@@ -72,6 +73,9 @@ def read_text(path: Path) -> bytes:
 
 
 def as_utf8(path: Path, content: bytes) -> bytes:
+    with suppress(UnicodeDecodeError):  # guessing takes a short Chinese table in UTF-8 for cp1252
+        if "\0" not in content.decode():
+            return content.removeprefix(codecs.BOM_UTF8)
     match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None:
         raise UserError(f"{path} is not text in one encoding. Save it as UTF-8.")

@@ -103,7 +103,7 @@ def _ride_all(
     for person in people:
         origin, destination, now_s, pace = person[0], person[1], float(person[2]), rng.gamma(16, 1 / 16)
         passing[origin, int(now_s // 60)] += 1
-        train = min(max(np.searchsorted(trains_s, now_s), 1), len(trains_s) - 1)
+        train = min(max(int(np.searchsorted(trains_s, now_s)), 1), len(trains_s) - 1)
         change_s = pace * CHANGE_WALK_S + (trains_s[train] - trains_s[train - 1]) / 2
         route = _route(calls, origin, destination, change_s + rng.gamma(3, DISLIKE_OF_A_CHANGE_S / 3), rng)
         if not route:
@@ -118,7 +118,7 @@ def _ride_all(
                 continue
             if not aboard:
                 offset_s = calls.from_end_s[way, call] + (37 * calls.line[call] + 71 * way) % 180
-                train = min(np.searchsorted(trains_s, now_s - offset_s), len(trains_s) - 1)
+                train = min(int(np.searchsorted(trains_s, now_s - offset_s)), len(trains_s) - 1)
                 now_s, aboard = max(now_s, trains_s[train] + offset_s), True
                 changing[calls.station[call], min(int(now_s // 60), last_minute)] += has_changed
             riding[way, call, min(int(now_s // 60), last_minute)] += 1

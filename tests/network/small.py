@@ -13,10 +13,10 @@ from streams.network.reading import load_network
 # Red runs A-B-C-D. Blue runs E-B-F-D, and is as quick from B to D.
 LINKS = """from,to,line,seconds
 A,B,Red,120
-B,C,Red,180
-C,D,Red,120
+B,C,Red,120
+C,D,Red,240
 E,B,Blue,60
-B,F,Blue,120
+B,F,Blue,180
 F,D,Blue,180
 """
 EVERY_4_MINUTES = "start,end,headway_s\n06:00,23:00,240\n"

@@ -1,4 +1,5 @@
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -39,14 +40,14 @@ def test_a_network_worked_by_hand_agrees_exactly():
     assert timed(network.section_names, flows.riding) == {
         ("A>B", 3): 100,  # they stay on Red, as Blue would cost them a change
         ("B>C", 5): 100 + 30,  # half of B's people, for whom the lines are equal
-        ("C>D", 8): 100 + 30,
+        ("C>D", 7): 100 + 30,
         ("B>F", 5): 30,
-        ("F>D", 7): 30,
+        ("F>D", 8): 30,
         ("E>B", 4): 40,
         ("B>C", 9): 40,
     }
     assert timed(network.stations, flows.changing) == {("B", 9): 40}
-    assert timed(network.stations, flows.leaving) == {("D", 11): 160, ("C", 13): 40, ("C", 1): 7}
+    assert timed(network.stations, flows.leaving) == {("D", 12): 160, ("C", 12): 40, ("C", 1): 7}
     assert not flows.stranded.any() and not flows.unplaced.any()
 
 
@@ -64,7 +65,7 @@ def test_shares_are_the_logit_of_every_path_listed_one_by_one():
         return [[(a, b), *rest] for a, b in links if a == here for rest in paths(b)] or [[]]
 
     def appeal(path):
-        changes = sum(links[a][0] != links[b][0] for a, b in zip(path, path[1:], strict=False))  # noqa: RUF007
+        changes = sum(links[a][0] != links[b][0] for a, b in pairwise(path))
         return np.exp(-(sum(links[link][1] for link in path) + changes * (20 + 120 + 30)) / 300)
 
     total = sum(map(appeal, paths("00")))
@@ -75,7 +76,7 @@ def test_shares_are_the_logit_of_every_path_listed_one_by_one():
 
 @pytest.mark.parametrize(("penalty_s", "changing"), [(0, {"B": 10}), (600, {})])
 def test_people_change_trains_only_when_it_saves_more_than_the_penalty(penalty_s, changing):
-    network = network_of(links=LINKS.replace("B,C,Red,180", "B,C,Red,600"))
+    network = network_of(links=LINKS.replace("B,C,Red,120", "B,C,Red,600"))
     flows = flows_of(
         network, {("A", "D", 0): 10}, habits=Habits(transfer_penalty_s=penalty_s, near_equal_s=0)
     )
@@ -95,6 +96,7 @@ def test_loops_go_the_short_way_and_branches_and_walks_need_a_change():
     assert named(network.section_names, flows.riding) == {"Q>P": 5, "P>V": 5, "A>B": 3, "C>B": 2, "B>D": 5}
     assert named(network.stations, flows.changing) == {"B": 2}
 
+    Path("network/stops.csv").unlink()
     network = network_of(links="from,to,line,seconds\nA,B,1,60\nC,D,2,60\nB,C,walk,300\n")
     assert timed(network.section_names, flows_of(network, {("A", "D", 0): 4}).riding) == {
         ("A>B", 3): 4,

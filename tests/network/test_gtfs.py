@@ -24,8 +24,19 @@ X,Market,30,120.003,,
 Y,Market,30,120.05,,
 B,Bus stop,30,121,,
 """,
-    "routes": "route_id,route_short_name,route_long_name,route_type,route_color\nr,1,,1,FF0000\nt,,Tram,900,\nb,9,,3,\n",
-    "trips": "route_id,service_id,trip_id\nr,week,down\nr,week,late\nr,week,later\nr,week,early\nt,extra,tram\nb,week,bus\n",
+    "routes": """route_id,route_short_name,route_long_name,route_type,route_color
+r,1,,1,FF0000
+t,,Tram,900,
+b,9,,3,
+""",
+    "trips": """route_id,service_id,trip_id
+r,week,down
+r,week,late
+r,week,later
+r,week,early
+t,extra,tram
+b,week,bus
+""",
     "stop_times": """trip_id,arrival_time,departure_time,stop_id,stop_sequence
 down,0:04:00,0:04:00,S,10
 down,0:00:00,0:00:00,N1,1
