@@ -12,6 +12,7 @@ from models.network.timetable import STEP_MINUTES, STEPS, DayPlan, Timetable
 from streams.local_time import DAY_MINUTES
 from streams.network.rows import Rows
 from streams.network.tables import Spell, line_names
+from streams.reading.stations import tidy
 
 DAY_TYPES: tuple[DayType, ...] = get_args(DayType)
 
@@ -40,7 +41,7 @@ def timetable_of(
 
 def _add_headways(told: np.ndarray, network: Network, rows: Rows, spell: Spell, day_starts: int) -> None:
     """A row that names a stretch, a line or a day type overrides one that does not."""
-    kinds = rows.each("day_type", lambda text: text.casefold().replace("weekday", "workday"))
+    kinds = rows.each("day_type", lambda text: tidy(text).casefold().replace("weekday", "workday"))
     problem = f"has day_type {{}}, which is not one of {', '.join(DAY_TYPES)}"
     rows.refuse(~np.isin(kinds, [*DAY_TYPES, ""]), problem, "day_type")
     lines = line_names(rows, network.lines, required=False)

@@ -69,8 +69,9 @@ class Rows:
         return self.each(column, lambda text: tidy(text) and spell(text))
 
     def numbers(self, column: str, least: float, most: float, whole: bool = False) -> np.ndarray:
-        """NaN for a blank. Only a whole number may group its thousands; in others a comma is the point."""
-        values = self.each(column, read_count if whole else _decimal, float)
+        """NaN for a blank. In a column that cannot pass 1,000, as in 22,532 degrees, a comma is the point."""
+        convert = read_count if most > 1000 else _decimal
+        values = self.each(column, lambda text: convert(tidy(text)), float)
         bad = (values < least) | (values > most) | (whole & (values > np.floor(values)))
         kind = "whole number" if whole else "number"
         self.refuse(
