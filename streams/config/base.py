@@ -1,12 +1,14 @@
 """What every section of the settings is made of."""
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    model_validator,
 )
 
 # Feeds code their values as numbers as often as text; both are compared as text.
@@ -16,6 +18,17 @@ TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Timed(Section):
+    start: datetime
+    end: datetime
+
+    @model_validator(mode="after")
+    def _ends_after_it_starts(self) -> Self:
+        if self.end.timestamp() <= self.start.timestamp():
+            raise ValueError("end must be after start")
+        return self
 
 
 class Mapping(Section):

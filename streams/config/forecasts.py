@@ -1,14 +1,12 @@
 """How the forecasters are trained, and what the operator tells them."""
 
-from datetime import datetime
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import (
     Field,
-    model_validator,
 )
 
-from streams.config.base import Code, Section
+from streams.config.base import Code, Section, Timed
 
 
 class Forecasts(Section):
@@ -18,16 +16,8 @@ class Forecasts(Section):
     daily_budget: int = Field(40, ge=10, le=10_000, description="Networks that dynFWA may try in one refit.")
 
 
-class Declared(Section):
+class Declared(Timed):
     station: Code
-    start: datetime
-    end: datetime
-
-    @model_validator(mode="after")
-    def _ends_after_it_starts(self) -> Self:
-        if self.end.timestamp() <= self.start.timestamp():
-            raise ValueError("end must be after start")
-        return self
 
 
 class DeclaredEvent(Declared):

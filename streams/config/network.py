@@ -1,13 +1,12 @@
 """Where the network is described, and how its loads are judged."""
 
-from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic_settings import NoDecode
 
-from streams.config.base import Code, Mapping, Section
+from streams.config.base import Code, Mapping, Section, Timed
 
 Paths = Annotated[
     list[Path], NoDecode, BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
@@ -28,7 +27,7 @@ class NetworkFiles(Section):
     )
 
 
-class ClosedSection(Section):
+class ClosedSection(Timed):
     """The track between two stations, which need not be neighbours."""
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
@@ -37,14 +36,6 @@ class ClosedSection(Section):
     last: Code = Field(alias="to")
     line: Code | None = None
     one_way: bool = False
-    start: datetime
-    end: datetime
-
-    @model_validator(mode="after")
-    def _ends_after_it_starts(self) -> Self:
-        if self.end.timestamp() <= self.start.timestamp():
-            raise ValueError("end must be after start")
-        return self
 
 
 class Loads(Section):
