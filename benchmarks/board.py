@@ -39,7 +39,9 @@ class Boards:
         views = [*["metro"] * 6, "station", "station", "health", "shift"]
         self._views = [(views[n % 10], f"name={quote(stations[n])}") for n in range(BOARDS)]
         self._url, self._stopping = f"http://127.0.0.1:{port}/api", False
-        self.replies: list[tuple[float, float, int]] = []  # when it was asked, the seconds it took, the status
+        self.replies: list[
+            tuple[float, float, int]
+        ] = []  # when it was asked, the seconds it took, the status
         self.connected = 0
 
     @contextmanager
@@ -99,7 +101,10 @@ def main() -> None:
         for run in range(2 * options.runs):
             settings = Settings(prefix=f"run{run}", kafka=kafka, state_dir=folder / f"run{run}")
             port, watched = free_port(), run % 2 == 1
-            os.environ |= {"RAILPULSE_WEB__PORT": str(port), "RAILPULSE_NETWORK__FILES": str(folder / "network")}
+            os.environ |= {
+                "RAILPULSE_WEB__PORT": str(port),
+                "RAILPULSE_NETWORK__FILES": str(folder / "network"),
+            }
             boards = Boards(port, city.stations)
             with connect(settings, "own") as store, boards.watching() if watched else nullcontext():
                 figures = measure(settings, store, job, core)
@@ -107,11 +112,18 @@ def main() -> None:
             speeds[watched].append(figures["per_second"])
             latencies_s += [seconds for _, seconds, _ in timed]
             failed = sum(status != 200 for *_, status in timed)
-            print(f"{boards.connected} boards: {figures['per_second']:,.0f} taps a second, {failed} failed requests", flush=True)
+            print(
+                f"{boards.connected} boards: {figures['per_second']:,.0f} taps a second, {failed} failed requests",
+                flush=True,
+            )
     alone, watched_speed = (statistics.median(speeds[one]) for one in (False, True))
     median, p99, worst = np.quantile(latencies_s, [0.5, 0.99, 1]) * 1000
-    print(f"Ingest: {alone:,.0f} a second alone, and {1 - watched_speed / alone:.1%} slower with the boards (medians)")
-    print(f"API, {len(latencies_s):,} requests: median {median:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms")
+    print(
+        f"Ingest: {alone:,.0f} a second alone, and {1 - watched_speed / alone:.1%} slower with the boards (medians)"
+    )
+    print(
+        f"API, {len(latencies_s):,} requests: median {median:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms"
+    )
 
 
 if __name__ == "__main__":

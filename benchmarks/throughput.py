@@ -159,7 +159,11 @@ def main() -> None:
                 with connect(settings, "own") as store:
                     runs.append(measure(settings, store, job, core))
                 print(f"{stream}, run {run + 1}: {runs[-1]['per_second']:,.0f} a second", flush=True)
-        results[stream] = {name: round(statistics.median(run[name] for run in runs)) for name in runs[0] if not name.endswith("_s")}
+        results[stream] = {
+            name: round(statistics.median(run[name] for run in runs))
+            for name in runs[0]
+            if not name.endswith("_s")
+        }
         print(f"{stream}, {len(job.events):,} simulated events, medians: {results[stream]}")
     Path(".bench").mkdir(exist_ok=True)
     Path(".bench/throughput.json").write_text(json.dumps(results, indent=2) + "\n")

@@ -29,7 +29,9 @@ class ControlRoom:
         self.service, city = service, City(12)
         city.stations[city.stations.index(STADIUM)] = HTML_NAME
         self.stations, settings = city.stations, Settings()
-        self._scenario = Scenario(settings, city, TRIPS, dirt=CLEAN, surges=[Surge(HTML_NAME, WORKDAY, time(8, 5), 2500)])
+        self._scenario = Scenario(
+            settings, city, TRIPS, dirt=CLEAN, surges=[Surge(HTML_NAME, WORKDAY, time(8, 5), 2500)]
+        )
         write_network(city, TRIPS, folder / "network")
         store = Store(service.redis_server.url, service.prefix)
         shelf = Shelf(store)
@@ -40,7 +42,9 @@ class ControlRoom:
         self.feed, self._fed, self._sent = self._scenario.feed(WORKDAY), 0, 0
         service.env |= {
             "RAILPULSE_NETWORK__FILES": str(folder / "network"),
-            "RAILPULSE_WEB__TOKENS": json.dumps({"wall": {"secret": READER}, "desk 1": {"secret": OPERATOR, "role": "operate"}}),
+            "RAILPULSE_WEB__TOKENS": json.dumps(
+                {"wall": {"secret": READER}, "desk 1": {"secret": OPERATOR, "role": "operate"}}
+            ),
             "RAILPULSE_WEB__STALE_AFTER_S": "600",
             "RAILPULSE_ALERTS__CRITICAL__ACTION": "Hold at the entrances",
         }
@@ -48,7 +52,9 @@ class ControlRoom:
 
     def feed_until(self, hour, minute):
         """Returns when the board's estimates have come that far."""
-        until = int(self.feed.arrival_s.searchsorted(self._scenario.moment_s(WORKDAY, time(hour, minute, 50))))
+        until = int(
+            self.feed.arrival_s.searchsorted(self._scenario.moment_s(WORKDAY, time(hour, minute, 50)))
+        )
         lines = list(json_lines(self.feed.events[self._fed : until]))
         lines += lines[-1:] * 1000  # duplicates, which bring the median time up to the last tap
         self.service.produce([b"\n".join(lines[start : start + 50]) for start in range(0, len(lines), 50)])

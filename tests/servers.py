@@ -164,7 +164,10 @@ class Service:
 
     def produce(self, values, topic=None, **options):
         if not self.broker:
-            inbox = RedisTopics(Store(self.redis_server.url, self.prefix), Settings(prefix=self.prefix, state_dir=self.env.get("RAILPULSE_STATE_DIR")))
+            inbox = RedisTopics(
+                Store(self.redis_server.url, self.prefix),
+                Settings(prefix=self.prefix, state_dir=self.env.get("RAILPULSE_STATE_DIR")),
+            )
             inbox.send(topic or self.taps_topic, (value or b"" for value in values))
             return
         with closing(KafkaProducer(bootstrap_servers=self.broker, linger_ms=10, **options)) as producer:

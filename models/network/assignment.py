@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from models.network.loading import Demand, Flows, load
+from models.network.loading import Demand, Flows, load, summed_backwards
 from models.network.network import Network
 from models.network.paths import Habits, Paths, find_paths, graph_of
 from models.od.window import OdWindow
@@ -65,6 +65,20 @@ class Assignment:
         demand = Demand(_plain(window.trips), self._station_of(stations), timing, 60.0)
         steps = range(minutes.start - window.first_minute, minutes.stop - window.first_minute)
         return self._flows(demand, steps, closures, window.first_minute)
+
+    def riders_by_origin(self, window: OdWindow, stations: Sequence[str]) -> np.ndarray:
+        """[the window's origin, section, slot in which they ride it], roughly, and as if nothing were closed."""
+        station_of, slots = self._station_of(stations), len(window.trips)
+        known = np.flatnonzero(station_of >= 0)
+        riders = np.zeros((len(station_of), len(self._network.start), slots), np.float32)
+        for place in known.tolist():
+            bound_for = np.zeros((len(self._network.stations) + 1, slots), np.float32)
+            np.add.at(bound_for, station_of, window.trips[:, place].T)
+            by_entry = summed_backwards(self._graph, self._open, int(station_of[place]), bound_for)
+            lag = np.minimum(self._open.leaves_s[station_of[place]] / 60 / window.slot_minutes, slots).round()
+            entered = np.arange(slots) - lag.astype(np.int64)[:, None]
+            riders[place] = np.take_along_axis(by_entry, entered.clip(0), 1) * (entered >= 0)
+        return riders
 
     def _flows(self, demand: Demand, steps: range, closures: Sequence[Closure], first_minute: int) -> Flows:
         flows = Flows.none(steps.start, len(steps), len(self._network.start), len(self._network.stations))

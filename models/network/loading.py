@@ -78,14 +78,14 @@ def load(graph: Graph, paths: Paths, demand: Demand, walk_s: float, flows: Flows
         lags[origin] = now + walk_s / demand.step_s
         _spread(bound_for, whole, timing, lags, np.arange(stations), flows.leaving)
 
-        riding = _summed_backwards(graph, paths, origin, bound_for)
+        riding = summed_backwards(graph, paths, origin, bound_for)
         lags = now + paths.leaves_s[origin].astype(np.float64) / demand.step_s
         _spread(riding, np.ones(len(lags), np.float32), timing, lags, np.arange(len(lags)), flows.riding)
         _spread(riding, paths.changed_share[origin], timing, lags, graph.start, flows.changing)
 
 
 @njit(cache=True)
-def _summed_backwards(graph: Graph, paths: Paths, origin: int, bound_for: np.ndarray) -> np.ndarray:
+def summed_backwards(graph: Graph, paths: Paths, origin: int, bound_for: np.ndarray) -> np.ndarray:
     """[section, slot of entry]: the people from one origin who ride it."""
     riding = np.empty((len(graph.end), bound_for.shape[1]), np.float32)
     for section, station in enumerate(graph.end):

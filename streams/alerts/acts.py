@@ -85,9 +85,7 @@ class Acts:
             "acknowledged_by": next(acknowledgers, None),
             "silenced": any(act.kind == "silence" and _silences(act, alert) for act in in_force),
             "held": is_about_a_crowd(alert)
-            and any(
-                act.kind == "hold" and act.station == alert.ends[0] for act in in_force
-            ),
+            and any(act.kind == "hold" and act.station == alert.ends[0] for act in in_force),
         }
 
 

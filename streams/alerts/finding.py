@@ -35,7 +35,8 @@ class Finding:
 Explain = Callable[[Finding], Finding]  # adds origins or destinations, which is too costly to do every minute
 
 
-def main_shares(people: Mapping[str, float], total: float) -> list[Share]:
+def main_shares(people: Mapping[str, float]) -> list[Share]:
+    total = sum(people.values())
     largest = sorted(people, key=people.__getitem__, reverse=True)[:MAIN_STATIONS]
     return [
         Share(name, round(people[name] / total, 2))

@@ -44,7 +44,9 @@ def _crowds(alert: Alert) -> set[tuple[str, str]]:
     origin, destination = alert.ends[0], alert.ends[-1]
     if alert.kind == "od_surge":
         return {("from", origin), ("to", destination)}
-    if len(alert.ends) == 2:  # a section: its crowd may have boarded at its start, or overloaded the one before
+    if (
+        len(alert.ends) == 2
+    ):  # a section: its crowd may have boarded at its start, or overloaded the one before
         return crowds | {("from", origin), ("on board", origin), ("on board", destination)}
-    sides = {"entries": ["from"], "exits": ["to"], None: ["from", "to"]}[alert.measure]
+    sides = {"entries": ["from"], "exits": ["to"], None: ["from", "to", "on board"]}[alert.measure]
     return crowds | {(side, alert.subject) for side in sides}

@@ -21,7 +21,7 @@ from streams.board.views.alerts import shift
 from streams.board.views.catalogue import VIEWS, Question
 from streams.board.views.source import Source
 from streams.errors import Interrupted, NotFound, UserError
-from streams.reading.stations import StationNames
+from streams.reading.stations import station_names
 
 PUSH_EVERY_S = 1.0
 STALLED_CLIENT_S = 30
@@ -90,7 +90,11 @@ class Api:
     async def _report(self, request: web.Request) -> web.Response:
         question, chinese = _question("shift", request), request.query.get("lang") == "zh"
         page = await self._answers.use(
-            lambda source: shift_report(shift(source, *msgspec.structs.astuple(question.query)), "zh" if chinese else "en", source.notice)
+            lambda source: shift_report(
+                shift(source, *msgspec.structs.astuple(question.query)),
+                "zh" if chinese else "en",
+                source.notice,
+            )
         )
         return web.Response(text=page, content_type="text/html")
 
@@ -160,7 +164,7 @@ def _carry_out(wish: Wish, source: Source) -> Act:
         stations={*source.books.places.stations, *(site.name for site in (frame.sites if frame else []))},
         subjects={place for alert in source.open_alerts for place in alert.places},
         sections={(one.origin, one.destination) for one in (frame.sections if frame else [])},
-        canonical=StationNames(settings.stations).canonical,
+        canonical=station_names(settings).canonical,
     )
     return record(
         source.store, wish, situation, max(settings.retention.history_days, settings.alerts.keep_days)

@@ -5,7 +5,6 @@ import io
 import json
 from collections import Counter
 from importlib.resources import files
-from typing import Any
 
 import msgspec
 import pyarrow as pa

@@ -1,8 +1,8 @@
 """The leader's view of the trains: loads now and for the next hour, and where they will pass capacity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ from models.network.crowding import AHEAD_MINUTES, WINDOW_MINUTES, Crowding, in_
 from models.network.network import UNNAMED_LINE, Network
 from models.network.paths import Habits
 from models.od.window import OdWindow
-from streams.alerts.finding import Finding
+from streams.alerts.finding import Explain, Finding, main_shares
 from streams.config import Settings
 from streams.config.network import ClosedSection
 from streams.errors import UserError
@@ -31,6 +31,7 @@ class Loads:
     records: list[Record]  # latest-only
     findings: list[Finding]  # of the kind `overload`
     lingering: set[str]
+    explain: Explain  # adds where a section's people come from
     # For a map. `section_people`, `section_load`, `station_people`, `station_load` and `transfers` are
     # [the network's section or station, the last quarter of an hour and the next four]; `closed` is [section].
     arrays: dict[str, np.ndarray]
@@ -92,7 +93,22 @@ class LoadWatch:
             station_loads(network, time, arrays, flows, lacks),
         ]
         self._shelf.replace_fields(LOADS_KEY, {record.id: msgspec.json.encode(record) for record in records})
-        return Loads(records, *self._overloads(sections, halls, now), arrays)
+        return Loads(
+            records, *self._overloads(sections, halls, now), self._explainer(window, stations), arrays
+        )
+
+    def _explainer(self, window: OdWindow, stations: Sequence[str]) -> Explain:
+        riders = cache(lambda: self._assignment_at(window.now).riders_by_origin(window, stations))
+
+        def explained(finding: Finding) -> Finding:
+            sections = [n for n, name in enumerate(self._network.section_names) if name == finding.subject]
+            if not sections:
+                return finding
+            first = max(finding.start - window.first_minute, 0) // window.slot_minutes
+            people = riders()[:, sections, first : first + 2].sum((1, 2)).tolist()
+            return replace(finding, origins=main_shares(dict(zip(stations, people, strict=True))))
+
+        return explained
 
     def _overloads(self, sections: Crowding, halls: Crowding, now: int) -> tuple[list[Finding], set[str]]:
         network, warn_at = self._network, self._settings.loads.warn_at

@@ -13,7 +13,6 @@ from streams.history.od import MOST_STATIONS as ALL
 from streams.local_time import DAY_MINUTES
 from streams.network.reading import load_network
 from streams.network.watch import Loads, LoadWatch
-from streams.outputs.records.alerts import Share
 from streams.outputs.records.base import Outputs, Status
 from streams.spine.shelf import Shelf
 from streams.taps.books import Books
@@ -57,7 +56,9 @@ class Lookout:
         outputs.records += alerts.update("predicted_surge", now.closed, *coming, now_s, explain)
         if self._loads and isinstance(trips, OdNow):
             loads = self._loads.update(trips.window, books.places.stations, self._closed_sections())
-            outputs.records += alerts.update("overload", now.closed, loads.findings, loads.lingering, now_s)
+            outputs.records += alerts.update(
+                "overload", now.closed, loads.findings, loads.lingering, now_s, loads.explain
+            )
         elif with_estimates:
             outputs.records += alerts.update("overload", now.closed, [], (), now_s)
         self._moment = None
@@ -82,8 +83,8 @@ class Lookout:
             if kind not in CROWDS or not is_current or not isinstance(trips := self._now().trips, OdNow):
                 return finding
             if finding.measure == "exits":
-                return replace(finding, origins=_shares(trips.origins(finding.subject, ALL)))
-            return replace(finding, destinations=_shares(trips.destinations(finding.subject, ALL)))
+                return replace(finding, origins=main_shares(trips.origins(finding.subject, ALL)))
+            return replace(finding, destinations=main_shares(trips.destinations(finding.subject, ALL)))
 
         return explained
 
@@ -127,7 +128,3 @@ class _Moment:
     @cached_property
     def trips(self) -> OdNow | Withheld:
         return self._od.now(self.closed, self.reported, self.forecast)
-
-
-def _shares(people: dict[str, int]) -> list[Share]:
-    return main_shares(people, sum(people.values()))

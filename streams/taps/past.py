@@ -13,7 +13,7 @@ from streams.alerts.acts import ActSpan
 from streams.config import Settings
 from streams.history.flow import FlowHistory
 from streams.local_time import DAY_MINUTES, LocalTime, calendar_of
-from streams.reading.stations import StationNames
+from streams.reading.stations import station_names
 
 STEP_MINUTES = 5
 
@@ -47,7 +47,7 @@ def past_of(
 
 def undeclarable(settings: Settings, stations: list[str]) -> set[str]:
     """The stations in declarations that no data has named."""
-    canonical = StationNames(settings.stations).canonical
+    canonical = station_names(settings).canonical
     return {
         one.station
         for one in (*settings.events, *settings.closures)
@@ -57,7 +57,7 @@ def undeclarable(settings: Settings, stations: list[str]) -> set[str]:
 
 def _spans(settings: Settings, stations: list[str], acts: Iterable[ActSpan]) -> Iterator[Span]:
     """A gate hold is an event that brings nobody: it only keeps its minutes out of training."""
-    time, canonical = LocalTime(settings.time), StationNames(settings.stations).canonical
+    time, canonical = LocalTime(settings.time), station_names(settings).canonical
     declared: list[tuple[str, int, int, tuple[float, float] | None]] = [
         (canonical(one.station), time.minute_of(one.start), time.minute_of(one.end), extra)
         for one, extra in [

@@ -2,7 +2,6 @@ import os
 import signal
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 from tests.feeds import as_records, tap

@@ -32,7 +32,9 @@ def room(tmp_path_factory):
 
 
 def crowd_incident(room):
-    return next(one for one in room.get("/api/incidents")["incidents"] if one["alerts"][0]["subject"] == HTML_NAME)
+    return next(
+        one for one in room.get("/api/incidents")["incidents"] if one["alerts"][0]["subject"] == HTML_NAME
+    )
 
 
 def test_the_board_follows_the_morning_live_and_drills_down(room, page):
@@ -64,7 +66,12 @@ def test_the_board_follows_the_morning_live_and_drills_down(room, page):
 
 def test_the_crowd_is_one_incident_that_warns_of_overload_and_of_where_it_is_going(room):
     room.feed_until(8, 24)
-    eventually(lambda: {"surge", "od_surge", "predicted_surge", "overload"} <= {one["kind"] for one in crowd_incident(room)["alerts"]})
+    eventually(
+        lambda: (
+            {"surge", "od_surge", "predicted_surge", "overload"}
+            <= {one["kind"] for one in crowd_incident(room)["alerts"]}
+        )
+    )
     assert len(room.get("/api/incidents")["incidents"]) == 1
 
 
@@ -74,9 +81,13 @@ def test_what_the_api_says_equals_an_independent_count_now_and_in_the_past(room)
     for query, until in (("", "08:24"), (f"at={WORKDAY}T08:02", "08:02")):
         metro, station = room.get(f"/api/metro?{query}"), room.get(f"/api/station?{STATION}&{query}")
         before = entries[entries.time < f"{WORKDAY} {until}"]
-        recent = before[pd.to_datetime(before.time) >= pd.Timestamp(f"{WORKDAY} {until}") - pd.Timedelta("15min")]
+        recent = before[
+            pd.to_datetime(before.time) >= pd.Timestamp(f"{WORKDAY} {until}") - pd.Timedelta("15min")
+        ]
         assert metro["entries_today"] == len(before) == sum(step["entries"] or 0 for step in metro["flow"])
-        assert {row["name"]: row["entries"] for row in metro["stations"]} == recent.station.value_counts().to_dict()
+        assert {
+            row["name"]: row["entries"] for row in metro["stations"]
+        } == recent.station.value_counts().to_dict()
         assert station["entries_today"] == (before.station == HTML_NAME).sum()
         assert metro["estimated_at"][11:16] <= until and len(metro["forecast"]) == 24
     assert room.get(f"/api/incidents?at={WORKDAY}T08:02")["incidents"] == []
@@ -87,13 +98,30 @@ def test_every_reply_and_record_fits_its_published_schema(room):
     description = room.get("/api/openapi.json")
     validate(description)
     for path, operations in description["paths"].items():
-        if reply := operations.get("get", {}).get("responses", {}).get("200", {}).get("content", {}).get("application/json"):
-            jsonschema.validate(room.get(f"{path}?{STATION}"), reply["schema"] | {"components": description["components"]})
+        if (
+            reply := operations.get("get", {})
+            .get("responses", {})
+            .get("200", {})
+            .get("content", {})
+            .get("application/json")
+        ):
+            jsonschema.validate(
+                room.get(f"{path}?{STATION}"), reply["schema"] | {"components": description["components"]}
+            )
     kinds = {}
     for topic in ("forecasts", "periods", "alerts"):
         for record in room.service.records(topic):
             kinds[record["kind"]] = topic, record
-    assert {"flow", "od", "line_loads", "station_loads", "plan", "period", "surge", "overload"} <= kinds.keys()
+    assert {
+        "flow",
+        "od",
+        "line_loads",
+        "station_loads",
+        "plan",
+        "period",
+        "surge",
+        "overload",
+    } <= kinds.keys()
     for topic, record in kinds.values():
         assert_fits_schema(topic, record)
 
@@ -110,7 +138,9 @@ def test_every_table_downloads_with_names_whole(room):
 
 def test_only_an_operators_token_may_act_and_never_from_another_site(room, page):
     hold = {"kind": "hold", "station": HTML_NAME, "minutes": 10}
-    assert [room.call(path, token="not-a-known-token")[0] for path in ("/api/metro", "/metrics", "/healthz")] == [401, 401, 200]
+    assert [
+        room.call(path, token="not-a-known-token")[0] for path in ("/api/metro", "/metrics", "/healthz")
+    ] == [401, 401, 200]
     assert room.call("/api/acts", hold, token=READER)[0] == 403
     assert room.call("/api/acts", hold, **{"Sec-Fetch-Site": "same-site"})[0] == 403
     assert room.call("/api/acts", hold, **{"Content-Type": "text/plain"})[0] == 415
@@ -133,7 +163,10 @@ def test_only_an_operators_token_may_act_and_never_from_another_site(room, page)
         ({"kind": "hold", "station": HTML_NAME}, "either `end` or `minutes`"),
         ({"kind": "silence", "station": "network", "minutes": 100_000}, "168 hours at most"),
         ({"kind": "closure", "station": HTML_NAME, "to": HTML_NAME, "minutes": 5}, "has no section"),
-        ({"kind": "event", "station": HTML_NAME, "start": "9999-12-31T23:59:00", "minutes": 5}, "more than a year"),
+        (
+            {"kind": "event", "station": HTML_NAME, "start": "9999-12-31T23:59:00", "minutes": 5},
+            "more than a year",
+        ),
         ({"kind": "acknowledge", "alerts": ["surge:none"]}, "None of those alerts is open"),
         ({"kind": "end", "ends": 7}, "No act 7"),
         ({"kind": "hold", "minute": 5}, "unknown field `minute`"),
@@ -145,7 +178,9 @@ def test_a_wrong_act_is_refused_with_its_cause(room, wish, complaint):
 
 
 def test_a_critical_alert_sounds_until_it_is_acknowledged_and_the_act_reaches_the_topic(room, page):
-    page.add_init_script("window.tones = 0; OscillatorNode.prototype.start = OscillatorNode.prototype.stop = () => window.tones++")
+    page.add_init_script(
+        "window.tones = 0; OscillatorNode.prototype.start = OscillatorNode.prototype.stop = () => window.tones++"
+    )
     page.goto(f"{room.worker.url}/?token={OPERATOR}")
     page.get_by_role("button", name="Sound off").click()
     page.wait_for_function("() => window.tones > 0")
@@ -172,9 +207,16 @@ def test_a_hold_a_closure_and_an_event_declared_on_the_board_take_effect(room, p
 
     for minute in (40, 55):
         room.feed_until(8, minute)
-    surge = next(one for one in crowd_incident(room)["alerts"] if one["subject"] == HTML_NAME and one["kind"] == "surge")
+    surge = next(
+        one
+        for one in crowd_incident(room)["alerts"]
+        if one["subject"] == HTML_NAME and one["kind"] == "surge"
+    )
     closed = [one for one in room.get("/api/metro")["sections"] if one["closed"]]
-    forecast = {step["time"][11:16]: step["entries_p50"] for step in room.get(f"/api/station?name={quote(venue)}")["forecast"]}
+    forecast = {
+        step["time"][11:16]: step["entries_p50"]
+        for step in room.get(f"/api/station?name={quote(venue)}")["forecast"]
+    }
     assert surge["held"] and closed and all(one["flow_ahead"] == 0 for one in closed)
     assert forecast["09:55"] < 200 and 1000 <= forecast["10:00"] < 1200
 
@@ -182,7 +224,9 @@ def test_a_hold_a_closure_and_an_event_declared_on_the_board_take_effect(room, p
     page.get_by_role("button", name="Confirm").click()
     expect(page.locator(".declared")).to_have_count(2)
     room.feed_until(9, 5)
-    eventually(lambda: next(one for one in room.get("/api/shift")["alerts"] if one["id"] == surge["id"])["end"])
+    eventually(
+        lambda: next(one for one in room.get("/api/shift")["alerts"] if one["id"] == surge["id"])["end"]
+    )
     report = room.call("/api/shift.html?lang=zh")[1]
     assert "&lt;b&gt;exit B" in report and "<img" not in report and "限流" in report
     assert "'=<b>exit B" in room.call("/api/shift/acts.csv")[1]
@@ -192,7 +236,13 @@ def test_every_view_reads_in_chinese_and_in_the_light_theme_and_the_past_is_mark
     page.goto(f"{room.worker.url}/?token={READER}")
     page.get_by_role("button", name="中文").click()
     page.get_by_role("button", name="浅色").click()
-    for path, words in (("/", "在网人数"), (f"/station?{STATION}", "主要去向"), ("/railway", "等待余票查询数据"), ("/alerts", "客流突增"), ("/health", "工作日")):
+    for path, words in (
+        ("/", "在网人数"),
+        (f"/station?{STATION}", "主要去向"),
+        ("/railway", "等待余票查询数据"),
+        ("/alerts", "客流突增"),
+        ("/health", "工作日"),
+    ):
         page.goto(room.worker.url + path)
         expect(page.locator("#view")).to_contain_text(words)
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
@@ -208,7 +258,9 @@ def test_every_view_reads_in_chinese_and_in_the_light_theme_and_the_past_is_mark
 def test_a_client_that_never_reads_holds_up_nobody(room):
     with socket.create_connection(("127.0.0.1", room.worker.port)) as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
-        stalled.sendall(f"GET /api/events?views=metro,shift,health HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {READER}\r\n\r\n".encode())
+        stalled.sendall(
+            f"GET /api/events?views=metro,shift,health HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {READER}\r\n\r\n".encode()
+        )
         room.feed_until(9, 10)
         assert room.get("/api/metro")["time"][11:16] == "09:10"
 

@@ -62,7 +62,9 @@ def incidents(
         unanswered = _gravest([one for one in some if not (one.acknowledged_by or one.silenced)])
         gravest = _gravest(some) or some[0]
         urgency = (unanswered.level if unanswered else -1, gravest.level, _minute(source, some[0].raised_at))
-        found.append((urgency, Incident(name, gravest.severity, unanswered.severity if unanswered else None, some)))
+        found.append(
+            (urgency, Incident(name, gravest.severity, unanswered.severity if unanswered else None, some))
+        )
     acts = [span for span in source.acts.spans if span.end > minute and (not past or span.start <= past)]
     return Incidents(
         [incident for _, incident in sorted(found, key=lambda pair: pair[0], reverse=True)],

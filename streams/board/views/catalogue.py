@@ -66,5 +66,13 @@ class Question:
         return self.view.build(source, *msgspec.structs.astuple(self.query))
 
 
-_BUILDERS: list[Callable[..., msgspec.Struct]] = [status.status, alerts.incidents, metro.metro, metro.station, railway.railway, alerts.shift, health.health]
+_BUILDERS: list[Callable[..., msgspec.Struct]] = [
+    status.status,
+    alerts.incidents,
+    metro.metro,
+    metro.station,
+    railway.railway,
+    alerts.shift,
+    health.health,
+]
 VIEWS = {view.name: view for view in map(View.of, _BUILDERS)}

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Literal, get_args
 
 import msgspec
-from msgspec import Meta, field
+from msgspec import Meta
 
 from streams.outputs.records.base import Record, Revision, Time
 
