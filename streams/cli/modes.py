@@ -1,5 +1,149 @@
 """Commands that fit and use a mode choice model."""
 
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from streams.cli.common import Out, ReportPath, progress
+from streams.errors import UserError
+
+if TYPE_CHECKING:
+    from streams.modes.outlook import Rows
+
 app = typer.Typer(help="Who takes which mode of transport, from a travel survey.", no_args_is_help=True)
+
+
+class Entrant(StrEnum):
+    LS_SVM = "ls-svm"
+    LOGIT = "logit"
+    TREES = "trees"
+    BLEND = "blend"
+
+
+def _columns(meaning: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="COLUMN", help=f"{meaning} May be repeated.")
+
+
+Table = Annotated[Path, typer.Argument(help="A row for each trip or traveller.")]
+Weight = Annotated[str | None, typer.Option(metavar="COLUMN", help="Expansion factors, for the shares.")]
+WhatIf = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CHANGES",
+        help='A scenario, such as "TimePT -20%" or "fare = 0, parking +2". May be repeated.',
+    ),
+]
+
+
+@app.command()
+def fit(
+    table: Table,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The mode that was chosen.")],
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="The person or household.")] = None,
+    what_if: WhatIf = None,
+    unknown: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[COLUMN=]VALUE", help='An answer that means "not known". May be repeated.'),
+    ] = None,
+    category: Annotated[list[str] | None, _columns("Its numbers are codes, not amounts.")] = None,
+    ignore: Annotated[list[str] | None, _columns("Leave it out.")] = None,
+    keep: Annotated[list[str] | None, _columns("Use it as it is, whatever it looks like.")] = None,
+    weight: Weight = None,
+    model: Annotated[Entrant | None, typer.Option(help="What to save; the best by default.")] = None,
+    published: Annotated[bool, typer.Option("--published", help="The LS-SVM as its paper has it.")] = False,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the folds and the search.")
+    ] = 0,
+    report: ReportPath = None,
+) -> None:
+    """Learn from a survey, compare the models, and save the best."""
+    from streams.modes.model import save
+    from streams.modes.outlook import outlook
+    from streams.modes.report import write_report
+    from streams.modes.roles import Roles, unknown_answers
+    from streams.modes.scenarios import read_scenario
+    from streams.modes.study import study
+    from streams.modes.survey import read_survey
+
+    report = report or out.parent / f"{out.stem}.html"
+    _check_outputs([out, report], table)
+    roles = Roles(
+        target, group, weight, ignore or [], keep or [], category or [], unknown_answers(unknown or [])
+    )
+    survey = read_survey(table, roles)
+    scenarios = [read_scenario(text, survey.variables) for text in what_if or []]
+    notes = [*survey.notes, *(line for scenario in scenarios for line in scenario.warnings(survey.answers))]
+    _say(notes)  # before the wait, so that a wrong guess can be put right at once
+    with progress("Fitting", None) as advance:
+        found = study(survey, model or (Entrant.LS_SVM if published else None), published, seed, advance)
+        save(found.model, out)
+        ahead = outlook(found.model, survey.answers, survey.weights, scenarios)
+        write_report(report, found, ahead, notes)
+    _show(found.scores())
+    _show(ahead.rows())
+    _say([found.verdict, f"Wrote {out}", f"See {report}"])
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file from `modes fit`.")],
+    table: Table,
+    out: Out,
+    what_if: WhatIf = None,
+    weight: Weight = None,
+) -> None:
+    """Give each row's likeliest mode, and the probability of each."""
+    from models.modes.scores import accuracies, log_loss
+    from streams.modes.model import load
+    from streams.modes.outlook import outlook
+    from streams.modes.scenarios import read_scenario
+    from streams.modes.sheet import rows_of
+    from streams.modes.travellers import read_travellers
+    from streams.outputs.tables import check_writable, write_table
+
+    check_writable(out)
+    _check_outputs([out], model, table)
+    saved = load(model)
+    scenarios = [read_scenario(text, saved.variables) for text in what_if or []]
+    with progress("Predicting", None):
+        travellers = read_travellers(table, saved, weight)
+        ahead = outlook(saved, travellers.answers, travellers.weights, scenarios)
+    notes = [*travellers.notes, *(line for one in scenarios for line in one.warnings(travellers.answers))]
+    write_table(out, ahead.table(), notes)
+    _say(notes)
+    _show(ahead.rows())
+    if (known := travellers.chosen >= 0).any():
+        scored = ahead.probabilities[0, known], travellers.chosen[known]
+        typer.echo(
+            f"Against {saved.target} in {rows_of(known)}: "
+            f"accuracy {accuracies(*scored)[0]:.1f} %, log loss {log_loss(*scored):.3f}."
+        )
+    typer.echo(f"Wrote {out}")
+
+
+def _check_outputs(outputs: list[Path], *inputs: Path) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.is_dir() or path.resolve() in taken:
+            raise UserError(f"{path} is a folder, or a file that this command also uses. Give another name.")
+        taken.add(path.resolve())
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _say(lines: list[str]) -> None:
+    for line in lines:
+        typer.echo(line)
+
+
+def _show(rows: "Rows") -> None:
+    from rich.cells import cell_len  # a Chinese character is two columns wide
+
+    texts = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    for row in texts:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        typer.echo("   ".join(padded).rstrip())
+    typer.echo()

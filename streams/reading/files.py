@@ -5,12 +5,13 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import charset_normalizer
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -51,6 +52,8 @@ def read_file(path: Path, layouts: Sequence[Layout]) -> File:
         elif suffix in WORKBOOKS:
             sheet = _read_workbook(path, layouts)
         elif by_line := _layouts_of_lines(text := read_text(path), layouts):
+            if by_line[0].schema.free_columns:
+                by_line = [_layout_of_all_fields(path, text, by_line)]
             return File(path, by_line[0].schema, _line_blocks(text, by_line))
         else:
             sheet = _read_csv(path, text, layouts)
@@ -74,6 +77,15 @@ def _layouts_of_lines(text: bytes, layouts: Sequence[Layout]) -> list[Layout]:
     by_schema = [list(same) for _, same in groupby(layouts, lambda layout: layout.schema)]
     fitting = [recognised(top, same) for same in by_schema]
     return by_schema[int(np.argmax(fitting))] if any(fitting) or re.match(rb"\s*\{", text) else []
+
+
+def _layout_of_all_fields(path: Path, text: bytes, layouts: Sequence[Layout]) -> Layout:
+    try:
+        events = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines(text)
+    except msgspec.DecodeError:
+        raise UserError(f"{path} has a line that is not one JSON object. Mend or remove it.") from None
+    _, layout, fields = _find_header(path, [list(dict.fromkeys(chain.from_iterable(events)))], layouts)
+    return Layout(replace(layout.schema, required=(), optional=tuple(fields)))
 
 
 def _line_blocks(text: bytes, layouts: Sequence[Layout]) -> Iterator[Parsed]:
@@ -149,13 +161,13 @@ def _read_csv(path: Path, text: bytes, layouts: Sequence[Layout]) -> Sheet:
     return table.slice(1).rename_columns(list(positions)), layout, above + 2, malformed
 
 
-def _simplified(name: str) -> str:
+def simplified(name: str) -> str:
     return re.sub(r'[\s_"-]', "", name).casefold()
 
 
 def _fit(header: Sequence[str], layouts: Sequence[Layout]) -> Layout | None:
-    present = set(map(_simplified, header))
-    return next((layout for layout in layouts if present >= set(map(_simplified, layout.required))), None)
+    present = set(map(simplified, header))
+    return next((layout for layout in layouts if present >= set(map(simplified, layout.required))), None)
 
 
 def _find_header(
@@ -164,24 +176,26 @@ def _find_header(
     """The first row that names a layout's columns, that layout, and where each wanted column is."""
     for number, row in enumerate(rows):
         if layout := _fit(row, layouts):
-            header = list(map(_simplified, row))
-            wanted = [name for name in layout.wanted if _simplified(name) in header]
-            if twice := [name for name in wanted if header.count(_simplified(name)) > 1]:
+            header = list(map(simplified, row))
+            wanted = [name for name in layout.wanted if simplified(name) in header]
+            if layout.schema.free_columns:
+                wanted = [name for name in row if simplified(name)]
+            if twice := [name for name in wanted if header.count(simplified(name)) > 1]:
                 raise UserError(f"{path} has two columns called {twice[0]}. Rename or remove one.")
-            return number, layout, {name: header.index(_simplified(name)) for name in wanted}
+            return number, layout, {name: header.index(simplified(name)) for name in wanted}
 
     if not any(map(any, rows)):
         raise UserError(f"{path} is empty. Export it again.")
 
     def lacking(layout: Layout, row: Sequence[str]) -> list[str]:
-        return [name for name in layout.required if _simplified(name) not in map(_simplified, row)]
+        return [name for name in layout.required if simplified(name) not in map(simplified, row)]
 
     pairs = [(layout, row) for layout in layouts for row in rows]
     layout, row = max(pairs, key=lambda pair: len(pair[0].required) - len(lacking(*pair)))
-    raise UserError(
-        f"{path} has no column called {', '.join(lacking(layout, row))}. Name the columns so, or give "
-        f"their names under [{layout.schema.name}.mapping.columns] in railpulse.toml."
-    )
+    fix = f"Name the columns so, or give their names under [{layout.schema.name}.mapping.columns] in railpulse.toml."
+    if layout.schema.free_columns:
+        fix = "Check the spelling, or add it."
+    raise UserError(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")
 
 
 def _blocks(path: Path, table: pa.Table, layout: Layout, first: int, left_out: list[int]) -> Iterator[Parsed]:
@@ -219,7 +233,9 @@ def _with_plain_dates(path: Path, table: pa.Table, layout: Layout) -> pa.Table:
     """Rewrite dates such as 01/02/2027, whose order only the whole column can tell."""
     for name in {"time", "date", "travel_date"} & set(layout.schema.required):
         source = layout.source_of(name)
-        if layout.mapping.date_order or not pa.types.is_string(table[source].type):
+        if layout.schema.free_columns or layout.mapping.date_order:
+            break
+        if not pa.types.is_string(table[source].type):
             continue
         index, texts = distinct(table[source].combine_chunks())
         orders = possible_date_orders(texts)

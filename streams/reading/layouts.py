@@ -22,6 +22,7 @@ class Schema:
     built_in: tuple[Mapping, ...] = ()
     # For input that also comes as lines of text: which of these lines are such, and their rows.
     read_lines: Callable[[list[bytes]], tuple[np.ndarray, "Part"]] | None = None
+    free_columns: bool = False  # every column is read, under the file's own name; there is no mapping
 
     def layouts(self, configured: Mapping | None = None) -> list["Layout"]:
         """The configured mapping alone, or else our own names and then the built-in mappings."""

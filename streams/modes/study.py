@@ -1,0 +1,62 @@
+"""A survey's models, and the tables that say how good they are and what moves them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from models.modes.contest import BLEND, Contest, hold_contest
+from models.modes.scores import score
+from models.modes.variables import inputs_of
+from streams.modes.model import Model
+from streams.modes.outlook import Rows
+from streams.modes.survey import Survey
+
+
+@dataclass(frozen=True)
+class Study:
+    survey: Survey
+    contest: Contest
+    saved: str  # the entrant
+    model: Model
+
+    @property
+    def verdict(self) -> str:
+        parts = ", ".join(f"{weight:.0%} {name}" for name, weight in self.model.weights.items())
+        what = f"the blend ({parts})" if self.saved == BLEND else self.saved
+        if self.saved == self.contest.winner:
+            return f"Saved {what}, which has the least log loss."
+        return f"Saved {what}, as asked; {self.contest.winner} has the least log loss."
+
+    def scores(self) -> Rows:
+        rows: Rows = [["Model", "Log loss", "Accuracy", *(f"Mode {mode}" for mode in self.model.modes)]]
+        for name, held_out in self.contest.held_out.items():
+            scores = score(held_out, self.survey.chosen, self.contest.folds)
+            pairs = zip(scores.accuracy, scores.spread, strict=True)
+            rows.append(
+                [
+                    name,
+                    f"{scores.log_loss:.3f}",
+                    *(f"{a:.1f} ± {s:.1f}".removesuffix(" ± nan") for a, s in pairs),
+                ]
+            )
+        return rows
+
+
+def study(
+    survey: Survey,
+    entrant: str | None = None,
+    published: bool = False,
+    seed: int = 0,
+    advance: Callable[[int], None] = lambda _: None,
+) -> Study:
+    inputs = inputs_of(survey.variables, survey.answers)
+    contest = hold_contest(inputs, survey.chosen, survey.groups, published, seed, advance)
+    saved = str(entrant or contest.winner)
+    model = Model(
+        survey.roles.target,
+        survey.modes,
+        {column: list(codes) for column, codes in survey.roles.unknown.items()},
+        survey.variables,
+        contest.chooser,
+        contest.weights(saved),
+    )
+    return Study(survey, contest, saved, model)
