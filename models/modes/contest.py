@@ -7,7 +7,7 @@ import numpy as np
 
 from models.modes.logit import Logit, fit_linear_logit
 from models.modes.scores import FOLDS, LEAST_PROBABILITY, deal_folds, log_loss
-from models.modes.trees import Trees, booster, grow, grow_while_better
+from models.modes.trees import Grower, Trees, grow_while_better
 from models.modes.tuning import Svm, Tuning, tune
 
 MEMBERS = ("ls-svm", "logit", "trees")
@@ -81,7 +81,7 @@ def hold_contest(
         for name, weight in blend_weights(likelihoods[training]).items():
             held_out[BLEND][~training] += weight * held_out[name][~training]
 
-    chooser = fit(slice(None), grow(booster(len(inputs), seed), inputs, chosen, rounds))
+    chooser = fit(slice(None), Grower(inputs, chosen, seed).grow(rounds))
     winner = min(held_out, key=lambda name: log_loss(held_out[name], chosen))
     return Contest(
         chooser, tuning, rounds, folds, fold_choosers, held_out, blend_weights(likelihoods), winner

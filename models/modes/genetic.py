@@ -1,8 +1,8 @@
 """A binary genetic algorithm that always keeps its best individual.
 
->>> search = maximise(lambda point: -abs(point[0] - 30), [(1, 1000)], generations=30)
+>>> search = maximise(lambda point: -abs(point[0] - 50), [(1, 1000)], generations=30)
 >>> round(float(search.best[0]))
-30
+50
 """
 
 from collections.abc import Callable, Sequence

@@ -51,4 +51,4 @@ def score(probabilities: np.ndarray, chosen: np.ndarray, folds: np.ndarray) -> S
 
 def shares(probabilities: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """In per cent. Counting each row's likeliest mode instead would starve the small modes."""
-    return 100 * np.average(probabilities, axis=0, weights=weights)
+    return 100 * np.average(probabilities, axis=-2, weights=weights)

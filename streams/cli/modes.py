@@ -81,10 +81,10 @@ def fit(
         found = study(survey, model or (Entrant.LS_SVM if published else None), published, seed, advance)
         save(found.model, out)
         ahead = outlook(found.model, survey.answers, survey.weights, scenarios)
-        write_report(report, found, ahead, notes)
+        write_report(report, found, ahead, [*notes, *ahead.doubts()])
     _show(found.scores())
     _show(ahead.rows())
-    _say([found.verdict, f"Wrote {out}", f"See {report}"])
+    _say([*ahead.doubts(), found.verdict, f"Wrote {out}", f"See {report}"])
 
 
 @app.command()
@@ -112,6 +112,7 @@ def predict(
         travellers = read_travellers(table, saved, weight)
         ahead = outlook(saved, travellers.answers, travellers.weights, scenarios)
     notes = [*travellers.notes, *(line for one in scenarios for line in one.warnings(travellers.answers))]
+    notes += ahead.doubts()
     write_table(out, ahead.table(), notes)
     _say(notes)
     _show(ahead.rows())

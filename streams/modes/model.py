@@ -13,6 +13,7 @@ from models.modes.variables import Variable, inputs_of
 from streams.errors import UserError
 from streams.spine.shelf import pack, unpack
 
+BLOCK_ROWS = 20_000
 KIND, FORMAT = "railpulse mode choice", 1
 
 
@@ -25,8 +26,11 @@ class Model:
     chooser: Chooser
     weights: dict[str, float]  # of the chooser's members
 
-    def probabilities(self, answers: np.ndarray) -> np.ndarray:
-        return self.chooser.probabilities(inputs_of(self.variables, answers), self.weights)
+    def probabilities(self, answers: np.ndarray, member: str) -> np.ndarray:
+        blocks = np.split(answers, range(BLOCK_ROWS, len(answers), BLOCK_ROWS))
+        return np.vstack(
+            [self.chooser.probabilities(inputs_of(self.variables, rows), {member: 1}) for rows in blocks]
+        )
 
 
 def save(model: Model, path: Path) -> None:

@@ -1,15 +1,18 @@
 """Mode shares as they are, and as they would be in each scenario."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from models.modes.contest import MEMBERS
 from models.modes.scores import shares
 from streams.modes.model import Model
 from streams.modes.scenarios import Scenario
 
+DOUBTFUL_POINTS = 2.0
 Rows = list[list[object]]  # the first is the header, which holds users' text
 
 
@@ -19,6 +22,7 @@ class Outlook:
     scenarios: Sequence[Scenario]
     probabilities: np.ndarray  # [as it is and then each scenario, row, mode]
     shares: np.ndarray  # [the same, mode]
+    moves_by_member: dict[str, np.ndarray]  # in points, [scenario, mode]
 
     @property
     def moves(self) -> np.ndarray:
@@ -33,22 +37,43 @@ class Outlook:
             )
         return rows
 
+    def doubts(self) -> list[str]:
+        """Where the three models tell very different stories."""
+        lines = []
+        for at, scenario in enumerate(self.scenarios):
+            moves = np.array([one[at] for one in self.moves_by_member.values()])
+            mode = int(np.ptp(moves, axis=0).argmax())
+            if np.ptp(moves[:, mode]) > max(DOUBTFUL_POINTS, np.abs(moves[:, mode]).max() / 2):
+                each = ", ".join(map("{} {:+z.1f}".format, self.moves_by_member, moves[:, mode]))
+                lines.append(
+                    f'The models disagree on "{scenario.text}". Mode {self.modes[mode]} moves by: {each}.'
+                )
+        return lines
+
     def table(self) -> pa.Table:
         numbered = all(mode.isdecimal() and len(mode) < 10 and str(int(mode)) == mode for mode in self.modes)
         modes = pa.array([int(mode) for mode in self.modes] if numbered else self.modes)
+        names = [re.sub(r'[,"\r\n]', "", mode) for mode in self.modes]  # a CSV header is not quoted
         columns = {}
         for number, probabilities in enumerate(self.probabilities):
             prefix = f"if{number}_" if number else ""
             columns[f"{prefix}mode"] = modes.take(probabilities.argmax(axis=1))
-            columns |= {f"{prefix}p_{mode}": p for mode, p in zip(self.modes, probabilities.T, strict=True)}
+            columns |= {f"{prefix}p_{mode}": p for mode, p in zip(names, probabilities.T, strict=True)}
         return pa.table(columns)
 
 
 def outlook(
     model: Model, answers: np.ndarray, weights: np.ndarray | None, scenarios: Sequence[Scenario]
 ) -> Outlook:
-    changed = (scenario.applied_to(answers) for scenario in scenarios)
-    probabilities = np.array([model.probabilities(answers), *map(model.probabilities, changed)])
-    return Outlook(
-        model.modes, scenarios, probabilities, np.array([shares(one, weights) for one in probabilities])
-    )
+    probabilities = np.zeros((1 + len(scenarios), len(answers), len(model.modes)))
+    moves = {}
+    for name in MEMBERS if scenarios else model.weights:
+        own = np.array(
+            [
+                model.probabilities(answers, name),
+                *(model.probabilities(one.applied_to(answers), name) for one in scenarios),
+            ]
+        )
+        probabilities += model.weights.get(name, 0) * own
+        moves[name] = shares(own - own[0], weights)[1:]
+    return Outlook(model.modes, scenarios, probabilities, shares(probabilities, weights), moves)

@@ -1,12 +1,10 @@
 """The report of `modes fit`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from models.modes.contest import MEMBERS
 from models.modes.logit import coefficients
 from models.modes.scores import FOLDS, accuracies, confusion, shares
 from models.modes.sensitivity import accuracy_lost
@@ -64,11 +62,7 @@ def _bars(report: Report, names: Sequence[str], series: dict[str, np.ndarray], u
 
 
 def _what_if(report: Report, study: Study, ahead: Outlook) -> None:
-    survey, moves = study.survey, {study.saved: ahead.moves}
-    for name in MEMBERS:
-        if name != study.saved:
-            alone = replace(study.model, weights={name: 1.0})
-            moves[name] = outlook(alone, survey.answers, survey.weights, ahead.scenarios).moves
+    survey, moves = study.survey, {study.saved: ahead.moves} | ahead.moves_by_member
     report.heading("What if")
     _table(report, ahead.rows())
     report.note(
@@ -93,7 +87,10 @@ def _scores(report: Report, study: Study) -> None:
     report.heading("Mode shares")
     found = {"surveyed": np.eye(len(modes))[survey.chosen]} | held_out
     by_model = {name: shares(one, survey.weights) for name, one in found.items()}
-    report.table(["Per cent", *modes], [[name, *values.tolist()] for name, values in by_model.items()])
+    report.table(
+        ["Per cent", *(f"Mode {mode}" for mode in modes)],
+        [[name, *values.tolist()] for name, values in by_model.items()],
+    )
 
     report.heading(f"Confusion matrix of {study.saved}")
     counts = confusion(held_out[study.saved], survey.chosen).tolist()

@@ -13,7 +13,7 @@ from streams.reading.files import simplified
 
 _AMOUNT = r"[+\-−]\s*\d*[.,]?\d+"
 _CHANGE = re.compile(
-    rf"\s*(?P<columns>[^=]+?)\s*(?:=\s*(?P<value>(?:[^,;]|(?<=\d),(?=\d))+?)|(?P<amount>{_AMOUNT})\s*(?P<percent>%)?)"
+    rf"\s*(?P<columns>[^=]+?)\s*(?:=\s*(?P<value>(?:[^,;]|(?<=\d),(?=\d))+)|(?P<amount>{_AMOUNT})\s*(?P<percent>%)?)"
     r"\s*(?:[,;]|$)"
 )
 FAR_SHARE = 0.05
@@ -85,7 +85,7 @@ def _change(found: re.Match, at: int, variable: Variable) -> Change:
                 f'--what-if can only set {variable.name} to a category. After "=", put one of {names}.'
             )
         return Change(at, None, keys.index(cells.key(found["value"])))
-    written = found["value"] or found["amount"].replace(" ", "")
+    written = (found["value"] or found["amount"]).replace(" ", "")
     (amount,) = cells.numbers([written], "," if "," in written else ".")
     if np.isnan(amount) or "%" in written or re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", written):
         raise UserError(

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from models.modes.contest import BLEND, Contest, hold_contest
 from models.modes.scores import score
 from models.modes.variables import inputs_of
@@ -30,14 +32,7 @@ class Study:
         rows: Rows = [["Model", "Log loss", "Accuracy", *(f"Mode {mode}" for mode in self.model.modes)]]
         for name, held_out in self.contest.held_out.items():
             scores = score(held_out, self.survey.chosen, self.contest.folds)
-            pairs = zip(scores.accuracy, scores.spread, strict=True)
-            rows.append(
-                [
-                    name,
-                    f"{scores.log_loss:.3f}",
-                    *(f"{a:.1f} ± {s:.1f}".removesuffix(" ± nan") for a, s in pairs),
-                ]
-            )
+            rows.append([name, f"{scores.log_loss:.3f}", *map(_with_spread, scores.accuracy, scores.spread)])
         return rows
 
 
@@ -60,3 +55,7 @@ def study(
         contest.weights(saved),
     )
     return Study(survey, contest, saved, model)
+
+
+def _with_spread(accuracy: float, spread: float) -> str:
+    return f"{accuracy:.1f}" if np.isnan(spread) else f"{accuracy:.1f} ± {spread:.1f}"

@@ -84,7 +84,7 @@ def _modes(sheet: Sheet, target: Column, notes: list[str]) -> tuple[list[str], n
             f"{sheet.path}: {target.name} has {len(names):,} different values, and a model takes 2 to "
             f"{MOST_MODES} modes. Check --target."
         )
-    order = np.lexsort([[cells.key(name) for name in names], cells.numbers(names, ".")])
+    order = np.lexsort([np.array([cells.key(name) for name in names]), cells.numbers(names, ".")])
     for name, count in zip(names, np.bincount(index), strict=True):
         if count < FEW_ROWS:
             notes.append(
