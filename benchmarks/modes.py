@@ -19,19 +19,15 @@ from streams.modes.study import study
 from streams.modes.survey import read_survey
 from streams.modes.travellers import read_travellers
 
-ROLES = {
-    "optima": Roles("Choice", "ID"),
-    "london": Roles("travel_mode", "household_id"),
-    "swissmetro": Roles("CHOICE", "ID", unknown={"CHOICE": ["0"]}),
-}
+ROLES = {"optima": Roles("Choice", "ID"), "london": Roles("travel_mode", "household_id")}
 LARGE_ROWS = 30_000
 
 
 def split(name: str, data: Path, scratch: Path) -> tuple[Path, Path]:
-    """Optima's is published. Of the others, three groups in ten are held out, by their number."""
+    """Optima's is published. Of London, three households in ten are held out, by their number."""
     if name == "optima":
         return data / "optima-train.csv", data / "optima-test.csv"
-    table = pd.read_csv(data / "london.csv") if name == "london" else pd.read_table(data / "swissmetro.dat")
+    table = pd.read_csv(data / "london.csv")
     testing = table[ROLES[name].group] % 10 < 3
     table[~testing].to_csv(scratch / "train.csv", index=False)
     table[testing].to_csv(scratch / "test.csv", index=False)

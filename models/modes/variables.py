@@ -41,7 +41,7 @@ class Category(msgspec.Struct, frozen=True, tag=True):
     @classmethod
     def of(cls, name: str, categories: list[str], answers: np.ndarray) -> "Category":
         common = int((np.bincount(answers) >= LEAST_CATEGORY_ROWS).sum())
-        return cls(name, categories, min(common, MOST_CATEGORIES))
+        return cls(name, categories, min(common, MOST_CATEGORIES) or 1)
 
     @property
     def labels(self) -> list[str]:

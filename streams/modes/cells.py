@@ -20,7 +20,7 @@ _NUMBER = {
 def key(text: str) -> str:
     """The same for two spellings of one answer, such as "Bus " and "bus", or 2 and 2.0. A blank's is ""."""
     folded = _folded(text)
-    return "" if _BLANK.fullmatch(folded) else re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded)
+    return "" if _BLANK.fullmatch(folded) else re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", folded)
 
 
 def numbers(texts: Sequence[str], mark: str) -> np.ndarray:

@@ -53,7 +53,7 @@ class Outlook:
     def table(self) -> pa.Table:
         numbered = all(mode.isdecimal() and len(mode) < 10 and str(int(mode)) == mode for mode in self.modes)
         modes = pa.array([int(mode) for mode in self.modes] if numbered else self.modes)
-        names = [re.sub(r'[,"\r\n]', "", mode) for mode in self.modes]  # a CSV header is not quoted
+        names = [re.sub(r'[,"\r\n]', "_", mode) for mode in self.modes]  # a CSV header is not quoted
         columns = {}
         for number, probabilities in enumerate(self.probabilities):
             prefix = f"if{number}_" if number else ""

@@ -10,17 +10,19 @@ _IDENTIFIER = re.compile(
     r"|^(no\.?|index|row|serial|respondent|household|person|unnamed.*)$)|[a-z0-9]I[dD]$|[^\x00-\x7f]ID$|编号|序号|編號"
 )
 ROWS_PER_IDENTIFIER = 50  # with more, a column such as purpose_id is a variable
+LONGEST_SCALE = 120  # a file sorted by age is not numbered by it
 LEAK_BINS = 32
 LEAK_ROWS = 20
 LEAK_ERRORS = 0.05  # as a share of those made without the column
 
 
 def is_identifier(name: str, values: np.ndarray) -> bool:
-    """By its name, or because it numbers the rows. `values` are numbers, or the positions of categories."""
+    """By its name, or because it numbers the rows or runs of them. A category counts by its position."""
     count = len(np.unique(values))
     if _IDENTIFIER.search(name):
         return count * ROWS_PER_IDENTIFIER >= len(values) and count >= 10
-    return count == len(values) and not (values % 1).any() and np.ptp(values) < 1.2 * count
+    serial = not (values % 1).any() and np.ptp(values) < 1.2 * count
+    return bool(serial and (count == len(values) or (count > LONGEST_SCALE and (np.diff(values) >= 0).all())))
 
 
 def copies_the_mode(answers: np.ndarray, chosen: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from models.modes.scores import FOLDS
 from models.modes.variables import Variable
 from streams.errors import UserError
 from streams.modes import cells
-from streams.modes.roles import Roles, Sorter
+from streams.modes.roles import NO_ANSWER_CODES, Roles, Sorter
 from streams.modes.sheet import Column, Sheet, read_sheet, rows_of
 
 LEAST_ROWS, MOST_ROWS = 30, 100_000
@@ -86,11 +86,11 @@ def _modes(sheet: Sheet, target: Column, notes: list[str]) -> tuple[list[str], n
         )
     order = np.lexsort([np.array([cells.key(name) for name in names]), cells.numbers(names, ".")])
     for name, count in zip(names, np.bincount(index), strict=True):
+        advice = f'If it means "not known", add --unknown "{target.name}={name}".'
         if count < FEW_ROWS:
-            notes.append(
-                f"Mode {name} has only {count} of the rows, so its figures are rough. "
-                f'If it means "not known", add --unknown "{target.name}={name}".'
-            )
+            notes.append(f"Mode {name} has only {count} of the rows, so its figures are rough. {advice}")
+        elif name in map(str, NO_ANSWER_CODES):
+            notes.append(f"{name} counts as a mode. {advice}")
     return [names[at] for at in order], order.argsort()[index]
 
 

@@ -155,7 +155,7 @@ def test_a_small_survey_with_a_mode_of_one_row_and_odd_names_is_fitted(options):
     assert "Mode 渡轮 has only 1 of the rows" in said
     assert "<b>own" not in Path("small.html").read_text()
     assert load(Path("small.model")).weights == {"trees" if "trees" in options else "ls-svm": 1}
-    assert list(predict("small.model", NEW)[0]) == ["mode", "p_bus", "p_car <b>own</b>", "p_渡轮"]
+    assert list(predict("small.model", NEW)[0]) == ["mode", "p_bus", "p_car_ <b>own</b>", "p_渡轮"]
 
 
 def test_swissmetro_is_read_as_it_is(data):

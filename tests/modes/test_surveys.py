@@ -81,6 +81,11 @@ def test_the_user_can_say_what_means_unknown_and_which_numbers_are_codes():
     assert survey.variables[-1].categories == ["0", "1", "2"]
 
 
+def test_a_column_that_numbers_the_households_is_the_group_whatever_its_name():
+    survey = read(simulated(300).rename(columns={"household_id": "SAMPN"}))
+    assert (len(survey.variables), survey.groups.max()) == (4, 149)
+
+
 def test_identifiers_and_copies_of_the_mode_are_left_out_and_named_unless_kept():
     table = SURVEY.assign(
         n=np.arange(120) + 1,
