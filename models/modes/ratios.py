@@ -21,13 +21,16 @@ class Ratios:
         return np.hstack([inputs, above / below])
 
 
+def is_amount(values: np.ndarray) -> bool:
+    """Such as a time or a cost, of which a percentage makes sense."""
+    return bool(not (values < 0).any() and len(np.unique(values)) > LEAST_VALUES)
+
+
 def fit_ratios(inputs: np.ndarray, chosen: np.ndarray) -> Ratios:
     """Among the amounts that matter most."""
     scaling = fit_scaling("log", inputs, chosen)
     ranking = np.argsort(-scaling(inputs).std(axis=0), kind="stable")
-    amounts = [
-        at for at in ranking if inputs[:, at].min() >= 0 and len(np.unique(inputs[:, at])) > LEAST_VALUES
-    ]
+    amounts = [at for at in ranking if is_amount(inputs[:, at])]
     return Ratios(
         np.array(list(combinations(amounts[:COMPARED], 2)), int).reshape(-1, 2), scaling.typical / 20
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from models.modes.logit import coefficients
+from models.modes.ratios import is_amount
 from models.modes.scores import FOLDS, accuracies, confusion, shares
 from models.modes.sensitivity import accuracy_lost
 from models.modes.variables import Number, inputs_of
@@ -23,6 +24,7 @@ PLOTTED_VARIABLES = 15
 def write_report(path: Path, study: Study, ahead: Outlook, notes: Sequence[str]) -> None:
     survey = study.survey
     held_out = study.contest.held_out[study.saved]
+    commonest = np.bincount(survey.chosen).max() / len(survey.chosen)
     report = Report("Mode choice", f"{survey.roles.target} in {survey.path.name}. {study.verdict}")
     report.figures(
         {
@@ -30,9 +32,7 @@ def write_report(path: Path, study: Study, ahead: Outlook, notes: Sequence[str])
             "Groups": int(survey.groups.max()) + 1,
             "Variables": len(survey.variables),
             "Accuracy, %": float(accuracies(held_out, survey.chosen)[0]),
-            "Always the commonest mode, %": float(
-                100 * np.bincount(survey.chosen).max() / len(survey.chosen)
-            ),
+            "Always the commonest mode, %": float(100 * commonest),
         }
     )
     for note in notes:
@@ -42,7 +42,7 @@ def write_report(path: Path, study: Study, ahead: Outlook, notes: Sequence[str])
     _scores(report, study)
     lost = accuracy_lost(study.contest, study.model.weights, survey.variables, survey.answers, survey.chosen)
     ranking = np.argsort(-lost[:, 0], kind="stable").tolist()
-    _effects(report, study, lost, ranking, _logit_rows(study))
+    _effects(report, study, lost, ranking)
     _curves(report, study, ranking)
     _search(report, study)
     report.write(path)
@@ -122,10 +122,8 @@ def _coefficient(value: float, error: float, p_value: float) -> tuple[str, str]:
     return f"{value:+.3g} ± {error:.2g}", f"{p_value:.3f} {stars}".replace("0.000", "< 0.001")
 
 
-def _effects(
-    report: Report, study: Study, lost: np.ndarray, ranking: list[int], logit: tuple[Rows, str, list[bool]]
-) -> None:
-    rows, reference, significant = logit
+def _effects(report: Report, study: Study, lost: np.ndarray, ranking: list[int]) -> None:
+    rows, reference, significant = _logit_rows(study)
     names = [variable.name for variable in study.survey.variables]
     kinds = ["Overall", *(f"Mode {mode}" for mode in study.model.modes)]
     report.heading("What the accuracy rests on")
@@ -134,12 +132,8 @@ def _effects(
         "Variables that stand in for each other, such as distance and time, share the credit."
     )
     top = ranking[:PLOTTED_VARIABLES]
-    _bars(
-        report,
-        [names[at] for at in top],
-        dict(zip(kinds, np.nan_to_num(lost[top].T), strict=True)),
-        "Points lost",
-    )
+    plotted = dict(zip(kinds, np.nan_to_num(lost[top].T), strict=True))
+    _bars(report, [names[at] for at in top], plotted, "Points lost")
     report.table(
         ["Variable", *kinds, "Significant in logit"],
         [[names[at], *lost[at].tolist(), significant[at]] for at in ranking],
@@ -157,13 +151,7 @@ def _curves(report: Report, study: Study, ranking: list[int]) -> None:
     counted = np.arange(len(survey.chosen)) if survey.weights is None else np.flatnonzero(survey.weights)
     rows = np.random.default_rng(0).permutation(counted)[:CURVE_ROWS]
     answers, weights = survey.answers[rows], None if survey.weights is None else survey.weights[rows]
-    amounts = [
-        at
-        for at in ranking
-        if isinstance(one := survey.variables[at], Number)
-        and one.low >= 0
-        and len(np.unique(answers[:, at])) > 12
-    ]
+    amounts = [at for at in ranking if isinstance(survey.variables[at], Number) and is_amount(answers[:, at])]
     for at in amounts[:CURVES]:
         scenarios = [Scenario("", survey.variables, [Change(at, 1 + by / 100, 0)]) for by in CURVE_PERCENTS]
         moves = outlook(study.model, answers, weights, scenarios).moves.round(2)

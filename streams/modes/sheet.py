@@ -37,6 +37,12 @@ class Column:
         return {mark: values for mark, values in both.items() if np.isfinite(values).sum() == most}
 
     @property
+    def decimal_mark(self) -> str:
+        """Where the column is all numbers, and shows which mark it uses."""
+        (mark, values), *others = self.readings.items()
+        return mark if not others and np.isfinite(values[self.keys != ""]).all() else ""
+
+    @property
     def blank(self) -> np.ndarray:
         return (self.keys == "")[self.index]
 
@@ -80,15 +86,12 @@ class Sheet:
         first, last = next(iter(readings.values())), next(reversed(readings.values()))
         if len(readings) == 1 or np.array_equal(first, last, equal_nan=True):
             return first[column.index]
-        marks = {mark for other in self.columns if len(other.readings) == 1 for mark in other.readings}
+        marks = {other.decimal_mark for other in self.columns} - {""}
         if len(marks) == 1:
             return readings[marks.pop()][column.index]
-        doubtful = np.array(["," in text or "," in marks for text in column.texts]) & (
-            np.abs(first - last) > 0
-        )
-        self.refuse(
-            column, doubtful[column.index], "which may be thousands or a fraction", "Write it plainly"
-        )
+        suspect = np.array(["," in text or "," in marks for text in column.texts])
+        doubtful = (suspect & (np.abs(first - last) > 0))[column.index]
+        self.refuse(column, doubtful, "which may be thousands or a fraction", "Write it as 1234 or 1.2340")
         return first[column.index]
 
     def refuse(self, column: Column, bad: np.ndarray, problem: str, fix: str) -> None:
@@ -121,10 +124,9 @@ def read_sheet(path: Path, required: Sequence[str], unknown: Unknown, most_rows:
             index, texts = distinct(pa.concat_arrays([as_text(part[name]) for part in parts]))
         except pa.ArrowException:
             raise UserError(f"{path}: column {name} holds neither numbers nor text. Remove it.") from None
-        own = (
-            codes for where, codes in unknown.items() if simplified(where) in (EVERY_COLUMN, simplified(name))
-        )
-        blanks = {"", *(cells.key(code) for codes in own for code in codes)}
+        places = EVERY_COLUMN, simplified(name)
+        codes = [code for place in unknown if simplified(place) in places for code in unknown[place]]
+        blanks = {"", *map(cells.key, codes)}
         return Column(name.strip(), index, ["" if cells.key(text) in blanks else text for text in texts])
 
     return Sheet(path, np.concatenate(rows), [column(name) for name in parts[0]])

@@ -139,6 +139,12 @@ def test_a_model_is_the_same_after_saving_and_knows_what_its_accuracy_rests_on()
     assert (lost[:, 0] > 5).tolist() == [True, False, False, True]
 
 
+def test_one_seed_gives_one_model():
+    for name in ("first", "second"):
+        save(studied(simulated(60), seed=7).model, Path(name))
+    assert Path("first").read_bytes() == Path("second").read_bytes()
+
+
 def test_households_that_repeat_a_random_choice_earn_no_accuracy():
     table = simulated(200).assign(mode=np.random.default_rng(0).choice(["bus", "car"], 200))
     found = studied(table[::2].loc[lambda rows: rows.index.repeat(3)])
