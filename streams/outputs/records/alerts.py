@@ -12,6 +12,7 @@ Severity = Literal["warning", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Change = Literal["opened", "escalated", "acknowledged", "silenced", "held", "reissued", "resolved"]
 Measure = Literal["entries", "exits"]
+PAIR_KINDS = ("od_surge", "overload", "od_hot", "bot_storm")
 
 
 class Share(msgspec.Struct, frozen=True, gc=False):
@@ -37,20 +38,14 @@ class Alert(Record, kw_only=True):
     start: Annotated[Time, Meta(description="Since when; for a prediction, from when.")]
     end: Time | None
     raised_at: Time
-    reached: Annotated[dict[Severity, Time], Meta(description="When each level was reached.")] = field(
-        default_factory=dict
-    )
+    reached: Annotated[dict[Severity, Time], Meta(description="When each level was reached.")] = {}
     observed: Annotated[
         float, Meta(description="The count in the worst window; for a prediction, the forecast.")
     ]
     expected: Annotated[float, Meta(description="The usual count in that window; for `overload`, capacity.")]
     window_minutes: int | None
-    origins: Annotated[list[Share], Meta(description="Where most of the people come from.")] = field(
-        default_factory=list
-    )
-    destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = field(
-        default_factory=list
-    )
+    origins: Annotated[list[Share], Meta(description="Where most of the people come from.")] = []
+    destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = []
     detail: Annotated[str | None, Meta(description="What else is known, such as a fault's cause.")] = None
     revision: Revision
     stale: Annotated[bool, Meta(description="Found while catching up on old events: notify nobody.")]
@@ -66,6 +61,11 @@ class Alert(Record, kw_only=True):
         return SEVERITIES.index(self.severity)
 
     @property
+    def ends(self) -> list[str]:
+        """Those of a subject that is an OD or a section; otherwise just the subject."""
+        ends = self.subject.split(">")
+        return ends if self.kind in PAIR_KINDS and len(ends) == 2 else [self.subject]
+
+    @property
     def places(self) -> set[str]:
-        """The subject, and the ends of one that is an OD or a section."""
-        return {self.subject, *self.subject.split(">")}
+        return {self.subject, *self.ends}

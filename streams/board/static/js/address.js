@@ -1,0 +1,43 @@
+// Every view, and everything chosen in it, has an address of its own.
+
+import { make } from "./dom.js";
+import { partName } from "./words.js";
+
+export const parameter = (name) => new URLSearchParams(location.search).get(name);
+
+/** A look at the past carries over from view to view. */
+export function addressOf(path, parameters = {}) {
+  const given = Object.entries({ at: parameter("at"), ...parameters }).filter(([, value]) => value);
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export const thisAddressWith = (parameters) =>
+  addressOf(location.pathname, { ...Object.fromEntries(new URLSearchParams(location.search)), ...parameters });
+
+export function go(address) {
+  history.pushState(null, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+export const stationLink = (name) => make("a", { href: addressOf("/station", { name }), title: name }, name);
+export const pairLinks = (origin, destination) => [stationLink(origin), " → ", stationLink(destination)];
+
+const STATION_KINDS = ["surge", "predicted_surge", "drop", "feed_gap", "overload"];
+const PAIR_KINDS = ["od_surge", "overload", "od_hot", "bot_storm"];
+
+const endsOf = ({ kind, subject }) => (PAIR_KINDS.includes(kind) && subject.split(">").length === 2 ? subject.split(">") : [subject]);
+export const subjectName = (alert) => endsOf(alert).join(" → ");
+
+export function subjectLinks(alert) {
+  const [{ kind, subject, travel_date }, ends] = [alert, endsOf(alert)];
+  if (travel_date) return make("a", { href: addressOf("/railway", { od: subject, travel_date }) }, subjectName(alert));
+  if (ends.length === 2) return pairLinks(...ends);
+  return subject !== "network" && STATION_KINDS.includes(kind) ? stationLink(subject) : partName(subject.replace(/^line:/, ""));
+}
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([download], [target])");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+});
