@@ -48,8 +48,7 @@ def forecast_day(
         known = np.arange(trips.shape[0]) <= trips.shape[0] - unfinished - max(steps)
         return diags_array(known.astype(np.float32)) @ trips if past == day - timedelta(1) else trips
 
-    past = like_days(day, table.days, table.calendar)
-    usual = Usual(day, past, read, table.calendar, table.stations, table.slot_minutes)
+    usual = Usual(day, table.days, read, table.calendar, table.stations, table.slot_minutes)
     habits = Habits(usual, np.arange(table.stations))
     evidence, position = Evidence(habits), {slot: n for n, slot in enumerate(slots.tolist())}
     forecasts = np.zeros((*entries.shape, table.stations), np.float32)

@@ -13,7 +13,7 @@ from models.surge import is_surge
 RECENT, TODAY, CROWD = range(3)
 HALF_LIFE_MINUTES = np.array([30, 200, 45], np.float32)
 # Each sign of where people are going today: the trips at which it is half believed, and its exponent.
-RECENT_PAIR, RECENT_DESTINATION = (100.0, 0.4), (300.0, 0.25)
+RECENT_PAIR, RECENT_DESTINATION = (150.0, 0.4), (300.0, 0.35)
 TODAYS_PAIR, WAY_BACK = (80.0, 0.24), (30.0, 0.1)
 NEW_STATION_DOUBT = 2.0
 CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z = 1.5, 30, 2.5, 4.0
@@ -28,6 +28,7 @@ class Habits:
         self._usual, self._at, self._held = usual, at, dict[int, np.ndarray]()
         self.slot_minutes, self.known = usual.slot_minutes, (at >= 0) & usual.known[at]
         self.new_pairs = ~np.outer(self.known, self.known)
+        self.fickleness = usual.fickleness[at].take(at, 1)
         self._entries = np.where(self.known, usual.entries[:, at], np.float32(np.nan))
 
     def entries(self, slot: int) -> np.ndarray:
@@ -89,14 +90,14 @@ class Evidence:
 
     def destinations(self) -> "Destinations":
         seen, expected = self._seen, self._expected
-        tilt = np.ones_like(seen[TODAY])
+        doubt, weight = RECENT_DESTINATION
+        tilt = ratio(seen[RECENT].sum(0), expected[RECENT].sum(0), doubt) ** weight
         for (doubt, weight), these, those in (
             (RECENT_PAIR, seen[RECENT], expected[RECENT]),
-            (RECENT_DESTINATION, seen[RECENT].sum(0), expected[RECENT].sum(0)),
             (TODAYS_PAIR, seen[TODAY], expected[TODAY]),
             (WAY_BACK, seen[TODAY].T, expected[TODAY].T),
         ):
-            tilt *= ratio(these, those, doubt) ** weight
+            tilt = tilt * ratio(these, those, doubt) ** (weight * self.habits.fickleness)
         if not self.habits.known.all():  # with no habit to go by, today is believed in full
             appeal = ratio(seen[TODAY].sum(0), expected[TODAY].sum(0), NEW_STATION_DOUBT)
             learnt = appeal * ratio(seen[TODAY], expected[TODAY] * appeal, NEW_STATION_DOUBT)

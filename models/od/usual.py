@@ -1,7 +1,8 @@
 """Where each origin's passengers usually go at each time of day, from the like days before."""
 
-from collections.abc import Callable, Iterable
-from datetime import date
+from collections.abc import Callable, Collection, Iterable
+from datetime import date, timedelta
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -13,15 +14,16 @@ from models.forecast.series import DAY_MINUTES, median_of_days
 Day: TypeAlias = csr_array  # trips as [slot of entry, origin * stations + destination]
 
 LIKE_DAYS, MEDIAN_DAYS = 15, 5
-HALF_LIFE_DAYS, SAME_WEEKDAY_WEIGHT = 10, 1.5
+HALF_LIFE_DAYS = 10
 CROWDED = 1.5  # times its median, past which an origin's slot says less and less about ordinary days
 # Ever narrower windows of the day, in minutes, each with the trips at which it outweighs the wider one.
 WINDOWS = ((90, 10.0), (30, 10.0), (5, 50.0))
 ECHO_MINUTES = 45
-# How much of one day's departure from the usual comes back: by pair at this time of day, by destination
-# at this time of day, and by pair over the whole day.
-LAST_DAY_ECHO, LAST_WEEK_ECHO = (0.05, 0.15, 0.17), (0.24, 0.7, 0.0)
-ECHO_DOUBT = (70.0, 300.0, 50.0)
+# How much of one day's departure from the usual comes back: the trips at which it is half believed, and
+# its exponent. Last week's is taken at the same time of day, and the others over the whole day.
+LAST_WEEK_ECHO, LAST_WEEK_DESTINATION_ECHO = (50.0, 0.24), (600.0, 0.7)
+LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (50.0, 0.2), (200.0, 0.25), 4
+STEADY_VARIANCE, VARIANCE_DOUBT, FICKLE_POWER = 0.003, 500.0, 0.25
 
 
 def like_days(day: date, known: Iterable[date], calendar: Calendar) -> list[date]:
@@ -48,13 +50,14 @@ class Usual:
     def __init__(
         self,
         day: date,
-        past: list[date],
+        known: Collection[date],
         read: Callable[[date], Day],
         calendar: Calendar,
         stations: int,
         slot_minutes: int,
     ) -> None:
         self.stations, self.slot_minutes, self.slots = stations, slot_minutes, DAY_MINUTES // slot_minutes
+        past = like_days(day, known, calendar)
         typical = np.full((self.slots, stations), np.nan, np.float32)
         if past:
             typical = median_of_days(np.array([self._entries_of(read(one)) for one in past[:MEDIAN_DAYS]]))
@@ -63,26 +66,28 @@ class Usual:
         self.entries = np.full_like(typical, np.nan) if borrowed else typical
 
         self._trips: np.ndarray = np.zeros((self.slots, stations**2), np.float32)
-        echoes = []
-        for one in past:
+        self._last_week: Day | None = None
+        totals = np.zeros((len(past), stations, stations), np.float32)
+        for one, total in zip(past, totals, strict=True):
             trips, age = self._without_crowds(read(one), typical), (past[0] - one).days
-            same_weekday = one.weekday() == day.weekday()
-            weight = 0.5 ** (age / HALF_LIFE_DAYS) * (SAME_WEEKDAY_WEIGHT if same_weekday else 1)
-            for slot, (start, end) in enumerate(zip(trips.indptr, trips.indptr[1:], strict=False)):
+            weight = 0.5 ** (age / HALF_LIFE_DAYS)
+            for slot, (start, end) in enumerate(pairwise(trips.indptr)):
                 self._trips[slot, trips.indices[start:end]] += np.float32(weight) * trips.data[start:end]
-            if one == past[0]:
-                echoes.append((trips, LAST_DAY_ECHO))
+            total[:] = self._by_pair(trips)
             if (day - one).days == 7:
-                echoes.append((trips, LAST_WEEK_ECHO))
+                self._last_week = trips
 
-        by_pair = self._trips.sum(0).reshape(stations, stations)
+        by_pair = self._by_pair(self._trips)
         self.known = by_pair.any(0) | by_pair.any(1)
+        self.fickleness = _fickleness(totals)
         self._all_day = as_shares(by_pair + 0.1 * stations * as_shares(by_pair.sum(0) + 1))
-        self._echoes = [(trips, weights[:2]) for trips, weights in echoes]
-        self._all_day_echo = np.ones_like(self._all_day)
-        for trips, weights in echoes:
-            seen = trips.sum(0).reshape(stations, stations)
-            self._all_day_echo *= ratio(seen, _like(seen, self._all_day), ECHO_DOUBT[2]) ** weights[2]
+        self._trend = np.ones_like(self._all_day)
+        if past:
+            self._trend *= self._echo(totals[0], self._all_day, LAST_DAY_ECHO)
+        if (eve := day - timedelta(1)) in known and eve not in past:
+            if before := like_days(eve, known, calendar)[:EVE_LIKE_DAYS]:
+                shares = as_shares(sum(self._by_pair(read(one)) for one in before))
+                self._trend *= self._echo(self._by_pair(read(eve)), shares, UNLIKE_EVE_ECHO)
 
     def shares(self, slot: int) -> np.ndarray:
         """[origin, destination]"""
@@ -91,14 +96,20 @@ class Usual:
             seen = self._around(self._trips, slot, minutes)
             shares = as_shares(shares * ratio(seen.sum(0), _like(seen, shares).sum(0), doubt))
             shares = as_shares(shares * ratio(seen, _like(seen, shares), doubt))
-        echoed = shares * self._all_day_echo
-        around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
-        for trips, (by_pair, by_destination) in self._echoes:
-            seen = self._around(trips, slot, ECHO_MINUTES)
-            expected = _like(seen, around)
-            echoed *= ratio(seen, expected, ECHO_DOUBT[0]) ** by_pair
-            echoed *= ratio(seen.sum(0), expected.sum(0), ECHO_DOUBT[1]) ** by_destination
-        return as_shares(echoed)
+        shares *= self._trend
+        if self._last_week is not None:
+            seen = self._around(self._last_week, slot, ECHO_MINUTES)
+            around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
+            doubt, weight = LAST_WEEK_DESTINATION_ECHO
+            shares *= ratio(seen.sum(0), _like(seen, around).sum(0), doubt) ** weight
+            shares *= self._echo(seen, around, LAST_WEEK_ECHO)
+        return as_shares(shares)
+
+    def _echo(self, seen: np.ndarray, shares: np.ndarray, strength: tuple[float, float]) -> np.ndarray:
+        return ratio(seen, _like(seen, shares), strength[0]) ** (strength[1] * self.fickleness)
+
+    def _by_pair(self, trips: Day | np.ndarray) -> np.ndarray:
+        return trips.sum(0).reshape(self.stations, self.stations)
 
     def _around(self, trips: Day | np.ndarray, slot: int, minutes: int) -> np.ndarray:
         """The trips near a slot, under a bell curve that `minutes` is the standard deviation of."""
@@ -124,3 +135,20 @@ class Usual:
 def _like(seen: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """As many trips from each origin as were seen, but divided by `shares`."""
     return seen.sum(1, keepdims=True) * shares
+
+
+def _fickleness(totals: np.ndarray) -> np.ndarray:
+    """Around 1: how much each pair's share has swung over `totals[day, origin, destination]`, beyond chance.
+
+    Commuters' pairs keep their share whatever one day showed, but a railway terminus's follow the news.
+    """
+    shares = as_shares(totals.sum(0))
+    swing, size = np.zeros((2, *shares.shape), np.float32)
+    for seen in totals:
+        expected = _like(seen, shares)
+        swing += (seen - expected) ** 2 - expected * (1 - 1 / len(totals))
+        size += expected**2
+    doubt = VARIANCE_DOUBT**2
+    of_destination = np.maximum((swing.sum(0) + doubt * STEADY_VARIANCE) / (size.sum(0) + doubt), 0)
+    variance = (swing + doubt * of_destination) / (size + doubt)
+    return np.clip(variance / STEADY_VARIANCE, 0.25, 8) ** FICKLE_POWER

@@ -117,8 +117,8 @@ class LiveOd:
         """It has the history's stations too, so it need not be built again as each makes its first tap."""
         self._forget()  # or two days would be in memory at once
         calendar, history = calendar_of(self._settings.time), self._history
-        past = like_days(day, history.dates(), calendar)
+        past = like_days(day, known := history.dates(), calendar)
         of_history = history.stations(past[0]) if past else []
         names = list(dict.fromkeys([*self._books.places.stations, *of_history]))[:MOST_STATIONS]
-        usual = Usual(day, past, lambda one: history.matrix(one, names), calendar, len(names), SLOT_MINUTES)
+        usual = Usual(day, known, lambda one: history.matrix(one, names), calendar, len(names), SLOT_MINUTES)
         return usual, names
