@@ -18,6 +18,7 @@ TODAYS_PAIR, WAY_BACK = (80.0, 0.24), (30.0, 0.1)
 NEW_STATION_DOUBT = 2.0
 CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z = 1.5, 30, 2.5, 4.0
 CROWD_DOUBT, CROWD_DOUBT_SHARE = 30.0, 0.05  # people: so many, and such a share of the crowd
+EXTRAS_DOUBT, MOST_EXTRAS = 500.0, 0.2
 SLOTS_HELD = 24
 
 
@@ -42,6 +43,13 @@ class Habits:
             self._held = {near: one for near, one in self._held.items() if abs(near - slot) < SLOTS_HELD}
             self._held[slot] = as_shares(shares)
         return self._held[slot]
+
+    def with_extras(self, slot: int, entries: np.ndarray, part: float) -> np.ndarray:
+        """The slot's shares on a day this busy. A workday's extra passengers travel as people do on days off."""
+        shares, usual = self.shares(slot), self.entries(slot) * np.float32(part)
+        extra = 1 - ratio(np.nansum(usual), entries[np.isfinite(usual)].sum(), EXTRAS_DOUBT)
+        leisure = self._usual.leisure(slot % len(self._entries), self._at, shares)
+        return np.maximum(shares + np.clip(extra, -MOST_EXTRAS, MOST_EXTRAS) * (leisure - shares), shares / 2)
 
     def crowd(self, slot: int, entries: np.ndarray, part: float = 1) -> np.ndarray:
         """How many of each origin's `entries`, made in such a `part` of the slot, are a crowd."""
@@ -116,9 +124,14 @@ class Destinations:
     crowd_exposed: np.ndarray  # how many of the crowd would have been seen, had all gone there
     crowd_doubt: np.ndarray
 
-    def spread(self, slot: int, entries: np.ndarray, crowd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def spread(
+        self, slot: int, entries: np.ndarray, crowd: np.ndarray, part: float = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Entries as trips [origin, destination], and the crowds' part of them, a row for each crowd."""
-        shares, at = as_shares(self.habits.shares(slot) * self.tilt), np.flatnonzero(crowd)
+        shares, at = (
+            as_shares(self.habits.with_extras(slot, entries - crowd, part) * self.tilt),
+            np.flatnonzero(crowd),
+        )
         doubt = self.crowd_doubt[at]
         proven, guessed = np.array([self.crowd_seen[at], doubt * shares[at]]) / (
             self.crowd_exposed[at] + doubt

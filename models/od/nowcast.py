@@ -44,14 +44,13 @@ class Nowcast:
         self.taps, self.journeys, self.habits = taps, journeys, earlier.habits
         size, now = self.habits.slot_minutes, len(taps.entries)
         spans = [slice(start, start + size) for start in range(0, now, size)]
-        finished = taps.finished.sum(2)
+        parts, finished = [len(taps.entries[span]) / size for span in spans], taps.finished.sum(2)
         entries = np.maximum([taps.entries[span].sum(0) for span in spans], finished)
         ended, self.shown = zip(*map(self._chances, spans, entries), strict=True)
         lost = self._lost_share(entries, finished)
 
         evidence, crowds = earlier.copy(), []
-        for n, span in enumerate(spans):
-            part = len(taps.entries[span]) / size
+        for n, part in enumerate(parts):
             crowds.append(self.habits.crowd(taps.first_slot + n, entries[n], part))
             evidence.add(
                 taps.first_slot + n, taps.finished[n], entries[n], crowds[n], (1 - lost) * self.shown[n]
@@ -61,7 +60,7 @@ class Nowcast:
         self.trips, self.inside = taps.finished.copy(), np.zeros_like(taps.finished[0])
         self._crowds: list[_Crowds] = []
         for n, span in enumerate(spans):
-            prior, of_crowds = self.destinations.spread(taps.first_slot + n, entries[n], crowds[n])
+            prior, of_crowds = self.destinations.spread(taps.first_slot + n, entries[n], crowds[n], parts[n])
             unseen = prior * (1 - (1 - lost) * self.shown[n])
             scale = ((entries[n] - finished[n]) / np.maximum(unseen.sum(1), 1e-9))[:, None]
             self.trips[n] += unseen * scale
@@ -81,7 +80,7 @@ class Nowcast:
         for start in range(-(now % size), len(entries), size):
             slot, some = self.taps.first_slot + (now + start) // size, entries[max(start, 0) : start + size]
             crowd = self.habits.crowd(slot, some.sum(0), len(some) / size)
-            trips.append(self.destinations.spread(slot, some.sum(0), crowd)[0])
+            trips.append(self.destinations.spread(slot, some.sum(0), crowd, len(some) / size)[0])
         return np.array(trips)
 
     def crowd_exits(self, edges: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ ECHO_MINUTES = 45
 # How much of one day's departure from the usual comes back: the trips at which it is half believed, and
 # its exponent. Last week's is taken at the same time of day, and the others over the whole day.
 LAST_WEEK_ECHO, LAST_WEEK_DESTINATION_ECHO = (50.0, 0.24), (600.0, 0.7)
-LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (50.0, 0.2), (200.0, 0.25), 4
+LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (200.0, 0.3), (200.0, 0.25), 4
+DAYS_OFF, LEISURE_MINUTES, LEISURE_DOUBT = 4, 120, 50.0
 STEADY_VARIANCE, VARIANCE_DOUBT, FICKLE_POWER = 0.003, 500.0, 0.25
 
 
@@ -70,12 +71,17 @@ class Usual:
         totals = np.zeros((len(past), stations, stations), np.float32)
         for one, total in zip(past, totals, strict=True):
             trips, age = self._without_crowds(read(one), typical), (past[0] - one).days
-            weight = 0.5 ** (age / HALF_LIFE_DAYS)
-            for slot, (start, end) in enumerate(pairwise(trips.indptr)):
-                self._trips[slot, trips.indices[start:end]] += np.float32(weight) * trips.data[start:end]
+            _add(self._trips, np.arange(self.slots), trips, 0.5 ** (age / HALF_LIFE_DAYS))
             total[:] = self._by_pair(trips)
             if (day - one).days == 7:
                 self._last_week = trips
+
+        self._days_off = None
+        days_off = sorted(one for one in known if one < day and not calendar.is_workday(one))
+        if days_off and calendar.is_workday(day):
+            self._days_off = np.zeros((DAY_MINUTES // LEISURE_MINUTES, stations**2), np.float32)
+            for one in days_off[-DAYS_OFF:]:
+                _add(self._days_off, np.arange(self.slots) * slot_minutes // LEISURE_MINUTES, read(one), 1)
 
         by_pair = self._by_pair(self._trips)
         self.known = by_pair.any(0) | by_pair.any(1)
@@ -88,6 +94,14 @@ class Usual:
             if before := like_days(eve, known, calendar)[:EVE_LIKE_DAYS]:
                 shares = as_shares(sum(self._by_pair(read(one)) for one in before))
                 self._trend *= self._echo(self._by_pair(read(eve)), shares, UNLIKE_EVE_ECHO)
+
+    def leisure(self, slot: int, at: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Where people go then on days off, among the stations `at`. `shares` stand in where few have gone."""
+        if self._days_off is None:
+            return shares
+        seen = self._days_off[slot * self.slot_minutes // LEISURE_MINUTES]
+        seen = seen.reshape(self.stations, self.stations)[at].take(at, 1) * np.outer(at >= 0, at >= 0)
+        return as_shares(seen + LEISURE_DOUBT * shares)
 
     def shares(self, slot: int) -> np.ndarray:
         """[origin, destination]"""
@@ -130,6 +144,12 @@ class Usual:
         slots = np.arange(self.slots, dtype=np.int32).repeat(np.diff(trips.indptr))
         damped = trips.data * say[slots, trips.indices // self.stations].astype(np.float32)
         return csr_array((damped, trips.indices, trips.indptr), trips.shape)
+
+
+def _add(total: np.ndarray, rows: np.ndarray, trips: Day, weight: float) -> None:
+    """Each slot to its row of `total`, without making the whole day dense."""
+    for row, (start, end) in zip(rows, pairwise(trips.indptr), strict=True):
+        total[row, trips.indices[start:end]] += np.float32(weight) * trips.data[start:end]
 
 
 def _like(seen: np.ndarray, shares: np.ndarray) -> np.ndarray:
