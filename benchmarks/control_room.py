@@ -28,7 +28,7 @@ FORECAST_STEPS = 24
 
 @dataclass
 class Day:
-    date: date
+    service_day: date
     truth: np.ndarray  # rows of card, origin, destination, entry time, exit time
     taps: np.ndarray  # in order of arrival
     arrival_s: np.ndarray
@@ -43,6 +43,20 @@ class Day:
         taps["place"] = pc.index_in(events["station"], pa.array(trips.stations)).to_numpy()
         taps["direction"] = pc.equal(events["direction"], "out").to_numpy()
         return cls(day, trips.columns, taps, feed.arrival_s)
+
+    @classmethod
+    def clean(cls, scenario: Scenario, day: date) -> "Day":
+        """Each tap once and on time, and never as text, so that the largest days fit in memory."""
+        truth = scenario.trips(day).columns
+        taps = np.zeros((2, truth.shape[1]), TapDecoder.dtype)
+        taps["key"], taps["place"], taps["time"], taps["direction"] = (
+            mixed(truth[0]),
+            truth[1:3],
+            truth[3:],
+            [[0], [1]],
+        )
+        in_order = taps.take(taps["time"].argsort(axis=None))
+        return cls(day, truth, in_order, in_order["time"].astype(float))
 
     def trips(self, stations: int, since: int, until: int, ended_by: float = np.inf) -> np.ndarray:
         """[origin, destination] of those who entered between two minutes, and left before a third."""
@@ -75,8 +89,10 @@ class ControlRoom:
 
     def end(self, day: Day) -> None:
         self.feed(day, int(day.arrival_s[-1]) // 60 + 1)
-        self._flow_history.write(day.date, self.books.places.stations, self.books.station_counts(day.date))
-        self.live.archive(day.date)
+        self._flow_history.write(
+            day.service_day, self.books.places.stations, self.books.station_counts(day.service_day)
+        )
+        self.live.archive(day.service_day)
 
     def flow(self, closed: int) -> tuple[np.ndarray, Forecast]:
         """The day's reported counts, and the flow forecast with no trained network."""

@@ -10,7 +10,6 @@ from datetime import time as clock
 import numpy as np
 
 from benchmarks.control_room import ControlRoom, Day
-from benchmarks.tick import _taps
 from models.od.usual import LIKE_DAYS
 from streams.config import Settings
 from streams.history.od import OdHistory
@@ -38,7 +37,7 @@ def accuracy() -> None:
 
 
 def _score(room: ControlRoom, day: Day) -> None:
-    first = int(room.books.time.minutes_of(day.date)[0])
+    first = int(room.books.time.minutes_of(day.service_day)[0])
     errors, alerts, inside = defaultdict(list), dict[str, str](), []
     _, origin, destination, entry_s, exit_s = day.truth
     crowd = (origin == room.books.places.stations.index(STADIUM)) & (entry_s >= (first + 18 * 60) * 60)
@@ -79,25 +78,21 @@ def cost(stations: int = 500, trips: int = 12_500_000) -> None:
     scenario = Scenario(settings, city, trips, surges=[Surge(STADIUM, today, clock(17, 50), 3 * CROWD)])
     room = ControlRoom(settings, city.stations)
 
-    def simulated(day: date) -> Day:
-        taps = _taps(scenario.trips(day).columns)
-        return Day(day, np.zeros((5, 0)), taps, taps["time"].astype(float))
-
     def feed_hourly(day: Day, hours: int) -> int:
-        first = int(room.books.time.minutes_of(day.date)[0])
+        first = int(room.books.time.minutes_of(day.service_day)[0])
         for closed in range(first, first + hours * 60 + 1, 60):
             room.feed(day, closed)
             room.books.marks.closed = closed
             room.books.save()
         return closed
 
-    feed_hourly(day := simulated(today - timedelta(1)), 23)
+    feed_hourly(day := Day.clean(scenario, today - timedelta(1)), 23)
     room.end(day)
     history = OdHistory(room.shelf, settings.retention)
-    if stored := history.read(day.date):
+    if stored := history.read(day.service_day):
         for back in range(2, LIKE_DAYS * 7 // 5 + 1):
             history.write(today - timedelta(back), stored)
-    start = feed_hourly(day := simulated(today), 15)
+    start = feed_hourly(day := Day.clean(scenario, today), 15)
 
     def tick(closed: int) -> float:
         room.feed(day, closed)
@@ -115,7 +110,7 @@ def cost(stations: int = 500, trips: int = 12_500_000) -> None:
 
     print(f"The first tick after a restart at 18:00: {tick(start):.1f} s")
     ticks = [tick(start + minute) for minute in range(1, 31)]
-    print(f"A tick: median {np.median(ticks):.3f} s, worst {max(ticks):.3f} s", np.round(ticks, 2))
+    print(f"A tick: median {np.median(ticks):.3f} s, worst {max(ticks):.3f} s")
 
     room.feed(day, closed := start + 330)
     room.books.marks.closed = closed

@@ -9,7 +9,8 @@ from scipy.sparse import diags_array
 
 from models.calendar import Calendar
 from models.od.destinations import Evidence, Habits
-from models.od.usual import Day, Usual, as_shares, like_days
+from models.od.shares import as_shares
+from models.od.usual import Day, Usual, like_days
 
 UNFINISHED_MINUTES = 60  # of trips that began this lately, only each origin's total is known
 UNLIKELY_TRIPS, UNLIKELY_SHARE = 0.5, 0.03

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.od.usual import Usual, as_shares, ratio
+from models.od.shares import as_shares, ratio
+from models.od.usual import Usual
 from models.surge import is_surge
 
 RECENT, TODAY, CROWD = range(3)

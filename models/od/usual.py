@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from models.calendar import Calendar
 from models.forecast.series import DAY_MINUTES, median_of_days
+from models.od.shares import as_shares, fickleness, ratio, redivided
 
 Day: TypeAlias = csr_array  # trips as [slot of entry, origin * stations + destination]
 
@@ -24,7 +25,6 @@ ECHO_MINUTES = 45
 LAST_WEEK_ECHO, LAST_WEEK_DESTINATION_ECHO = (50.0, 0.24), (600.0, 0.7)
 LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (200.0, 0.3), (200.0, 0.25), 4
 DAYS_OFF, LEISURE_MINUTES, LEISURE_DOUBT = 4, 120, 50.0
-STEADY_VARIANCE, VARIANCE_DOUBT, FICKLE_POWER = 0.003, 500.0, 0.25
 
 
 def like_days(day: date, known: Iterable[date], calendar: Calendar) -> list[date]:
@@ -33,16 +33,6 @@ def like_days(day: date, known: Iterable[date], calendar: Calendar) -> list[date
     alike = [one for one in past if calendar.day_type(one) == own]
     days_off = [one for one in past if not calendar.is_workday(one)]
     return (alike or days_off or past)[:LIKE_DAYS]
-
-
-def as_shares(trips: np.ndarray) -> np.ndarray:
-    """Each origin's row scaled to a sum of 1."""
-    return trips / np.maximum(trips.sum(-1, keepdims=True), np.float32(1e-20))
-
-
-def ratio(seen: np.ndarray, expected: np.ndarray, doubt: float) -> np.ndarray:
-    """Near 1 until more than `doubt` trips have been seen or expected."""
-    return (seen + doubt) / (expected + doubt)
 
 
 class Usual:
@@ -61,7 +51,8 @@ class Usual:
         past = like_days(day, known, calendar)
         typical = np.full((self.slots, stations), np.nan, np.float32)
         if past:
-            typical = median_of_days(np.array([self._entries_of(read(one)) for one in past[:MEDIAN_DAYS]]))
+            by_day = [self._entries_of(read(one)) for one in past[:MEDIAN_DAYS]]
+            typical = median_of_days(np.array(by_day), lower=True)
         # [slot, origin]; NaN where no like day says. Unlike days lend their shares, but not their level.
         borrowed = bool(past) and calendar.day_type(past[0]) != calendar.day_type(day)
         self.entries = np.full_like(typical, np.nan) if borrowed else typical
@@ -76,30 +67,24 @@ class Usual:
             if (day - one).days == 7:
                 self._last_week = trips
 
-        self._days_off = None
-        days_off = sorted(one for one in known if one < day and not calendar.is_workday(one))
-        if days_off and calendar.is_workday(day):
-            self._days_off = np.zeros((DAY_MINUTES // LEISURE_MINUTES, stations**2), np.float32)
-            for one in days_off[-DAYS_OFF:]:
-                _add(self._days_off, np.arange(self.slots) * slot_minutes // LEISURE_MINUTES, read(one), 1)
-
         by_pair = self._by_pair(self._trips)
-        self.known = by_pair.any(0) | by_pair.any(1)
-        self.fickleness = _fickleness(totals)
+        self.known: np.ndarray = by_pair.any(0) | by_pair.any(1)
+        self.fickleness = fickleness(totals)
         self._all_day = as_shares(by_pair + 0.1 * stations * as_shares(by_pair.sum(0) + 1))
-        self._trend = np.ones_like(self._all_day)
-        if past:
-            self._trend *= self._echo(totals[0], self._all_day, LAST_DAY_ECHO)
-        if (eve := day - timedelta(1)) in known and eve not in past:
-            if before := like_days(eve, known, calendar)[:EVE_LIKE_DAYS]:
-                shares = as_shares(sum(self._by_pair(read(one)) for one in before))
-                self._trend *= self._echo(self._by_pair(read(eve)), shares, UNLIKE_EVE_ECHO)
+        self._trend = self._echo(totals[0], self._all_day, LAST_DAY_ECHO) if past else 1
+        eve = day - timedelta(1)
+        if eve in known and eve not in past and (before := like_days(eve, known, calendar)[:EVE_LIKE_DAYS]):
+            shares = as_shares(np.sum([self._by_pair(read(one)) for one in before], 0))
+            self._trend *= self._echo(self._by_pair(read(eve)), shares, UNLIKE_EVE_ECHO)
+
+        days_off = sorted(one for one in known if one < day and not calendar.is_workday(one))[-DAYS_OFF:]
+        self._leisure = self._by_hours(map(read, days_off)) if days_off and calendar.is_workday(day) else None
 
     def leisure(self, slot: int, at: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Where people go then on days off, among the stations `at`. `shares` stand in where few have gone."""
-        if self._days_off is None:
+        if self._leisure is None:
             return shares
-        seen = self._days_off[slot * self.slot_minutes // LEISURE_MINUTES]
+        seen = self._leisure[slot * self.slot_minutes // LEISURE_MINUTES]
         seen = seen.reshape(self.stations, self.stations)[at].take(at, 1) * np.outer(at >= 0, at >= 0)
         return as_shares(seen + LEISURE_DOUBT * shares)
 
@@ -108,19 +93,25 @@ class Usual:
         shares = self._all_day
         for minutes, doubt in WINDOWS:
             seen = self._around(self._trips, slot, minutes)
-            shares = as_shares(shares * ratio(seen.sum(0), _like(seen, shares).sum(0), doubt))
-            shares = as_shares(shares * ratio(seen, _like(seen, shares), doubt))
+            shares = as_shares(shares * ratio(seen.sum(0), redivided(seen, shares).sum(0), doubt))
+            shares = as_shares(shares * ratio(seen, redivided(seen, shares), doubt))
         shares *= self._trend
         if self._last_week is not None:
             seen = self._around(self._last_week, slot, ECHO_MINUTES)
             around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
             doubt, weight = LAST_WEEK_DESTINATION_ECHO
-            shares *= ratio(seen.sum(0), _like(seen, around).sum(0), doubt) ** weight
+            shares *= ratio(seen.sum(0), redivided(seen, around).sum(0), doubt) ** weight
             shares *= self._echo(seen, around, LAST_WEEK_ECHO)
         return as_shares(shares)
 
     def _echo(self, seen: np.ndarray, shares: np.ndarray, strength: tuple[float, float]) -> np.ndarray:
-        return ratio(seen, _like(seen, shares), strength[0]) ** (strength[1] * self.fickleness)
+        return ratio(seen, redivided(seen, shares), strength[0]) ** (strength[1] * self.fickleness)
+
+    def _by_hours(self, days: Iterable[Day]) -> np.ndarray:
+        total = np.zeros((DAY_MINUTES // LEISURE_MINUTES, self.stations**2), np.float32)
+        for trips in days:
+            _add(total, np.arange(self.slots) * self.slot_minutes // LEISURE_MINUTES, trips, 1)
+        return total
 
     def _by_pair(self, trips: Day | np.ndarray) -> np.ndarray:
         return trips.sum(0).reshape(self.stations, self.stations)
@@ -150,25 +141,3 @@ def _add(total: np.ndarray, rows: np.ndarray, trips: Day, weight: float) -> None
     """Each slot to its row of `total`, without making the whole day dense."""
     for row, (start, end) in zip(rows, pairwise(trips.indptr), strict=True):
         total[row, trips.indices[start:end]] += np.float32(weight) * trips.data[start:end]
-
-
-def _like(seen: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """As many trips from each origin as were seen, but divided by `shares`."""
-    return seen.sum(1, keepdims=True) * shares
-
-
-def _fickleness(totals: np.ndarray) -> np.ndarray:
-    """Around 1: how much each pair's share has swung over `totals[day, origin, destination]`, beyond chance.
-
-    Commuters' pairs keep their share whatever one day showed, but a railway terminus's follow the news.
-    """
-    shares = as_shares(totals.sum(0))
-    swing, size = np.zeros((2, *shares.shape), np.float32)
-    for seen in totals:
-        expected = _like(seen, shares)
-        swing += (seen - expected) ** 2 - expected * (1 - 1 / len(totals))
-        size += expected**2
-    doubt = VARIANCE_DOUBT**2
-    of_destination = np.maximum((swing.sum(0) + doubt * STEADY_VARIANCE) / (size.sum(0) + doubt), 0)
-    variance = (swing + doubt * of_destination) / (size + doubt)
-    return np.clip(variance / STEADY_VARIANCE, 0.25, 8) ** FICKLE_POWER

@@ -11,7 +11,7 @@ from models.forecast.backtest import backtest
 from models.forecast.history import History
 from models.forecast.model import Model
 from models.od.backtest import UNFINISHED_MINUTES, OdTable, forecast_day, without_unlikely
-from models.od.usual import ratio
+from models.od.shares import ratio
 from streams.analysis.od_result import OdResult, Scores
 from streams.config import Settings
 from streams.errors import UserError

@@ -52,7 +52,7 @@ class OdSurges:
             return
         finished = ledger.matrix(first) + ledger.matrix(first + 1)
         pairs = np.nonzero(finished >= proof)
-        estimate, usual, usually_shown = sum(np.array(self._in_slot(slot, pairs)) for slot in slots)
+        estimate, usual, usually_shown = np.sum([self._in_slot(slot, pairs) for slot in slots], 0)
         # Entries alone would put a crowd on its station's usual pairs. The exits must bear the estimate out.
         cautious = (estimate + finished[pairs]) / 2
         hot = is_surge(cautious, usual, rule.od_ratio, rule.od_trips, DISPERSION, UNUSUAL_Z)
