@@ -68,7 +68,7 @@ class Usual:
                 self._last_week = trips
 
         by_pair = self._by_pair(self._trips)
-        self.known: np.ndarray = by_pair.any(0) | by_pair.any(1)
+        self.known: np.ndarray = by_pair.sum(0) + by_pair.sum(1) > 0
         self.fickleness = fickleness(totals)
         self._all_day = as_shares(by_pair + 0.1 * stations * as_shares(by_pair.sum(0) + 1))
         self._trend = self._echo(totals[0], self._all_day, LAST_DAY_ECHO) if past else 1

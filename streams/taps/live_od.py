@@ -33,10 +33,11 @@ class LiveOd:
         self._history, self._timings = OdHistory(shelf, settings.retention), JourneyHistory(shelf)
         self._usual, self._today = lru_cache(1)(self._new_usual), lru_cache(1)(self._new_today)
         self._surges: OdSurges | None = None
-        self._pace, self._published_at = Pace(), 0
+        self._pace, self._published_at, self._judged_at = Pace(), 0, 0
 
     def now(self, closed: int, reported: np.ndarray, forecast: Forecast) -> OdNow | Withheld:
         """From the service day's `reported[minute, station, measure]` before `closed`, and its flow forecast."""
+        self._surges = None  # it holds an estimate of its own, which is large
         if withheld := self._withheld(closed):
             return withheld
         today = self._day(closed)
@@ -58,14 +59,16 @@ class LiveOd:
         closed = min(closed, day_ends)
         if not self._surges or (self._surges.today, self._surges.closed) != (today, closed):
             self._surges = OdSurges(today, self._books, closed, self._settings.surges)
-        findings = self._surges.at(minute)
+        findings, self._judged_at = self._surges.at(minute), minute
         return [] if findings and self._withheld(minute) else findings
 
     def records(self, estimate: OdNow | Withheld, now_s: float) -> list[OdForecast]:
         """One for each origin every few minutes, and none in between."""
         if isinstance(estimate, Withheld):
             return []
-        if not self._pace.due(estimate.window.now - self._published_at, False, now_s):
+        # A minute that has judged surges has done its share of work, so they wait one more.
+        waited = estimate.window.now - self._published_at - (estimate.window.now == self._judged_at)
+        if not self._pace.due(waited, False, now_s):
             return []
         self._published_at = estimate.window.now
         return estimate.records()
