@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from models.od.backtest import without_unlikely
+from models.od.backtest import forecast_day, without_unlikely
 from streams.analysis.od import OdStudy
 from streams.analysis.od_result import Scores
 from streams.config import Settings
@@ -32,6 +32,8 @@ def main() -> None:
         for ahead, mean in zip(STEPS, means, strict=True):
             scores.add(ahead, "as `backtest od` writes it", without_unlikely(mean), actual)
             scores.add(ahead, "means, as the service gives them", mean, actual)
+        told = forecast_day(study.trips, day, study.slots[day], [1], actual.sum(2)[None])[0]
+        scores.add(1, "no forecast: told each origin's total", without_unlikely(told), actual)
         scores.add(1, "like-day average", study.trips.like_day_average(day, study.slots[day]), actual)
     print(scores.frame().to_string(index=False, float_format="{:.3f}".format))
 

@@ -1,11 +1,12 @@
-"""Live OD on simulated taps, against the simulator's truth: `python -m benchmarks.od_live [accuracy|cost]`."""
+"""Live OD on simulated taps, against the simulator's truth: `python -m benchmarks.od_live --help`."""
 
-import sys
+import argparse
 import time
 import tracemalloc
 from collections import defaultdict
 from datetime import date, timedelta
 from datetime import time as clock
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from benchmarks.control_room import ControlRoom, Day
 from models.od.usual import LIKE_DAYS
 from streams.config import Settings
 from streams.history.od import OdHistory
+from streams.history.tables import DayTable
+from streams.local_time import LocalTime
 from streams.outputs.records.base import letters_by_topic
+from streams.reading.tallies import OD, read_tally
 from streams.simulator.city import STADIUM, City
 from streams.simulator.scenario import Scenario, Surge
 from streams.taps.live_od_now import OdNow
@@ -32,16 +36,29 @@ def accuracy() -> None:
         day = Day.of(scenario, date_)
         if label:
             print(label)
+            _score(room, day, has_crowd=date_ == days[-1])
+        room.end(day)
+
+
+def real_demand(path: Path) -> None:
+    """Hangzhou's trips, with invented cards, times within the half hour, and journey times."""
+    settings = Settings()
+    table = DayTable.of(read_tally(path, [OD], settings), LocalTime(settings.time))
+    scenario, room = Scenario(settings, table), ControlRoom(settings, table.tally.names)
+    for number in (10, 11, 14, 15, 16, 17, 18):
+        day = Day.clean(scenario, date(2019, 1, number))
+        if number > 16:
+            print(f"Hangzhou, {day.service_day:%A %F}")
             _score(room, day)
         room.end(day)
 
 
-def _score(room: ControlRoom, day: Day) -> None:
+def _score(room: ControlRoom, day: Day, *, has_crowd: bool = False) -> None:
     first = int(room.books.time.minutes_of(day.service_day)[0])
     errors, alerts, inside = defaultdict(list), dict[str, str](), []
-    _, origin, destination, entry_s, exit_s = day.truth
-    crowd = (origin == room.books.places.stations.index(STADIUM)) & (entry_s >= (first + 18 * 60) * 60)
-    favourites = np.argsort(-np.bincount(destination[crowd], minlength=STATIONS))[:3]
+    destination, entry_s, exit_s = day.truth[2:]
+    stadium = room.books.places.stations.index(STADIUM) if has_crowd else 0
+    favourites = np.argsort(-day.trips(STATIONS, first + 18 * 60, first + 18 * 60 + 30)[stadium])[:3]
     for closed in (first + minute for minute in OPEN):
         room.feed(day, closed)
         reported, flow = room.flow(closed)
@@ -60,7 +77,7 @@ def _score(room: ControlRoom, day: Day) -> None:
         exits = np.histogram2d(exit_s, destination, edges)[0]
         for name, forecast in (("plain", flow), ("sharpened", now.sharpened(flow))):
             errors[f"Exits, {name}"].append((forecast.p50[:12, :STATIONS, 1], exits))
-            if 18 * 60 < closed - first <= 18 * 60 + 40:
+            if has_crowd and 18 * 60 < closed - first <= 18 * 60 + 40:
                 at_favourites = (forecast.p50[:12, favourites, 1], exits[:, favourites])
                 errors[f"Exits at the stadium's top three, 21:10 to 21:40, {name}"].append(at_favourites)
         for finding in room.live.surges(closed, closed):
@@ -134,7 +151,16 @@ def cost(stations: int = 500, trips: int = 12_500_000) -> None:
     )
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=["accuracy", "cost"])
+    parser.add_argument("--hangzhou", type=Path, help="Its od table, to use in place of the invented city.")
+    options = parser.parse_args()
+    if options.hangzhou:
+        real_demand(options.hangzhou)
+    else:
+        (accuracy if options.study == "accuracy" else cost)()
+
+
 if __name__ == "__main__":
-    for study in (accuracy, cost):
-        if study.__name__ in sys.argv or len(sys.argv) == 1:
-            study()
+    main()

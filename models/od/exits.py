@@ -7,6 +7,7 @@ import numpy as np
 from models.forecast.forecaster import Forecast
 
 EXITS = 1
+NOTICED_SHARE = 0.2
 SURE_SHARE, DOUBT = 0.4, 0.6  # of a rise: added to p10, and to the distance from p50 to p90
 
 
@@ -23,7 +24,11 @@ def with_crowds(
     plain, usual, high = (
         one[:steps, :stations, EXITS] for one in (forecast.p50, forecast.like_day_average, forecast.p90)
     )
-    change = np.clip(np.where(np.isnan(usual), plain, usual) + arriving - plain, -arrived.max(0), arriving)
+    ordinary = np.where(np.isnan(usual), plain, usual)
+    change = np.clip(ordinary + arriving - plain, -arrived.max(0), arriving)
+    # A few more people at a busy station are lost in its day's own level, which the flow model knows better.
+    noticed = NOTICED_SHARE * ordinary.mean(0) + np.sqrt(ordinary.mean(0) + 1)
+    change *= np.clip(np.maximum(arrived.max(0), arriving.max(0)) / noticed - 1, 0, 1)
     change[(high == 0) & (usual > 0)] = 0  # declared closed
     change = np.hstack([change, change @ groups.T])[:, : forecast.p50.shape[1]]
 
