@@ -7,17 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.od.usual import Usual, as_shares, ratio
+from models.od.shares import as_shares, ratio
+from models.od.usual import Usual
 from models.surge import is_surge
 
 RECENT, TODAY, CROWD = range(3)
 HALF_LIFE_MINUTES = np.array([30, 200, 45], np.float32)
 # Each sign of where people are going today: the trips at which it is half believed, and its exponent.
-RECENT_PAIR, RECENT_DESTINATION = (100.0, 0.4), (300.0, 0.25)
+RECENT_PAIR, RECENT_DESTINATION = (150.0, 0.4), (300.0, 0.35)
 TODAYS_PAIR, WAY_BACK = (80.0, 0.24), (30.0, 0.1)
 NEW_STATION_DOUBT = 2.0
 CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z = 1.5, 30, 2.5, 4.0
 CROWD_DOUBT, CROWD_DOUBT_SHARE = 30.0, 0.05  # people: so many, and such a share of the crowd
+EXTRAS_DOUBT, MOST_EXTRAS = 500.0, 0.2
 SLOTS_HELD = 24
 
 
@@ -28,6 +30,7 @@ class Habits:
         self._usual, self._at, self._held = usual, at, dict[int, np.ndarray]()
         self.slot_minutes, self.known = usual.slot_minutes, (at >= 0) & usual.known[at]
         self.new_pairs = ~np.outer(self.known, self.known)
+        self.fickleness = usual.fickleness[at].take(at, 1)
         self._entries = np.where(self.known, usual.entries[:, at], np.float32(np.nan))
 
     def entries(self, slot: int) -> np.ndarray:
@@ -41,6 +44,13 @@ class Habits:
             self._held = {near: one for near, one in self._held.items() if abs(near - slot) < SLOTS_HELD}
             self._held[slot] = as_shares(shares)
         return self._held[slot]
+
+    def with_extras(self, slot: int, entries: np.ndarray, part: float) -> np.ndarray:
+        """The slot's shares on a day this busy. A workday's extra passengers travel as people do on days off."""
+        shares, usual = self.shares(slot), self.entries(slot) * np.float32(part)
+        extra = 1 - ratio(np.nansum(usual), entries[np.isfinite(usual)].sum(), EXTRAS_DOUBT)
+        leisure = self._usual.leisure(slot % len(self._entries), self._at, shares)
+        return np.maximum(shares + np.clip(extra, -MOST_EXTRAS, MOST_EXTRAS) * (leisure - shares), shares / 2)
 
     def crowd(self, slot: int, entries: np.ndarray, part: float = 1) -> np.ndarray:
         """How many of each origin's `entries`, made in such a `part` of the slot, are a crowd."""
@@ -89,14 +99,14 @@ class Evidence:
 
     def destinations(self) -> "Destinations":
         seen, expected = self._seen, self._expected
-        tilt = np.ones_like(seen[TODAY])
+        doubt, weight = RECENT_DESTINATION
+        tilt = ratio(seen[RECENT].sum(0), expected[RECENT].sum(0), doubt) ** weight
         for (doubt, weight), these, those in (
             (RECENT_PAIR, seen[RECENT], expected[RECENT]),
-            (RECENT_DESTINATION, seen[RECENT].sum(0), expected[RECENT].sum(0)),
             (TODAYS_PAIR, seen[TODAY], expected[TODAY]),
             (WAY_BACK, seen[TODAY].T, expected[TODAY].T),
         ):
-            tilt *= ratio(these, those, doubt) ** weight
+            tilt = tilt * ratio(these, those, doubt) ** (weight * self.habits.fickleness)
         if not self.habits.known.all():  # with no habit to go by, today is believed in full
             appeal = ratio(seen[TODAY].sum(0), expected[TODAY].sum(0), NEW_STATION_DOUBT)
             learnt = appeal * ratio(seen[TODAY], expected[TODAY] * appeal, NEW_STATION_DOUBT)
@@ -115,9 +125,14 @@ class Destinations:
     crowd_exposed: np.ndarray  # how many of the crowd would have been seen, had all gone there
     crowd_doubt: np.ndarray
 
-    def spread(self, slot: int, entries: np.ndarray, crowd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def spread(
+        self, slot: int, entries: np.ndarray, crowd: np.ndarray, part: float = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Entries as trips [origin, destination], and the crowds' part of them, a row for each crowd."""
-        shares, at = as_shares(self.habits.shares(slot) * self.tilt), np.flatnonzero(crowd)
+        shares, at = (
+            as_shares(self.habits.with_extras(slot, entries - crowd, part) * self.tilt),
+            np.flatnonzero(crowd),
+        )
         doubt = self.crowd_doubt[at]
         proven, guessed = np.array([self.crowd_seen[at], doubt * shares[at]]) / (
             self.crowd_exposed[at] + doubt

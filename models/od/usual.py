@@ -1,7 +1,8 @@
 """Where each origin's passengers usually go at each time of day, from the like days before."""
 
-from collections.abc import Callable, Iterable
-from datetime import date
+from collections.abc import Callable, Collection, Iterable
+from datetime import date, timedelta
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -9,19 +10,21 @@ from scipy.sparse import csr_array
 
 from models.calendar import Calendar
 from models.forecast.series import DAY_MINUTES, median_of_days
+from models.od.shares import as_shares, fickleness, ratio, redivided
 
 Day: TypeAlias = csr_array  # trips as [slot of entry, origin * stations + destination]
 
 LIKE_DAYS, MEDIAN_DAYS = 15, 5
-HALF_LIFE_DAYS, SAME_WEEKDAY_WEIGHT = 10, 1.5
+HALF_LIFE_DAYS = 10
 CROWDED = 1.5  # times its median, past which an origin's slot says less and less about ordinary days
 # Ever narrower windows of the day, in minutes, each with the trips at which it outweighs the wider one.
 WINDOWS = ((90, 10.0), (30, 10.0), (5, 50.0))
 ECHO_MINUTES = 45
-# How much of one day's departure from the usual comes back: by pair at this time of day, by destination
-# at this time of day, and by pair over the whole day.
-LAST_DAY_ECHO, LAST_WEEK_ECHO = (0.05, 0.15, 0.17), (0.24, 0.7, 0.0)
-ECHO_DOUBT = (70.0, 300.0, 50.0)
+# How much of one day's departure from the usual comes back: the trips at which it is half believed, and
+# its exponent. Last week's is taken at the same time of day, and the others over the whole day.
+LAST_WEEK_ECHO, LAST_WEEK_DESTINATION_ECHO = (50.0, 0.24), (600.0, 0.7)
+LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (200.0, 0.3), (200.0, 0.25), 4
+DAYS_OFF, LEISURE_MINUTES, LEISURE_DOUBT = 4, 120, 50.0
 
 
 def like_days(day: date, known: Iterable[date], calendar: Calendar) -> list[date]:
@@ -32,73 +35,86 @@ def like_days(day: date, known: Iterable[date], calendar: Calendar) -> list[date
     return (alike or days_off or past)[:LIKE_DAYS]
 
 
-def as_shares(trips: np.ndarray) -> np.ndarray:
-    """Each origin's row scaled to a sum of 1."""
-    return trips / np.maximum(trips.sum(-1, keepdims=True), np.float32(1e-20))
-
-
-def ratio(seen: np.ndarray, expected: np.ndarray, doubt: float) -> np.ndarray:
-    """Near 1 until more than `doubt` trips have been seen or expected."""
-    return (seen + doubt) / (expected + doubt)
-
-
 class Usual:
     """`read` is called for one day at a time, since a large network's days do not fit in memory together."""
 
     def __init__(
         self,
         day: date,
-        past: list[date],
+        known: Collection[date],
         read: Callable[[date], Day],
         calendar: Calendar,
         stations: int,
         slot_minutes: int,
     ) -> None:
         self.stations, self.slot_minutes, self.slots = stations, slot_minutes, DAY_MINUTES // slot_minutes
+        past = like_days(day, known, calendar)
         typical = np.full((self.slots, stations), np.nan, np.float32)
         if past:
-            typical = median_of_days(np.array([self._entries_of(read(one)) for one in past[:MEDIAN_DAYS]]))
+            by_day = [self._entries_of(read(one)) for one in past[:MEDIAN_DAYS]]
+            typical = median_of_days(np.array(by_day), lower=True)
         # [slot, origin]; NaN where no like day says. Unlike days lend their shares, but not their level.
         borrowed = bool(past) and calendar.day_type(past[0]) != calendar.day_type(day)
         self.entries = np.full_like(typical, np.nan) if borrowed else typical
 
         self._trips: np.ndarray = np.zeros((self.slots, stations**2), np.float32)
-        echoes = []
-        for one in past:
+        self._last_week: Day | None = None
+        totals = np.zeros((len(past), stations, stations), np.float32)
+        for one, total in zip(past, totals, strict=True):
             trips, age = self._without_crowds(read(one), typical), (past[0] - one).days
-            same_weekday = one.weekday() == day.weekday()
-            weight = 0.5 ** (age / HALF_LIFE_DAYS) * (SAME_WEEKDAY_WEIGHT if same_weekday else 1)
-            for slot, (start, end) in enumerate(zip(trips.indptr, trips.indptr[1:], strict=False)):
-                self._trips[slot, trips.indices[start:end]] += np.float32(weight) * trips.data[start:end]
-            if one == past[0]:
-                echoes.append((trips, LAST_DAY_ECHO))
+            _add(self._trips, np.arange(self.slots), trips, 0.5 ** (age / HALF_LIFE_DAYS))
+            total[:] = self._by_pair(trips)
             if (day - one).days == 7:
-                echoes.append((trips, LAST_WEEK_ECHO))
+                self._last_week = trips
 
-        by_pair = self._trips.sum(0).reshape(stations, stations)
-        self.known = by_pair.any(0) | by_pair.any(1)
+        by_pair = self._by_pair(self._trips)
+        self.known: np.ndarray = by_pair.sum(0) + by_pair.sum(1) > 0
+        self.fickleness = fickleness(totals)
         self._all_day = as_shares(by_pair + 0.1 * stations * as_shares(by_pair.sum(0) + 1))
-        self._echoes = [(trips, weights[:2]) for trips, weights in echoes]
-        self._all_day_echo = np.ones_like(self._all_day)
-        for trips, weights in echoes:
-            seen = trips.sum(0).reshape(stations, stations)
-            self._all_day_echo *= ratio(seen, _like(seen, self._all_day), ECHO_DOUBT[2]) ** weights[2]
+        self._trend = self._echo(totals[0], self._all_day, LAST_DAY_ECHO) if past else 1
+        eve = day - timedelta(1)
+        if eve in known and eve not in past and (before := like_days(eve, known, calendar)[:EVE_LIKE_DAYS]):
+            shares = as_shares(np.sum([self._by_pair(read(one)) for one in before], 0))
+            self._trend *= self._echo(self._by_pair(read(eve)), shares, UNLIKE_EVE_ECHO)
+
+        days_off = sorted(one for one in known if one < day and not calendar.is_workday(one))[-DAYS_OFF:]
+        self._leisure = self._by_hours(map(read, days_off)) if days_off and calendar.is_workday(day) else None
+
+    def leisure(self, slot: int, at: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Where people go then on days off, among the stations `at`. `shares` stand in where few have gone."""
+        if self._leisure is None:
+            return shares
+        seen = self._leisure[slot * self.slot_minutes // LEISURE_MINUTES]
+        seen = seen.reshape(self.stations, self.stations)[at].take(at, 1) * np.outer(at >= 0, at >= 0)
+        return as_shares(seen + LEISURE_DOUBT * shares)
 
     def shares(self, slot: int) -> np.ndarray:
         """[origin, destination]"""
         shares = self._all_day
         for minutes, doubt in WINDOWS:
             seen = self._around(self._trips, slot, minutes)
-            shares = as_shares(shares * ratio(seen.sum(0), _like(seen, shares).sum(0), doubt))
-            shares = as_shares(shares * ratio(seen, _like(seen, shares), doubt))
-        echoed = shares * self._all_day_echo
-        around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
-        for trips, (by_pair, by_destination) in self._echoes:
-            seen = self._around(trips, slot, ECHO_MINUTES)
-            expected = _like(seen, around)
-            echoed *= ratio(seen, expected, ECHO_DOUBT[0]) ** by_pair
-            echoed *= ratio(seen.sum(0), expected.sum(0), ECHO_DOUBT[1]) ** by_destination
-        return as_shares(echoed)
+            shares = as_shares(shares * ratio(seen.sum(0), redivided(seen, shares).sum(0), doubt))
+            shares = as_shares(shares * ratio(seen, redivided(seen, shares), doubt))
+        shares *= self._trend
+        if self._last_week is not None:
+            seen = self._around(self._last_week, slot, ECHO_MINUTES)
+            around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
+            doubt, weight = LAST_WEEK_DESTINATION_ECHO
+            shares *= ratio(seen.sum(0), redivided(seen, around).sum(0), doubt) ** weight
+            shares *= self._echo(seen, around, LAST_WEEK_ECHO)
+        return as_shares(shares)
+
+    def _echo(self, seen: np.ndarray, shares: np.ndarray, strength: tuple[float, float]) -> np.ndarray:
+        return ratio(seen, redivided(seen, shares), strength[0]) ** (strength[1] * self.fickleness)
+
+    def _by_hours(self, days: Iterable[Day]) -> np.ndarray:
+        total = np.zeros((DAY_MINUTES // LEISURE_MINUTES, self.stations**2), np.float32)
+        for trips in days:
+            _add(total, np.arange(self.slots) * self.slot_minutes // LEISURE_MINUTES, trips, 1)
+        return total
+
+    def _by_pair(self, trips: Day | np.ndarray) -> np.ndarray:
+        return trips.sum(0).reshape(self.stations, self.stations)
 
     def _around(self, trips: Day | np.ndarray, slot: int, minutes: int) -> np.ndarray:
         """The trips near a slot, under a bell curve that `minutes` is the standard deviation of."""
@@ -121,6 +137,7 @@ class Usual:
         return csr_array((damped, trips.indices, trips.indptr), trips.shape)
 
 
-def _like(seen: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """As many trips from each origin as were seen, but divided by `shares`."""
-    return seen.sum(1, keepdims=True) * shares
+def _add(total: np.ndarray, rows: np.ndarray, trips: Day, weight: float) -> None:
+    """Each slot to its row of `total`, without making the whole day dense."""
+    for row, (start, end) in zip(rows, pairwise(trips.indptr), strict=True):
+        total[row, trips.indices[start:end]] += np.float32(weight) * trips.data[start:end]
