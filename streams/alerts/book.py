@@ -126,6 +126,7 @@ class AlertBook:
             id=f"{kind}:{finding.key}:{raised_at}",
             kind=kind,
             subject=finding.subject,
+            ends=list(finding.ends or [finding.subject]),
             status="open",
             severity=SEVERITIES[0],
             start=self._time.iso(finding.start),

@@ -25,6 +25,7 @@ class Finding:
     origins: Sequence[Share] = ()
     destinations: Sequence[Share] = ()
     detail: str | None = None
+    ends: tuple[str, ...] = ()  # of an OD or a section, since a name may have a `>` of its own
 
     @property
     def key(self) -> str:

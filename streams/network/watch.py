@@ -130,12 +130,16 @@ class LoadWatch:
                         one.capacity,
                         one.level,
                         detail=detail,
+                        ends=self._ends(one.place) if crowding is sections else (),
                     )
                 )
         # Where lines share two stations, the worst speaks for them.
         findings.sort(key=lambda finding: (finding.level, finding.observed / finding.expected))
         worst = {finding.key: finding for finding in findings}
         return sorted(worst.values(), key=lambda finding: (finding.start, finding.key)), lingering
+
+    def _ends(self, section: int) -> tuple[str, ...]:
+        return tuple(self._network.stations[end[section]] for end in (self._network.start, self._network.end))
 
     def _closures(
         self, declared: Sequence[ClosedSection], start: int, end: int

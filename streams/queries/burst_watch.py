@@ -8,6 +8,7 @@ from models.demand.bursts import HALF_LIFE_MINUTES, STORM_MINUTES, SURGE_MINUTES
 from models.surge import level
 from streams.alerts.finding import Finding
 from streams.config.inputs import Queries
+from streams.history.od import parts_of
 from streams.local_time import DAY_MINUTES, date_of
 from streams.queries.books import Books
 from streams.queries.minute_ledger import ARRIVALS, BOTS_CAUGHT, CLICKS, COLUMNS, OPENING_ARRIVALS
@@ -99,6 +100,7 @@ class BurstWatch:
             findings.append(
                 Finding(
                     subject=od_names(od[None], stations)[0],
+                    ends=tuple(stations[number] for number in parts_of(od)[1:]),
                     start=end - minutes,
                     minutes=minutes,
                     observed=seen,

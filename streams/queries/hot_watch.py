@@ -46,6 +46,7 @@ def _findings(curves: Curves, outlook: Outlook, closed: int) -> Iterator[Finding
         projected, usual = float(projection.p50[od]), float(projection.usual[od])
         yield Finding(
             subject=curves.name(od),
+            ends=(curves.origins[od], curves.destinations[od]),
             start=closed,
             minutes=None,
             observed=projected,

@@ -12,7 +12,6 @@ Severity = Literal["warning", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Change = Literal["opened", "escalated", "acknowledged", "silenced", "held", "reissued", "resolved"]
 Measure = Literal["entries", "exits"]
-PAIR_KINDS = ("od_surge", "overload", "od_hot", "bot_storm")
 
 
 class Share(msgspec.Struct, frozen=True, gc=False):
@@ -31,6 +30,7 @@ class Alert(Record, kw_only=True):
     subject: Annotated[
         str, Meta(description="A station, `origin>destination`, `network`, or a part of the service.")
     ]
+    ends: Annotated[list[str], Meta(description="The two of an OD or a section; otherwise just the subject.")] = []
     measure: Measure | None = None
     status: Literal["open", "resolved"]
     severity: Severity
@@ -59,12 +59,6 @@ class Alert(Record, kw_only=True):
     @property
     def level(self) -> int:
         return SEVERITIES.index(self.severity)
-
-    @property
-    def ends(self) -> list[str]:
-        """Those of a subject that is an OD or a section; otherwise just the subject."""
-        ends = self.subject.split(">")
-        return ends if self.kind in PAIR_KINDS and len(ends) == 2 else [self.subject]
 
     @property
     def places(self) -> set[str]:

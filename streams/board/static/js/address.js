@@ -23,13 +23,11 @@ export const stationLink = (name) => make("a", { href: addressOf("/station", { n
 export const pairLinks = (origin, destination) => [stationLink(origin), " → ", stationLink(destination)];
 
 const STATION_KINDS = ["surge", "predicted_surge", "drop", "feed_gap", "overload"];
-const PAIR_KINDS = ["od_surge", "overload", "od_hot", "bot_storm"];
 
-const endsOf = ({ kind, subject }) => (PAIR_KINDS.includes(kind) && subject.split(">").length === 2 ? subject.split(">") : [subject]);
-export const subjectName = (alert) => endsOf(alert).join(" → ");
+export const subjectName = (alert) => alert.ends.join(" → ");
 
 export function subjectLinks(alert) {
-  const [{ kind, subject, travel_date }, ends] = [alert, endsOf(alert)];
+  const { kind, subject, ends, travel_date } = alert;
   if (travel_date) return make("a", { href: addressOf("/railway", { od: subject, travel_date }) }, subjectName(alert));
   if (ends.length === 2) return pairLinks(...ends);
   return subject !== "network" && STATION_KINDS.includes(kind) ? stationLink(subject) : partName(subject.replace(/^line:/, ""));
