@@ -152,9 +152,8 @@ def simulated(data: Path, develop: bool) -> None:
             print(f"  an ordinary day: {a_day(city.run(WORKDAY, city.rates))}")
             if like_days == 5:
                 tastes = np.random.default_rng(variance).lognormal(0, 0.3, (STATIONS, 1))
-                print(
-                    f"  the first holiday, each station at its own level: {a_day(city.run(HOLIDAY, city.rates * tastes))}"
-                )
+                holiday = city.run(HOLIDAY, city.rates * tastes)
+                print(f"  the first holiday, each station at its own level: {a_day(holiday)}")
 
 
 def speed(data: Path, develop: bool) -> None:

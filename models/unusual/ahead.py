@@ -3,9 +3,10 @@
 import numpy as np
 
 from models.forecast.series import MEASURES, Floats
+from models.unusual.recent import Recent
 from models.unusual.rises import common_factor, exceeds, halfway, own_level
 from models.unusual.verdict import Bars, Verdict
-from models.unusual.windows import Recent, Window
+from models.unusual.window import Window
 
 AHEAD_MINUTES, WINDOW_MINUTES = 30, 15
 
@@ -32,7 +33,7 @@ def find_coming_surges(
     factor = common_factor(window.common_ratios(), len(bars.ratio) // MEASURES, network_bars.ratio)
     window = window.scaled(np.fmax(factor, own_level(recent, recent.finished.repeat(MEASURES))))
 
-    people = bars.people_per_hour / 60 * norm.slot_minutes * max(slots, 1)
+    people = bars.people_in(max(slots, 1) * norm.slot_minutes)
     hot = exceeds(window, bars.ratio, people) & (window.sigmas() > bars.sigmas) & (low > window.expected)
     return Verdict.of_worst(
         window, start, np.array(slots), hot, exceeds(window, halfway(bars.ratio), people / 2)

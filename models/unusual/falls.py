@@ -3,9 +3,10 @@
 import numpy as np
 
 from models.forecast.series import MEASURES, Flags, Ints
+from models.unusual.recent import Recent
 from models.unusual.rises import halfway
 from models.unusual.verdict import Bars, Verdict
-from models.unusual.windows import Recent, Window, by_series
+from models.unusual.window import Window, by_series
 
 HALF_MINUTES = np.array([5, 15])  # by measure
 BEFORE_MINUTES = 60
@@ -21,16 +22,24 @@ def find_drops(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     half, stop = norm.slots(HALF_MINUTES), recent.finished.repeat(MEASURES)
     lengths = np.stack([norm.slots(BEFORE_MINUTES) + 2 * half, 2 * half, half, 0 * half])
     edges = np.maximum(stop - by_series(lengths, stations), recent.first)
-    parts = _while_reporting(recent, edges)  # [before, first half, second half]
+    minutes, latest = half * norm.slot_minutes, recent.window(edges[2], edges[3], partly=True)
+    station_minutes = by_series(minutes, stations)
+    if not (
+        _is_down(latest, station_minutes, bars).any()
+        or _is_down(latest.network(), minutes, network_bars).any()
+    ):
+        return Verdict.calm(stations + 1)
+
+    parts = _while_reporting(recent, edges).roughened(recent.roughness)  # [before, first half, second half]
     _, middle, high = parts.common_ratios()
 
-    whole, hot, warm = _judge(parts.network(), half * norm.slot_minutes, network_bars)
+    whole, hot, warm = _judge(parts.network(), minutes, network_bars)
     hot &= (high[1:] < halfway(network_bars.drop_ratio) * np.fmin(high[0], 1)).all(0)
     network = Verdict.of_worst(whole, np.maximum(recent.now - 2 * half, 0), 2 * half, hot, warm)
 
     # A station is held to what the others carry, so that one cause does not raise them all.
     parts = parts.scaled(by_series(np.fmin(middle, 1), stations))
-    whole, hot, warm = _judge(parts, by_series(half * norm.slot_minutes, stations), bars)
+    whole, hot, warm = _judge(parts, station_minutes, bars)
     return Verdict.of_worst(whole, edges[1], stop - edges[1], hot, warm).then(network)
 
 
@@ -53,12 +62,20 @@ def _while_reporting(recent: Recent, edges: Ints) -> Window:
     return Window(observed * (expected > 0), expected, noise, drift)
 
 
+def _is_down(window: Window, minutes: Ints, bars: Bars) -> Flags:
+    """Halfway to the depth of a drop."""
+    missing = window.expected - window.observed
+    return (window.observed < halfway(bars.drop_ratio) * window.expected) & (
+        missing >= bars.people_in(minutes) / 2
+    )
+
+
 def _judge(parts: Window, half_minutes: Ints, bars: Bars) -> tuple[Window, Flags, Flags]:
     """The two halves as one window, whether they raise a drop, and whether they keep one open."""
-    ratio, people = bars.drop_ratio, bars.people_per_hour / 60 * half_minutes
+    ratio, people = bars.drop_ratio, bars.people_in(half_minutes)
     before = np.minimum(parts.observed[0] / np.maximum(parts.expected[0], 1), 1)
     halves = parts.scaled(before)
     low = (halves.observed < ratio * halves.expected) & (halves.expected - halves.observed >= people)
     whole = Window(*(values[1] + values[2] for values in vars(halves).values()))
     hot = low[1] & low[2] & (whole.sigmas() < -bars.sigmas) & (parts.expected[0] >= TELLING_PEOPLE)
-    return whole, hot, parts.observed[2] < halfway(ratio) * parts.expected[2]
+    return whole, hot, _is_down(parts, half_minutes, bars)[2]

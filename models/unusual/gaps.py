@@ -1,12 +1,15 @@
 """Feed gaps: stations that are silent where people were due."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from models.feed import SILENT_PEOPLE
 from models.forecast.series import MEASURES, Flags, Floats, Ints
-from models.unusual.norm import FEW_PEOPLE
+from models.unusual.recent import Recent
+from models.unusual.spread import FEW_PEOPLE
 from models.unusual.verdict import Bars, Verdict
-from models.unusual.windows import FEWEST_STATIONS, Recent, by_station
+from models.unusual.window import FEWEST_STATIONS, by_station
 
 LOWEST_LEVEL = 0.2  # fewer are due at a station that was quiet before it fell silent, down to this share
 UNTAUGHT_PEOPLE = 200  # must be due at a station that has no norm
@@ -15,39 +18,58 @@ UNTAUGHT_PEOPLE = 200  # must be due at a station that has no norm
 def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     """For each station, and then the network, which stands for them all when most are silent."""
     norm, stop = recent.norm, recent.finished
+    if (recent.reported >= stop).all():
+        return Verdict.calm(len(stop) + 1)
     declared = norm.plan.affected[recent.first : recent.now, ::MEASURES][::-1]
     start = np.maximum(recent.reported, np.where(declared.any(0), recent.now - declared.argmax(0), 0))
-    silent = start < stop
-    shortest = norm.slots(bars.gap_minutes[::MEASURES].astype(np.int64))
-
-    run = recent.window(start.repeat(MEASURES), stop.repeat(MEASURES))
-    level = recent.level_before(start.repeat(MEASURES), LOWEST_LEVEL if norm.special else 1)
-    run = run.scaled(np.maximum(np.fmin(level, 1), LOWEST_LEVEL))
-    due = np.nansum(by_station(run.expected), 1)
-    telling = (due >= SILENT_PEOPLE) & (by_station(run.sigmas() < -bars.sigmas)).any(1)
-    if (untaught := silent & by_station(np.isnan(run.expected)).all(1)).any():
-        due = np.where(untaught, _due_by_the_others(recent, start), due)
-        telling |= untaught & (due >= UNTAUGHT_PEOPLE)
+    silent, shortest = start < stop, norm.slots(bars.gap_minutes[::MEASURES].astype(np.int64))
+    due, telling = _due(recent, start, bars)
+    if telling.any():
+        start[telling] = _first_due(recent, start[telling], telling)
     raised = telling & (stop - start >= shortest)
 
-    lately = recent.window((stop - shortest).repeat(MEASURES), stop.repeat(MEASURES))
-    busy = (np.nansum(by_station(lately.expected), 1) >= FEW_PEOPLE) & ~declared[0]
-    most = _most(busy & (stop - start >= (shortest + 1) // 2), busy)
-    none = np.zeros(len(stop), np.int64)
-    stations = Verdict(raised & ~most, silent, none, start, stop - start, none.astype(float), due)
-
-    since = int(np.median(start[raised])) if raised.any() else recent.now
+    lately = recent.window((stop - shortest).repeat(MEASURES), stop.repeat(MEASURES), partly=True)
+    busy = (by_station(lately.expected).sum(1) >= FEW_PEOPLE) & ~declared[0]
+    missed = busy & (due >= FEW_PEOPLE) & (2 * (stop - start) >= shortest)
+    # Through the night, when none is busy, a gap of the network lasts while most stations are silent.
     lingering = _most(silent & busy, busy) if busy.sum() >= FEWEST_STATIONS else silent.mean() > 0.5
-    about = (
-        most and recent.now - since >= norm.slots(int(network_bars.gap_minutes[0])),
-        lingering,
-        0,
-        since,
-        recent.now - since,
-        0.0,
-        due[silent].sum(),
+    network = replace(Verdict.calm(1), lingering=np.array([lingering]))
+    if _most(missed, busy):
+        since = int(np.median(start[missed]))
+        waited = recent.now - since >= norm.slots(int(network_bars.gap_minutes[0]))
+        network.raised[0] = waited and (raised & (start >= since)).any()
+        network.start[0], network.slots[0], network.expected[0] = since, recent.now - since, due[silent].sum()
+        raised &= False
+    stations = Verdict.calm(len(stop))
+    return replace(
+        stations, raised=raised, lingering=silent, start=start, slots=stop - start, expected=due
+    ).then(network)
+
+
+def _due(recent: Recent, start: Ints, bars: Bars) -> tuple[Floats, Flags]:
+    """How many were due at each station since `start`, and whether chance cannot explain that none came."""
+    norm, since = recent.norm, start.repeat(MEASURES)
+    run = recent.window(since, recent.finished.repeat(MEASURES), partly=True)
+    level = recent.level_before(since, LOWEST_LEVEL if norm.special else 1)
+    run = run.scaled(level.clip(LOWEST_LEVEL, 1))
+    due = by_station(run.expected).sum(1)
+    if (telling := due >= SILENT_PEOPLE).any():
+        telling &= by_station(run.roughened(recent.roughness).sigmas() < -bars.sigmas).any(1)
+    untaught = (
+        (start < recent.finished) & (due == 0) & by_station(np.isnan(norm.usual[recent.now - 1])).all(1)
     )
-    return stations.then(Verdict(*map(np.atleast_1d, about)))
+    if untaught.any():
+        due = np.where(untaught, _due_by_the_others(recent, start), due)
+    return due, telling | (untaught & (due >= UNTAUGHT_PEOPLE))
+
+
+def _first_due(recent: Recent, start: Ints, stations: Flags) -> Ints:
+    """A station that has been silent since the night is missed only from when it should have opened."""
+    slots = np.arange(recent.first, recent.now)[:, None]
+    due = by_station(recent.expectation.by_slot[recent.first : recent.now])[:, stations].sum(2) * (
+        slots >= start
+    )
+    return np.maximum(start, recent.first + (due.cumsum(0) >= 1).argmax(0))
 
 
 def _most(some: Flags, of: Flags) -> np.bool_:

@@ -43,11 +43,14 @@ def relevelled(days: Floats, hour_steps: int, weekdays: Ints, weekday: int) -> F
     return np.exp(zero_filled(today - levels))
 
 
-def is_quiet(around: Floats, same_weekday: Flags) -> Flags:
-    """Which of `around[day, step, series]`, the flow about each step, show neither an event nor a lull.
+def is_quiet(days: Floats, same_weekday: Flags, reach: int) -> Flags:
+    """Which of `days[day, step, series]` show neither an event nor a lull in the `reach` steps on each side.
 
     A rise on this day of the week is its habit, and no event, only if the other days seldom have it.
     """
+    seen = ~np.isnan(days)
+    coverage = moving_sum(seen.astype(np.float32), reach) / (2 * reach + 1)
+    around = moving_sum(zero_filled(days), reach) / np.where(seen, coverage, np.nan)
     high = low = zero_filled(_quantile(around, QUIET_SHARE))
     if len(around) > LASTING_DAYS:
         high = np.fmax(high, around[:LASTING_DAYS].min(0))

@@ -4,8 +4,9 @@ import numpy as np
 
 from models.forecast.series import MEASURES, Flags, Floats, Ints, zero_filled
 from models.surge import WINDOWS
+from models.unusual.recent import Recent
 from models.unusual.verdict import Bars, Verdict
-from models.unusual.windows import Recent, Window, by_series
+from models.unusual.window import Window, by_series
 
 SHORTEST_MINUTES = np.array([3, 20])  # by measure: exits come a trainload at a time
 CURRENT_MINUTES = np.array([10, 20])  # the window that says whether a surge is still going on
@@ -28,7 +29,13 @@ def find_surges(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     stop = np.stack([reported, np.minimum(reported, recent.finished)]).repeat(MEASURES, 1)[:, None]
     start = np.maximum(stop - slots, 0)
     window = recent.window(start, stop)  # [end, length, series]
+    if not (
+        _is_up(recent, window, slots, bars).any()
+        or _is_up(recent, window.network(), slots, network_bars).any()
+    ):
+        return Verdict.calm(stations + 1)
 
+    window = window.roughened(recent.roughness)
     low, middle, _ = common = window.common_ratios()
     total = window.network()
     hot, warm = _judge(recent, total, slots, network_bars)
@@ -65,14 +72,19 @@ def own_level(recent: Recent, stop: Ints) -> Floats | float:
     return SPECIAL_MARGIN * recent.level_before(stop - recent.norm.slots(WINDOWS.max()), UNTOLD_LEVEL)
 
 
+def _is_up(recent: Recent, window: Window, slots: Ints, bars: Bars) -> Flags:
+    """Halfway to the size of a surge. In most minutes no window is, and nothing more need be worked out."""
+    return exceeds(window, halfway(bars.ratio), bars.people_in(slots * recent.norm.slot_minutes) / 2)
+
+
 def _judge(recent: Recent, window: Window, slots: Ints, bars: Bars) -> tuple[Flags, Flags]:
     """Which windows raise a surge, and which keep one open."""
     norm, subjects = recent.norm, window.observed.shape[-1] // MEASURES
     shortest, current = (
         by_series(norm.slots(each), subjects) for each in (SHORTEST_MINUTES, CURRENT_MINUTES)
     )
-    people, sigmas = bars.people_per_hour / 60 * norm.slot_minutes * slots, window.sigmas()
-    warm = exceeds(window, halfway(bars.ratio), people / 2) & (sigmas > bars.sigmas / 2) & (slots == current)
+    people, sigmas = bars.people_in(slots * norm.slot_minutes), window.sigmas()
+    warm = _is_up(recent, window, slots, bars) & (sigmas > bars.sigmas / 2) & (slots == current)
     hot = exceeds(window, bars.ratio, people) & (sigmas > bars.sigmas) & (slots >= shortest)
     return hot & ((slots <= current) | warm.any((0, 1))), warm
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from models.forecast.series import MEASURES, Flags, Floats, Ints
-from models.unusual.windows import Window
+from models.unusual.window import Window
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class Bars:
     sigmas: Floats
     drop_ratio: Floats
     gap_minutes: Floats
+
+    def people_in(self, minutes: Ints | int) -> Floats:
+        return self.people_per_hour / 60 * minutes
 
 
 def as_rare_as(sigmas: Floats, slot_minutes: int) -> Floats:
@@ -38,9 +41,17 @@ class Verdict:
     expected: Floats
 
     @classmethod
+    def calm(cls, subjects: int) -> "Verdict":
+        return cls(
+            *np.zeros((2, subjects), bool), *np.zeros((3, subjects), np.int64), *np.zeros((2, subjects))
+        )
+
+    @classmethod
     def of_worst(cls, window: Window, start: Ints, slots: Ints, hot: Flags, warm: Flags) -> "Verdict":
         """Each subject's hot window that is the most people a slot from expected. Arrays end in [series]."""
         subjects = hot.shape[-1] // MEASURES
+        if not (hot.any() or warm.any()):
+            return cls.calm(subjects)
         pace = np.where(hot, np.abs(window.observed - window.expected) / np.maximum(slots, 1), -1)
         pace = pace.reshape(-1, subjects, MEASURES).swapaxes(0, 1).reshape(subjects, -1)
         row, measure = np.divmod(pace.argmax(1), MEASURES)

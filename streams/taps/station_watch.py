@@ -15,9 +15,9 @@ from models.unusual.ahead import AHEAD_MINUTES, find_coming_surges
 from models.unusual.falls import find_drops
 from models.unusual.gaps import find_gaps
 from models.unusual.norm import Norm
+from models.unusual.recent import Expectation, Recent
 from models.unusual.rises import find_surges
 from models.unusual.verdict import Bars, Verdict, as_rare_as
-from models.unusual.windows import Expectation, Recent
 from streams.alerts.finding import NETWORK, Finding
 from streams.config import Settings
 from streams.config.surges import StationSurges

@@ -8,7 +8,7 @@ from scipy import stats
 
 from models.forecast.forecaster import Forecast
 from models.unusual.norm import Norm
-from models.unusual.windows import Window
+from models.unusual.window import Window
 from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.local_time import LocalTime
@@ -172,6 +172,13 @@ def test_a_silence_is_one_feed_gap_until_it_ends_and_never_a_drop(stations, subj
 def test_a_silence_of_hours_stays_one_open_gap():
     (gap,) = alerts_of(draw(changed(0, 0, minutes=900)), slots=range(NOON, 1300, 4))
     assert (gap.kind, gap.status) == ("feed_gap", "open")
+
+
+def test_a_station_that_never_opens_is_missed_from_its_opening_time():
+    today = rates()
+    today[:, 0] = 0
+    (gap,) = alerts_of(draw(today), slots=range(170, 200))
+    assert (gap.subject, gap.start[11:16], gap.raised_at[11:16]) == ("A", "06:00", "06:05")
 
 
 @pytest.mark.parametrize("past", [PAST, {}])

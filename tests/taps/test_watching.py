@@ -26,6 +26,11 @@ def until(taps, clock):
     return taps[: (taps["time"].str[11:16] >= clock).idxmax()]
 
 
+def surges_of_entries(spine):
+    """The same crowd also raises surges of exits where it gets off."""
+    return [one for one in spine.records("alerts") if (one["kind"], one["measure"]) == ("surge", "entries")]
+
+
 @pytest.fixture(scope="module")
 def history():
     spine = InProcess()
@@ -60,7 +65,7 @@ def test_a_surge_opens_escalates_and_resolves_under_one_id_through_a_restart(spi
     spine.restart()
     play(spine, until(taps, "12:30")[len(during) :])
 
-    surge = [one for one in spine.records("alerts") if one["kind"] == "surge"]
+    surge = surges_of_entries(spine)
     assert {(one["id"], one["subject"]) for one in surge} == {(surge[0]["id"], "Stadium")}
     assert "10:01" <= surge[0]["raised_at"][11:16] <= "10:04"
     assert [one["revision"] for one in surge] == list(range(1, len(surge) + 1))
@@ -87,7 +92,7 @@ def test_a_late_upload_is_no_surge_and_its_silence_does_not_lower_the_forecast(s
         taps.query("station == @busiest and direction == 'in'")["time"].str[11:16].between("08:14", "08:43")
     )
     assert sum(forecast["entries"]["p50"][:6]) == pytest.approx(ahead.sum(), rel=0.2)
-    assert spine.records("alerts") == []
+    assert {(one["kind"], one["subject"]) for one in spine.records("alerts")} <= {("feed_gap", busiest)}
 
 
 def test_a_surge_at_a_station_that_runs_behind_is_still_raised(spine):
@@ -159,5 +164,5 @@ def test_a_surge_does_not_outlive_its_stations_silence_for_long(spine):
     taps = taps[(taps["station"] != "Stadium") | (taps["time"] < f"{WORKDAY} 10:15")].reset_index(drop=True)
     play(spine, until(taps, "11:00"))
 
-    (surge,) = oracle.latest([one for one in spine.records("alerts") if one["kind"] == "surge"])
+    (surge,) = oracle.latest(surges_of_entries(spine))
     assert surge["status"] == "resolved" and surge["end"][11:16] <= "10:35"
