@@ -78,7 +78,7 @@ def with_injections(
             counts[..., measure] >= BUSY_SLOT, INJECTED_SLOTS, 0
         ).all(2)
         for station in rng.permutation(np.flatnonzero(busy.any(0)))[:INJECTED_A_DAY]:
-            slot = rng.choice(np.flatnonzero(busy[:, station]))
+            slot = rng.choice(np.flatnonzero(np.take(busy, station, 1)))
             span = counts[slot : slot + INJECTED_SLOTS, station, measure]
             span[:] = np.rint(1.5 * span)
             first = int(local.minutes_of(day)[slot * history.slot_minutes])
@@ -124,7 +124,7 @@ class Simulation:
 
     def minutes_to_raise(self) -> Iterator[float]:
         """For doublings of entries from 20 a minute, ten at each such station, each lasting 10 minutes."""
-        rates, starts = self.rates.copy(), {}
+        rates, starts = self.rates.copy(), dict[str, list[int]]()
         first_minute = int(LocalTime(Settings().time).minutes_of(WORKDAY)[0])
         for station in range(0, STATIONS, 5):
             for slot in OPEN.start + 30 + 95 * np.arange(10) + self._rng.integers(95):

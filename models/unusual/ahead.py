@@ -33,8 +33,9 @@ def find_coming_surges(
     factor = common_factor(window.common_ratios(), len(bars.ratio) // MEASURES, network_bars.ratio)
     window = window.scaled(np.fmax(factor, own_level(recent, recent.finished.repeat(MEASURES))))
 
-    people = bars.people_in(max(slots, 1) * norm.slot_minutes)
-    hot = exceeds(window, bars.ratio, people) & (window.sigmas() > bars.sigmas) & (low > window.expected)
+    minutes = max(slots, 1) * norm.slot_minutes
+    people = bars.people_in(minutes)
+    hot = exceeds(window, bars.ratio, people) & (window.sigmas() > bars.sigmas_in(minutes)) & (low > window.expected)
     return Verdict.of_worst(
         window, start, np.array(slots), hot, exceeds(window, halfway(bars.ratio), people / 2)
     )

@@ -30,11 +30,11 @@ def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
 
     lately = recent.window((stop - shortest).repeat(MEASURES), stop.repeat(MEASURES), partly=True)
     busy = (by_station(lately.expected).sum(1) >= FEW_PEOPLE) & ~declared[0]
-    missed = busy & (due >= FEW_PEOPLE) & (2 * (stop - start) >= shortest)
+    missed = (due >= FEW_PEOPLE) & (2 * (stop - start) >= shortest)
     # Through the night, when none is busy, a gap of the network lasts while most stations are silent.
     lingering = _most(silent & busy, busy) if busy.sum() >= FEWEST_STATIONS else silent.mean() > 0.5
     network = replace(Verdict.calm(1), lingering=np.array([lingering]))
-    if _most(missed, busy):
+    if _most(missed, missed | busy):
         since = int(np.median(start[missed]))
         waited = recent.now - since >= norm.slots(int(network_bars.gap_minutes[0]))
         network.raised[0] = waited and (raised & (start >= since)).any()

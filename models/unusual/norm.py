@@ -113,7 +113,7 @@ def _smoothed(mean: Floats, dispersion: Floats, known: Flags, reach: int) -> tup
         return smooth + kept * (flow - smooth), kept
 
     total, variance, any_known = (
-        network_total(each)[:, :MEASURES] for each in (mean, mean * dispersion, known)
+        network_total(each)[:, :MEASURES] for each in (mean, mean * dispersion, known * 1.0)
     )
     network, _ = along((any_known > 0).astype(np.float32), total, variance / np.maximum(total, 1e-9))
     return along(np.tile(network, mean.shape[1] // MEASURES) * known, mean, dispersion)

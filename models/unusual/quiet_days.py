@@ -15,8 +15,8 @@ from models.forecast.series import (
 
 QUIET_SHARE = 0.25  # a stadium may be busy on most evenings, but not on more than three in four
 SELDOM_SHARE = 0.75
-FEWEST_SAME_WEEKDAYS = 2
 LASTING_DAYS = 8  # a rise on every one of so many like days is the new normal
+CLOSED_BELOW = 5  # people
 LEVEL_DAYS = 5
 EVENT_RATIO, LULL_RATIO, ODD_SIGMAS = 1.25, 1.5, 3.0
 BUSY_HOUR = 30  # people; a quieter hour says little about its day
@@ -54,9 +54,10 @@ def is_quiet(days: Floats, same_weekday: Flags, reach: int) -> Flags:
     high = low = zero_filled(_quantile(around, QUIET_SHARE))
     if len(around) > LASTING_DAYS:
         high = np.fmax(high, around[:LASTING_DAYS].min(0))
-    if FEWEST_SAME_WEEKDAYS <= same_weekday.sum() < len(around):
+    if 0 < same_weekday.sum() < len(around):
         own = _quantile(around[same_weekday], QUIET_SHARE)
         is_habit = own > _quantile(around[~same_weekday], SELDOM_SHARE)
+        is_habit &= (same_weekday.sum() > 1) | (high < CLOSED_BELOW)  # once is no habit, but opening hours are
         high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, own)
     return (around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)) & (
         around >= low / LULL_RATIO - ODD_SIGMAS * noise(low)

@@ -83,9 +83,10 @@ def _judge(recent: Recent, window: Window, slots: Ints, bars: Bars) -> tuple[Fla
     shortest, current = (
         by_series(norm.slots(each), subjects) for each in (SHORTEST_MINUTES, CURRENT_MINUTES)
     )
-    people, sigmas = bars.people_in(slots * norm.slot_minutes), window.sigmas()
-    warm = _is_up(recent, window, slots, bars) & (sigmas > bars.sigmas / 2) & (slots == current)
-    hot = exceeds(window, bars.ratio, people) & (sigmas > bars.sigmas) & (slots >= shortest)
+    minutes, sigmas = slots * norm.slot_minutes, window.sigmas()
+    people, bar = bars.people_in(minutes), bars.sigmas_in(minutes)
+    warm = _is_up(recent, window, slots, bars) & (sigmas > bar / 2) & (slots == current)
+    hot = exceeds(window, bars.ratio, people) & (sigmas > bar) & (slots >= shortest)
     return hot & ((slots <= current) | warm.any((0, 1))), warm
 
 

@@ -8,6 +8,8 @@ from scipy.special import ndtr, ndtri
 from models.forecast.series import MEASURES, Flags, Floats, Ints
 from models.unusual.window import Window
 
+LONG_MINUTES = 10
+
 
 @dataclass(frozen=True)
 class Bars:
@@ -22,10 +24,10 @@ class Bars:
     def people_in(self, minutes: Ints | int) -> Floats:
         return self.people_per_hour / 60 * minutes
 
-
-def as_rare_as(sigmas: Floats, slot_minutes: int) -> Floats:
-    """The bar that chance passes as often a day on such slots as it passes `sigmas` on minutes."""
-    return -ndtri(np.minimum(ndtr(-sigmas) * slot_minutes, 0.5)) if slot_minutes > 1 else sigmas
+    def sigmas_in(self, minutes: Ints | int) -> Floats:
+        """A day holds few long windows, so chance may pass the bar that many times as readily in each."""
+        lower = -ndtri(np.minimum(ndtr(-self.sigmas) * minutes, 0.5))
+        return np.where(np.asarray(minutes) >= LONG_MINUTES, np.minimum(lower, self.sigmas), self.sigmas)
 
 
 @dataclass(frozen=True)
@@ -57,15 +59,9 @@ class Verdict:
         row, measure = np.divmod(pace.argmax(1), MEASURES)
         worst = np.unravel_index((row * subjects + np.arange(subjects)) * MEASURES + measure, hot.shape)
         raised = hot[worst]
-        return cls(
-            raised,
-            raised | warm.reshape(-1, subjects, MEASURES).any((0, 2)),
-            measure,
-            *(
-                np.broadcast_to(each, hot.shape)[worst]
-                for each in (start, slots, window.observed, window.expected)
-            ),
-        )
+        lingering = raised | warm.reshape(-1, subjects, MEASURES).any((0, 2))
+        start, slots = (np.broadcast_to(each, hot.shape)[worst] for each in (start, slots))
+        return cls(raised, lingering, measure, start, slots, window.observed[worst], window.expected[worst])
 
     def then(self, network: "Verdict") -> "Verdict":
         """The stations, and the network as one more subject."""

@@ -54,11 +54,11 @@ def backtest(
     if not first < test_from <= last:
         raise UserError(f"The table runs from {first} to {last}. Choose a --test-from after its first day.")
     time, days = LocalTime(settings.time), sorted(day for day in history.days if day >= test_from)
-    book, changes, expected = AlertBook("taps", Shelf(), time, settings.alerts), [], []
+    book, changes, expected = AlertBook("taps", Shelf(), time, settings.alerts), list[Alert](), []
     for day in days:
         watch, counts = StationWatch(day, stations, history, settings), history.days[day]
         if day == last:
-            counts = counts[: np.isfinite(counts).any((1, 2)).nonzero()[0].max(initial=-1) + 1]
+            counts = counts[: np.isfinite(counts).nonzero()[0].max(initial=-1) + 1]
         changes += _watched(watch, book, counts, time.counted_minutes(day)[:: history.slot_minutes], history)
         norm = watch.expectation.norm
         expected.append((norm.usual + norm.plan.extra).reshape(history.days[day].shape))

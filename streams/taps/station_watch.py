@@ -17,7 +17,7 @@ from models.unusual.gaps import find_gaps
 from models.unusual.norm import Norm
 from models.unusual.recent import Expectation, Recent
 from models.unusual.rises import find_surges
-from models.unusual.verdict import Bars, Verdict, as_rare_as
+from models.unusual.verdict import Bars, Verdict
 from streams.alerts.finding import NETWORK, Finding
 from streams.config import Settings
 from streams.config.surges import StationSurges
@@ -45,7 +45,6 @@ class StationWatch:
         self._subjects, self._slot_minutes = np.array([*stations, NETWORK], object), past.slot_minutes
         self.expectation = Expectation(Norm(past, day))
         self._rules = rules = _thresholds(settings, [*stations, NETWORK])
-        rules["sigmas"] = as_rare_as(rules["sigmas"], past.slot_minutes)
         self._bars, self._network_bars = (
             Bars(*(rules[field.name][some].repeat(MEASURES) for field in fields(Bars)))
             for some in (slice(-1), slice(-1, None))

@@ -169,8 +169,9 @@ def test_a_silence_is_one_feed_gap_until_it_ends_and_never_a_drop(stations, subj
     assert [at[11:16] for at in (gap.start, gap.raised_at, gap.end)] == ["12:00", "12:05", "12:30"]
 
 
-def test_a_silence_of_hours_stays_one_open_gap():
-    (gap,) = alerts_of(draw(changed(0, 0, minutes=900)), slots=range(NOON, 1300, 4))
+@pytest.mark.parametrize("stations", [0, slice(None)])
+def test_a_silence_into_the_night_stays_one_open_gap(stations):
+    (gap,) = alerts_of(draw(changed(0, stations, minutes=900)), slots=range(NOON, 1440, 7))
     assert (gap.kind, gap.status) == ("feed_gap", "open")
 
 
