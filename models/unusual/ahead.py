@@ -35,7 +35,11 @@ def find_coming_surges(
 
     minutes = max(slots, 1) * norm.slot_minutes
     people = bars.people_in(minutes)
-    hot = exceeds(window, bars.ratio, people) & (window.sigmas() > bars.sigmas_in(minutes)) & (low > window.expected)
+    hot = (
+        exceeds(window, bars.ratio, people)
+        & (window.sigmas() > bars.sigmas_in(minutes))
+        & (low > window.expected)
+    )
     return Verdict.of_worst(
         window, start, np.array(slots), hot, exceeds(window, halfway(bars.ratio), people / 2)
     )

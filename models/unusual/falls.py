@@ -77,5 +77,10 @@ def _judge(parts: Window, half_minutes: Ints, bars: Bars) -> tuple[Window, Flags
     halves = parts.scaled(before)
     low = (halves.observed < ratio * halves.expected) & (halves.expected - halves.observed >= people)
     whole = Window(*(values[1] + values[2] for values in vars(halves).values()))
-    hot = low[1] & low[2] & (whole.sigmas() < -bars.sigmas_in(2 * half_minutes)) & (parts.expected[0] >= TELLING_PEOPLE)
+    hot = (
+        low[1]
+        & low[2]
+        & (whole.sigmas() < -bars.sigmas_in(2 * half_minutes))
+        & (parts.expected[0] >= TELLING_PEOPLE)
+    )
     return whole, hot, _is_down(parts, half_minutes, bars)[2]

@@ -40,6 +40,9 @@ def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
         network.raised[0] = waited and (raised & (start >= since)).any()
         network.start[0], network.slots[0], network.expected[0] = since, recent.now - since, due[silent].sum()
         raised &= False
+    elif raised.any() and (back := _network_back_at(recent)):  # stragglers are given time from then
+        since_back = np.maximum(start, back)
+        raised &= _due(recent, since_back, bars)[1] & (stop - since_back >= shortest)
     stations = Verdict.calm(len(stop))
     return replace(
         stations, raised=raised, lingering=silent, start=start, slots=stop - start, expected=due
@@ -72,8 +75,15 @@ def _first_due(recent: Recent, start: Ints, stations: Flags) -> Ints:
     return np.maximum(start, recent.first + (due.cumsum(0) >= 1).argmax(0))
 
 
-def _most(some: Flags, of: Flags) -> np.bool_:
-    return (some.sum() >= FEWEST_STATIONS) & (some.sum() > of.sum() / 2)
+def _network_back_at(recent: Recent) -> int:
+    """The slot after the last in which most busy stations were silent, or 0."""
+    busy = by_station(recent.expectation.by_slot[recent.first : recent.now]).sum(2) >= FEW_PEOPLE
+    down = np.flatnonzero(_most(busy & (recent.taps == 0), busy))
+    return recent.first + int(down[-1]) + 1 if down.size else 0
+
+
+def _most(some: Flags, of: Flags) -> Flags:
+    return (some.sum(-1) >= FEWEST_STATIONS) & (some.sum(-1) > of.sum(-1) / 2)
 
 
 def _due_by_the_others(recent: Recent, start: Ints) -> Floats:

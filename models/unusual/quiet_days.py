@@ -57,7 +57,9 @@ def is_quiet(days: Floats, same_weekday: Flags, reach: int) -> Flags:
     if 0 < same_weekday.sum() < len(around):
         own = _quantile(around[same_weekday], QUIET_SHARE)
         is_habit = own > _quantile(around[~same_weekday], SELDOM_SHARE)
-        is_habit &= (same_weekday.sum() > 1) | (high < CLOSED_BELOW)  # once is no habit, but opening hours are
+        is_habit &= (same_weekday.sum() > 1) | (
+            high < CLOSED_BELOW
+        )  # once is no habit, but opening hours are
         high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, own)
     return (around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)) & (
         around >= low / LULL_RATIO - ODD_SIGMAS * noise(low)

@@ -175,6 +175,12 @@ def test_a_silence_into_the_night_stays_one_open_gap(stations):
     assert (gap.kind, gap.status) == ("feed_gap", "open")
 
 
+def test_after_a_gap_of_the_network_only_a_station_that_stays_away_gets_its_own():
+    today = changed(0)
+    today[NOON : NOON + 33, :4], today[NOON:, 0] = 0, 0
+    assert told(draw(today)) == [("feed_gap", "A"), ("feed_gap", "network")]
+
+
 def test_a_station_that_never_opens_is_missed_from_its_opening_time():
     today = rates()
     today[:, 0] = 0
