@@ -14,7 +14,7 @@ from models.forecast.series import (
 )
 
 QUIET_SHARE = 0.25  # a stadium may be busy on most evenings, but not on more than three in four
-SELDOM_SHARE = 0.75
+HABIT_SHARE = 0.1  # a weekday's habit is missing on so few of its days, and seen on so few of the others
 LASTING_DAYS = 8  # a rise on every one of so many like days is the new normal
 CLOSED_BELOW = 5  # people
 LEVEL_DAYS = 5
@@ -55,12 +55,12 @@ def is_quiet(days: Floats, same_weekday: Flags, reach: int) -> Flags:
     if len(around) > LASTING_DAYS:
         high = np.fmax(high, around[:LASTING_DAYS].min(0))
     if 0 < same_weekday.sum() < len(around):
-        own = _quantile(around[same_weekday], QUIET_SHARE)
-        is_habit = own > _quantile(around[~same_weekday], SELDOM_SHARE)
+        own = _quantile(around[same_weekday], HABIT_SHARE)
+        is_habit = own > _quantile(around[~same_weekday], 1 - HABIT_SHARE)
         is_habit &= (same_weekday.sum() > 1) | (
             high < CLOSED_BELOW
         )  # once is no habit, but opening hours are
-        high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, own)
+        high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, _quantile(around[same_weekday], QUIET_SHARE))
     return (around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)) & (
         around >= low / LULL_RATIO - ODD_SIGMAS * noise(low)
     )

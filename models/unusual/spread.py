@@ -6,13 +6,14 @@ from models.forecast.series import Flags, Floats, moving_sum
 
 FEW_PEOPLE = 5  # where fewer are due, a count says little
 PRIOR_DISPERSION, PRIOR_STEPS = 2.5, 5
+FEWEST_JUMPS = 15
 LEAST_DRIFT = 0.02
 
 
 def dispersion_of(errors: Floats, mean: Floats, counted: Flags, nearby: int) -> Floats:
     """Variance over mean, from the jumps between steps, which a slow drift does not touch.
 
-    It is the series' own over the whole day, except at times of day when it is clearly greater.
+    It is the series' own over the whole day, except at times of day when it is clearly different.
     """
     both = mean[1:] + mean[:-1]
     pairs = counted[:, 1:] & counted[:, :-1] & (both >= 2 * FEW_PEOPLE)
@@ -20,8 +21,9 @@ def dispersion_of(errors: Floats, mean: Floats, counted: Flags, nearby: int) -> 
     jumps, samples = (np.pad(each, ((0, 1), (0, 0))) for each in (jumps, pairs.sum(0, dtype=np.float32)))
     all_day = (jumps.sum(0) + PRIOR_DISPERSION * PRIOR_STEPS) / (samples.sum(0) + PRIOR_STEPS)
     samples = np.maximum(moving_sum(samples, nearby), 1)
-    at_least = moving_sum(jumps, nearby) / samples / (1 + 3 / np.sqrt(samples))
-    return np.maximum(np.maximum(all_day, 1), at_least)
+    local, doubt = moving_sum(jumps, nearby) / samples, 1 + 3 / np.sqrt(samples)
+    at_most = np.where(samples >= FEWEST_JUMPS, local * doubt, np.inf)
+    return np.maximum(np.clip(all_day, local / doubt, at_most), 1)
 
 
 def drift_of(
