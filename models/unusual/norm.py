@@ -43,7 +43,7 @@ class Norm:
         days = np.stack([in_steps(flow, self.step_slots) for flow in flows])
         scales = relevelled(days, max(nearby, 1), weekdays, kind.acts_as)
         days *= scales[:, None]
-        quiet = is_quiet(days, same_weekday, reach)
+        quiet = is_quiet(days, weekdays, kind.acts_as, reach)
         days, depth = np.where(quiet, days, 0), quiet.sum(0, dtype=np.float32)
         shares = quiet * weights.astype(np.float32)[:, None, None]
         shares /= np.maximum(shares.sum(0), 1e-9)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.forecast.likeness import FRIDAY
 from models.forecast.series import (
     Flags,
     Floats,
@@ -43,7 +44,7 @@ def relevelled(days: Floats, hour_steps: int, weekdays: Ints, weekday: int) -> F
     return np.exp(zero_filled(today - levels))
 
 
-def is_quiet(days: Floats, same_weekday: Flags, reach: int) -> Flags:
+def is_quiet(days: Floats, weekdays: Ints, weekday: int, reach: int) -> Flags:
     """Which of `days[day, step, series]` show neither an event nor a lull in the `reach` steps on each side.
 
     A rise on this day of the week is its habit, and no event, only if the other days seldom have it.
@@ -51,7 +52,9 @@ def is_quiet(days: Floats, same_weekday: Flags, reach: int) -> Flags:
     seen = ~np.isnan(days)
     coverage = moving_sum(seen.astype(np.float32), reach) / (2 * reach + 1)
     around = moving_sum(zero_filled(days), reach) / np.where(seen, coverage, np.nan)
-    high = low = zero_filled(_quantile(around, QUIET_SHARE))
+    same_weekday = weekdays == weekday
+    peers = same_weekday | (weekdays != FRIDAY)  # or slack Friday mornings would set the mark for all
+    high = low = zero_filled(np.fmax(*(_quantile(some, QUIET_SHARE) for some in (around, around[peers | ~peers.any()]))))
     if len(around) > LASTING_DAYS:
         high = np.fmax(high, around[:LASTING_DAYS].min(0))
     if 0 < same_weekday.sum() < len(around):
