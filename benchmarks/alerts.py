@@ -143,7 +143,7 @@ class Simulation:
 def simulated(data: Path, develop: bool) -> None:
     for like_days in (5,) if develop else (5, 20):
         for variance, within in ((1, 3), (2, 7)):
-            city = Simulation(variance, 0 if develop else 1, like_days)
+            city = Simulation(variance, 0 if develop else 2, like_days)
             waits = np.array(list(city.minutes_to_raise()))
             print(f"Simulated, {variance} times Poisson's variance, after {like_days} like days")
             print(
