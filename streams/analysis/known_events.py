@@ -25,7 +25,7 @@ Span = tuple[str, int, int]  # a station, its first minute, and the first after 
 
 
 def read_events(path: Path, stations: list[str], settings: Settings) -> list[Span]:
-    """Each event's window: from two hours before the hour in which it starts, to two hours after its end."""
+    """Each event's window: from two hours before the hour in which it starts, to two hours after its end, inclusive."""
     time, names, events = LocalTime(settings.time), StationNames(settings.stations), list[Span]()
     date_order = settings.counts.mapping.date_order if settings.counts.mapping else None
     for parsed in read_file(path, EVENTS.layouts()).blocks:
@@ -47,7 +47,7 @@ def read_events(path: Path, stations: list[str], settings: Settings) -> list[Spa
             events += zip(
                 [spelt[n] for n in index],
                 (on_the_hour - MARGIN_MINUTES).tolist(),
-                (end // 60 + MARGIN_MINUTES).tolist(),
+                (end // 60 + MARGIN_MINUTES + 1).tolist(),
                 strict=True,
             )
     return events

@@ -55,7 +55,7 @@ def test_thresholds_come_from_options_over_the_config():
 
 def test_known_events_are_scored_by_overlap():
     write_counts()
-    rows = [f"2025-03-12 12:30,2025-03-12 13:30,{STADIUM}", "2025-03-12 15:00,2025-03-12 16:00,West"]
+    rows = [f"2025-03-12 12:30,2025-03-12 13:00,{STADIUM}", "2025-03-12 15:00,2025-03-12 16:00,West"]
     Path("events.csv").write_text(
         "\n".join(["start,end,station", *rows, "2025-03-10 15:00,2025-03-10 16:00,West"])
     )
