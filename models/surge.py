@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-WINDOWS = np.array([3, 5, 7, 10, 20, 30])  # minutes over which a station's flow is judged
-
 
 def is_surge(
     observed: np.ndarray,

@@ -52,21 +52,22 @@ def is_quiet(days: Floats, weekdays: Ints, weekday: int, reach: int) -> Flags:
     seen = ~np.isnan(days)
     coverage = moving_sum(seen.astype(np.float32), reach) / (2 * reach + 1)
     around = moving_sum(zero_filled(days), reach) / np.where(seen, coverage, np.nan)
+    high = low = zero_filled(_quantile(around, QUIET_SHARE))
     same_weekday = weekdays == weekday
     peers = same_weekday | (weekdays != FRIDAY)  # or slack Friday mornings would set the mark for all
-    high = low = zero_filled(np.fmax(*(_quantile(some, QUIET_SHARE) for some in (around, around[peers | ~peers.any()]))))
+    if peers.any() and not peers.all():
+        high = low = np.fmax(high, _quantile(around[peers], QUIET_SHARE))
     if len(around) > LASTING_DAYS:
         high = np.fmax(high, around[:LASTING_DAYS].min(0))
-    if 0 < same_weekday.sum() < len(around):
+    if same_weekday.any() and not same_weekday.all():
         own = _quantile(around[same_weekday], HABIT_SHARE)
         is_habit = own > _quantile(around[~same_weekday], 1 - HABIT_SHARE)
-        is_habit &= (same_weekday.sum() > 1) | (
-            high < CLOSED_BELOW
-        )  # once is no habit, but opening hours are
-        high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, _quantile(around[same_weekday], QUIET_SHARE))
-    return (around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)) & (
-        around >= low / LULL_RATIO - ODD_SIGMAS * noise(low)
-    )
+        if same_weekday.sum() == 1:  # once is no habit, unless it shows other opening hours
+            is_habit &= high < CLOSED_BELOW
+        high = np.where(is_habit, np.maximum(high, own), high)
+        low = np.fmin(low, _quantile(around[same_weekday], QUIET_SHARE))
+    no_event = around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)
+    return no_event & (around >= low / LULL_RATIO - ODD_SIGMAS * noise(low))
 
 
 def _quantile(days: Floats, share: float) -> Floats:

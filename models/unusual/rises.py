@@ -3,11 +3,11 @@
 import numpy as np
 
 from models.forecast.series import MEASURES, Flags, Floats, Ints, zero_filled
-from models.surge import WINDOWS
 from models.unusual.recent import Recent
 from models.unusual.verdict import Bars, Verdict
 from models.unusual.window import Window, by_series
 
+WINDOWS = np.array([3, 5, 7, 10, 20, 30])  # minutes
 SHORTEST_MINUTES = np.array([3, 20])  # by measure: exits come a trainload at a time
 CURRENT_MINUTES = np.array([10, 20])  # the window that says whether a surge is still going on
 PATIENCE_MINUTES = 10  # a silence longer than this, beyond a station's habit, is no longer waited out

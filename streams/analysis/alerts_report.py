@@ -100,7 +100,9 @@ def _details(report: Report, run: Backtest, time: LocalTime) -> None:
     ]
     listed = alerts_table(largest, time).drop_columns("id").to_pandas().round()
     report.frame(
-        listed.assign(minutes=[one.window_minutes for one in largest], measure=[one.measure for one in largest])
+        listed.assign(
+            minutes=[one.window_minutes for one in largest], measure=[one.measure for one in largest]
+        )
     )
 
 

@@ -1,5 +1,6 @@
 """Surge alerts scored against a list of crowds that are known to have happened."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -27,13 +28,16 @@ Span = tuple[str, int, int]  # a station, its first minute, and the first after 
 def read_events(path: Path, stations: list[str], settings: Settings) -> list[Span]:
     """Each event's window: from two hours before the hour in which it starts, to two hours after its end, inclusive."""
     time, names, events = LocalTime(settings.time), StationNames(settings.stations), list[Span]()
-    date_order = settings.counts.mapping.date_order if settings.counts.mapping else None
-    for parsed in read_file(path, EVENTS.layouts()).blocks:
+    try:
+        blocks = list(read_file(path, EVENTS.layouts()).blocks)
+    except UserError as error:  # this table has no mapping in the settings to point to
+        raise UserError(re.sub(r", or [^,]*\[events\.mapping.*", ".", str(error))) from None
+    for parsed in blocks:
         numbers = parsed.origins["offset"]
         _refuse(path, numbers, parsed.origins["reason"] > 0, "cannot be split into its columns")
         for rows, part in parsed.parts:
             (start, bad_start), (end, bad_end) = (
-                read_times(part[column], time.zone, date_order, dates_too=True) for column in ("start", "end")
+                read_times(part[column], time.zone, dates_too=True) for column in ("start", "end")
             )
             _refuse(
                 path, numbers[rows], (bad_start | bad_end) > 0, "has no start and end like 2027-01-31 08:30"

@@ -1,7 +1,6 @@
-"""One service day of station flows against the usual: its forecasts and its surges."""
+"""One service day of station flows against the usual: what has been reported, and its forecasts."""
 
 from datetime import date
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from models.forecast.forecaster import Forecast, Forecaster
 from models.forecast.groups import Groups
 from models.forecast.history import History
 from models.forecast.model import Model
-from streams.config import Settings
-from streams.config.surges import Surges
-from streams.taps.station_watch import Seen, StationWatch
 
 
 class FlowWatch:
@@ -26,7 +22,6 @@ class FlowWatch:
         self._forecasters = {False: plain, True: Forecaster(model, past, day) if model else plain}
         self._groups = Groups(plain, groups)
         self.usual = plain.usual
-        self._unusual = lru_cache(1)(lambda: StationWatch(day, stations, past, Settings()))
 
     def reported(self, counts: np.ndarray, delay: np.ndarray | int = 0) -> np.ndarray:
         """The counts, with NaN where a station was silent or has yet to finish uploading."""
@@ -42,6 +37,3 @@ class FlowWatch:
         stations = self._forecasters[with_model].forecast(reported, steps)
         both = zip(vars(stations).values(), vars(self._groups.combine(stations)).values(), strict=True)
         return Forecast(*(np.concatenate(pair, axis=min(1, pair[0].ndim - 1)) for pair in both))
-
-    def surges(self, counts: np.ndarray, delay: np.ndarray, closed: int, rule: Surges) -> Seen:
-        return self._unusual().look(counts, delay, closed)["surge"]
