@@ -78,7 +78,7 @@ def with_injections(
             counts[..., measure] >= BUSY_SLOT, INJECTED_SLOTS, 0
         ).all(2)
         for station in rng.permutation(np.flatnonzero(busy.any(0)))[:INJECTED_A_DAY]:
-            slot = rng.choice(np.flatnonzero(busy[:, station]))
+            slot = rng.choice(np.flatnonzero(np.take(busy, station, 1)))
             span = counts[slot : slot + INJECTED_SLOTS, station, measure]
             span[:] = np.rint(1.5 * span)
             first = int(local.minutes_of(day)[slot * history.slot_minutes])
@@ -124,7 +124,7 @@ class Simulation:
 
     def minutes_to_raise(self) -> Iterator[float]:
         """For doublings of entries from 20 a minute, ten at each such station, each lasting 10 minutes."""
-        rates, starts = self.rates.copy(), {}
+        rates, starts = self.rates.copy(), dict[str, list[int]]()
         first_minute = int(LocalTime(Settings().time).minutes_of(WORKDAY)[0])
         for station in range(0, STATIONS, 5):
             for slot in OPEN.start + 30 + 95 * np.arange(10) + self._rng.integers(95):
@@ -143,7 +143,7 @@ class Simulation:
 def simulated(data: Path, develop: bool) -> None:
     for like_days in (5,) if develop else (5, 20):
         for variance, within in ((1, 3), (2, 7)):
-            city = Simulation(variance, 0 if develop else 1, like_days)
+            city = Simulation(variance, 0 if develop else 2, like_days)
             waits = np.array(list(city.minutes_to_raise()))
             print(f"Simulated, {variance} times Poisson's variance, after {like_days} like days")
             print(
@@ -152,9 +152,8 @@ def simulated(data: Path, develop: bool) -> None:
             print(f"  an ordinary day: {a_day(city.run(WORKDAY, city.rates))}")
             if like_days == 5:
                 tastes = np.random.default_rng(variance).lognormal(0, 0.3, (STATIONS, 1))
-                print(
-                    f"  the first holiday, each station at its own level: {a_day(city.run(HOLIDAY, city.rates * tastes))}"
-                )
+                holiday = city.run(HOLIDAY, city.rates * tastes)
+                print(f"  the first holiday, each station at its own level: {a_day(holiday)}")
 
 
 def speed(data: Path, develop: bool) -> None:

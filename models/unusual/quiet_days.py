@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.forecast.likeness import FRIDAY
 from models.forecast.series import (
     Flags,
     Floats,
@@ -14,9 +15,9 @@ from models.forecast.series import (
 )
 
 QUIET_SHARE = 0.25  # a stadium may be busy on most evenings, but not on more than three in four
-SELDOM_SHARE = 0.75
-FEWEST_SAME_WEEKDAYS = 2
+HABIT_SHARE = 0.1  # a weekday's habit is missing on so few of its days, and seen on so few of the others
 LASTING_DAYS = 8  # a rise on every one of so many like days is the new normal
+CLOSED_BELOW = 5  # people
 LEVEL_DAYS = 5
 EVENT_RATIO, LULL_RATIO, ODD_SIGMAS = 1.25, 1.5, 3.0
 BUSY_HOUR = 30  # people; a quieter hour says little about its day
@@ -43,21 +44,30 @@ def relevelled(days: Floats, hour_steps: int, weekdays: Ints, weekday: int) -> F
     return np.exp(zero_filled(today - levels))
 
 
-def is_quiet(around: Floats, same_weekday: Flags) -> Flags:
-    """Which of `around[day, step, series]`, the flow about each step, show neither an event nor a lull.
+def is_quiet(days: Floats, weekdays: Ints, weekday: int, reach: int) -> Flags:
+    """Which of `days[day, step, series]` show neither an event nor a lull in the `reach` steps on each side.
 
     A rise on this day of the week is its habit, and no event, only if the other days seldom have it.
     """
+    seen = ~np.isnan(days)
+    coverage = moving_sum(seen.astype(np.float32), reach) / (2 * reach + 1)
+    around = moving_sum(zero_filled(days), reach) / np.where(seen, coverage, np.nan)
     high = low = zero_filled(_quantile(around, QUIET_SHARE))
+    same_weekday = weekdays == weekday
+    peers = same_weekday | (weekdays != FRIDAY)  # or slack Friday mornings would set the mark for all
+    if peers.any() and not peers.all():
+        high = low = np.fmax(high, _quantile(around[peers], QUIET_SHARE))
     if len(around) > LASTING_DAYS:
         high = np.fmax(high, around[:LASTING_DAYS].min(0))
-    if FEWEST_SAME_WEEKDAYS <= same_weekday.sum() < len(around):
-        own = _quantile(around[same_weekday], QUIET_SHARE)
-        is_habit = own > _quantile(around[~same_weekday], SELDOM_SHARE)
-        high, low = np.where(is_habit, np.maximum(high, own), high), np.fmin(low, own)
-    return (around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)) & (
-        around >= low / LULL_RATIO - ODD_SIGMAS * noise(low)
-    )
+    if same_weekday.any() and not same_weekday.all():
+        own = _quantile(around[same_weekday], HABIT_SHARE)
+        is_habit = own > _quantile(around[~same_weekday], 1 - HABIT_SHARE)
+        if same_weekday.sum() == 1:  # once is no habit, unless it shows other opening hours
+            is_habit &= high < CLOSED_BELOW
+        high = np.where(is_habit, np.maximum(high, own), high)
+        low = np.fmin(low, _quantile(around[same_weekday], QUIET_SHARE))
+    no_event = around <= high * EVENT_RATIO + ODD_SIGMAS * noise(high)
+    return no_event & (around >= low / LULL_RATIO - ODD_SIGMAS * noise(low))
 
 
 def _quantile(days: Floats, share: float) -> Floats:

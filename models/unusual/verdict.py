@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from models.forecast.series import MEASURES, Flags, Floats, Ints
-from models.unusual.windows import Window
+from models.unusual.window import Window
+
+LONG_MINUTES = 10
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,13 @@ class Bars:
     drop_ratio: Floats
     gap_minutes: Floats
 
+    def people_in(self, minutes: Ints | int) -> Floats:
+        return self.people_per_hour / 60 * minutes
 
-def as_rare_as(sigmas: Floats, slot_minutes: int) -> Floats:
-    """The bar that chance passes as often a day on such slots as it passes `sigmas` on minutes."""
-    return -ndtri(np.minimum(ndtr(-sigmas) * slot_minutes, 0.5)) if slot_minutes > 1 else sigmas
+    def sigmas_in(self, minutes: Ints | int) -> Floats:
+        """A day holds few long windows, so chance may pass the bar that many times as readily in each."""
+        lower = -ndtri(np.minimum(ndtr(-self.sigmas) * minutes, 0.5))
+        return np.where(np.asarray(minutes) >= LONG_MINUTES, np.minimum(lower, self.sigmas), self.sigmas)
 
 
 @dataclass(frozen=True)
@@ -38,23 +43,25 @@ class Verdict:
     expected: Floats
 
     @classmethod
+    def calm(cls, subjects: int) -> "Verdict":
+        return cls(
+            *np.zeros((2, subjects), bool), *np.zeros((3, subjects), np.int64), *np.zeros((2, subjects))
+        )
+
+    @classmethod
     def of_worst(cls, window: Window, start: Ints, slots: Ints, hot: Flags, warm: Flags) -> "Verdict":
         """Each subject's hot window that is the most people a slot from expected. Arrays end in [series]."""
         subjects = hot.shape[-1] // MEASURES
+        if not (hot.any() or warm.any()):
+            return cls.calm(subjects)
         pace = np.where(hot, np.abs(window.observed - window.expected) / np.maximum(slots, 1), -1)
         pace = pace.reshape(-1, subjects, MEASURES).swapaxes(0, 1).reshape(subjects, -1)
         row, measure = np.divmod(pace.argmax(1), MEASURES)
         worst = np.unravel_index((row * subjects + np.arange(subjects)) * MEASURES + measure, hot.shape)
         raised = hot[worst]
-        return cls(
-            raised,
-            raised | warm.reshape(-1, subjects, MEASURES).any((0, 2)),
-            measure,
-            *(
-                np.broadcast_to(each, hot.shape)[worst]
-                for each in (start, slots, window.observed, window.expected)
-            ),
-        )
+        lingering = raised | warm.reshape(-1, subjects, MEASURES).any((0, 2))
+        start, slots = (np.broadcast_to(each, hot.shape)[worst] for each in (start, slots))
+        return cls(raised, lingering, measure, start, slots, window.observed[worst], window.expected[worst])
 
     def then(self, network: "Verdict") -> "Verdict":
         """The stations, and the network as one more subject."""

@@ -8,7 +8,7 @@ from scipy import stats
 
 from models.forecast.forecaster import Forecast
 from models.unusual.norm import Norm
-from models.unusual.windows import Window
+from models.unusual.window import Window
 from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.local_time import LocalTime
@@ -169,9 +169,23 @@ def test_a_silence_is_one_feed_gap_until_it_ends_and_never_a_drop(stations, subj
     assert [at[11:16] for at in (gap.start, gap.raised_at, gap.end)] == ["12:00", "12:05", "12:30"]
 
 
-def test_a_silence_of_hours_stays_one_open_gap():
-    (gap,) = alerts_of(draw(changed(0, 0, minutes=900)), slots=range(NOON, 1300, 4))
+@pytest.mark.parametrize("stations", [0, slice(None)])
+def test_a_silence_into_the_night_stays_one_open_gap(stations):
+    (gap,) = alerts_of(draw(changed(0, stations, minutes=900)), slots=range(NOON, 1440, 7))
     assert (gap.kind, gap.status) == ("feed_gap", "open")
+
+
+def test_after_a_gap_of_the_network_only_a_station_that_stays_away_gets_its_own():
+    today = changed(0)
+    today[NOON : NOON + 33, :4], today[NOON:, 0] = 0, 0
+    assert told(draw(today)) == [("feed_gap", "A"), ("feed_gap", "network")]
+
+
+def test_a_station_that_never_opens_is_missed_from_its_opening_time():
+    today = rates()
+    today[:, 0] = 0
+    (gap,) = alerts_of(draw(today), slots=range(170, 200))
+    assert (gap.subject, gap.start[11:16], gap.raised_at[11:16]) == ("A", "06:00", "06:05")
 
 
 @pytest.mark.parametrize("past", [PAST, {}])
