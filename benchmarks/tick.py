@@ -1,59 +1,68 @@
-"""What the leader spends on a minute, and a nightly refit costs, with 500 simulated stations.
+"""What the leader spends on a minute, and a nightly refit costs, with 500 simulated stations and their network.
 
-Eight weeks of history are drawn around one simulated day's 10-minute counts. Times are processor time.
+Eight weeks of history are drawn around one simulated day's counts. The timed hour is the evening peak, with a
+crowd leaving the stadium, so alerts open and are explained. Times are processor time.
 """
 
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from datetime import date, timedelta
+from datetime import time as clock
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.tapped_days import Day
+from benchmarks.throughput import STATIONS, TRIPS
 from streams.config import Settings
+from streams.config.network import NetworkFiles
 from streams.history.flow import FlowHistory
+from streams.history.od import SLOT_MINUTES, OdDay, OdHistory, cells
 from streams.local_time import LocalTime
 from streams.outputs.records.base import Outputs, letters_by_topic
+from streams.periods.learner import PERIODS
 from streams.refit.refit import refit
-from streams.simulator.city import City
-from streams.simulator.scenario import Scenario
-from streams.spine.index import mixed
+from streams.simulator.city import STADIUM, City
+from streams.simulator.network_tables import write_network
+from streams.simulator.scenario import Scenario, Surge
 from streams.spine.registry import Registry
 from streams.spine.shelf import Shelf
-from streams.taps.decoder import TapDecoder
 from streams.taps.engine import TapEngine
 from streams.taps.learner import FLOW, TRAINING_DAYS
-from streams.taps.monitor import NEAR_STEPS, TapMonitor
+from streams.taps.monitor import TapMonitor
 from streams.taps.places import MOST_PLACES, place_name
 
-DAY, STATIONS, TRIPS = date(2025, 3, 12), 500, 12_500_000
-FIRST_TIMED_SLOT, TIMED_MINUTES = 15 * 60, 30  # from 18:00
+DAY, OD_DAYS = date(2025, 3, 12), 14
+FIRST_SLOT, WARM_UP_MINUTES, TIMED_MINUTES = 15 * 60 - 3, 3, 60  # timed from 18:00
+CROWD = Surge(STADIUM, DAY, clock(18, 10), 15_000)
 
 
-def main() -> None:
-    settings, shelf, registry = Settings(), Shelf(), Registry(MOST_PLACES)
+def main(folder: Path) -> None:
+    city, shelf, registry = City(STATIONS), Shelf(), Registry(MOST_PLACES)
+    write_network(city, TRIPS, folder)
+    settings = Settings(network=NetworkFiles(files=[folder]))
     first_minute = int(LocalTime(settings.time).minutes_of(DAY)[0])
-    trips = Scenario(settings, City(STATIONS), TRIPS).trips(DAY)
-    registry.numbers(list(map(place_name, trips.stations, trips.lines)))
-    taps = _taps(trips.columns)
-    _write_history(FlowHistory(shelf, settings.retention), trips.stations, taps, first_minute)
-    for name in ("first", "warm-started"):
-        print(f"A {name} refit, with its judging: {_seconds(partial(refit, FLOW, settings, shelf)):.0f} s")
+    registry.numbers(list(map(place_name, city.stations, city.line_of)))
+    _write_history(shelf, settings, city.stations, Day.clean(Scenario(settings, city, TRIPS, 1), DAY), first_minute)
+    for name, learner in (("first flow", FLOW), ("warm-started flow", FLOW), ("periods", PERIODS)):
+        print(f"A {name} refit, with its judging: {_seconds(partial(refit, learner, settings, shelf)):.0f} s")
 
+    taps = Day.clean(Scenario(settings, city, TRIPS, surges=[CROWD]), DAY).taps
     engine, monitor = TapEngine(settings, 0, shelf, registry), TapMonitor(settings, shelf, registry)
-    timed = range(first_minute + FIRST_TIMED_SLOT, first_minute + FIRST_TIMED_SLOT + TIMED_MINUTES + 1)
-    ticks, forecasts = [], []
-    for closed, block in zip(
-        timed, np.split(taps, taps["time"].searchsorted(np.array(timed) * 60)), strict=False
-    ):
-        ticks.append(_seconds(partial(_tick, monitor, engine.count(block), closed)))
-        forecasts.append(_seconds(partial(monitor.forecast, NEAR_STEPS)))
-    print(f"A minute's forecasts: median {statistics.median(forecasts[1:]) * 1000:.0f} ms")
-    print(
-        f"A whole tick, records encoded: median {statistics.median(ticks[1:]):.2f} s, worst {max(ticks[1:]):.2f} s"
-    )
+    minutes = first_minute + FIRST_SLOT + np.arange(WARM_UP_MINUTES + TIMED_MINUTES)
+    blocks = np.split(taps, taps["time"].searchsorted(minutes * 60))
+    ticks = [
+        _seconds(partial(_tick, monitor, engine.count(block), closed))
+        for closed, block in zip(minutes.tolist(), blocks, strict=False)
+    ]
+    print("A new leader's first ticks:", ", ".join(f"{one:.1f} s" for one in ticks[:WARM_UP_MINUTES]))
+    timed = ticks[WARM_UP_MINUTES:]
+    print(f"A whole tick, records encoded: median {statistics.median(timed):.2f} s, worst {max(timed):.2f} s")
+    print(f"Open alerts at the end: {len(monitor.alerts.alerts)}")
 
 
 def _tick(monitor: TapMonitor, changes: dict[str, bytes], closed: int) -> None:
@@ -64,20 +73,18 @@ def _tick(monitor: TapMonitor, changes: dict[str, bytes], closed: int) -> None:
     letters_by_topic(outputs.records + outputs.latest)
 
 
-def _taps(columns: np.ndarray) -> np.ndarray:
-    card, origin, destination, entry_s, exit_s = columns
-    taps = np.zeros(2 * len(card), TapDecoder.dtype)
-    taps["key"], taps["direction"] = np.tile(mixed(card), 2), np.repeat([0, 1], len(card))
-    taps["place"], taps["time"] = np.concatenate([origin, destination]), np.concatenate([entry_s, exit_s])
-    return taps.take(taps["time"].argsort())
-
-
-def _write_history(history: FlowHistory, stations: list[str], taps: np.ndarray, first_minute: int) -> None:
-    by_ten, rng = np.zeros((144, STATIONS, 2)), np.random.default_rng(0)
+def _write_history(shelf: Shelf, settings: Settings, stations: list[str], day: Day, first_minute: int) -> None:
+    by_ten, rng, taps = np.zeros((144, STATIONS, 2)), np.random.default_rng(0), day.taps
     np.add.at(by_ten, ((taps["time"] // 60 - first_minute) // 10, taps["place"], taps["direction"]), 1)
+    _, origin, destination, entry_s, _ = day.truth
+    pairs, trips = np.unique(cells((entry_s // 60 - first_minute) // SLOT_MINUTES, origin, destination), return_counts=True)
     for back in range(1, TRAINING_DAYS + 1):
         counts = rng.poisson(by_ten.repeat(10, 0) / 10 * rng.normal(1, 0.03))
-        history.write(DAY - timedelta(back), stations, counts.astype(np.float32))
+        FlowHistory(shelf, settings.retention).write(DAY - timedelta(back), stations, counts.astype(np.float32))
+        if back <= OD_DAYS:
+            drawn = rng.poisson(trips)
+            od = OdDay(stations, pairs[drawn > 0], drawn[drawn > 0])
+            OdHistory(shelf, settings.retention).write(DAY - timedelta(back), od)
 
 
 def _seconds(work: Callable[[], Any]) -> float:
@@ -87,4 +94,5 @@ def _seconds(work: Callable[[], Any]) -> float:
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

@@ -11,6 +11,7 @@ from streams.agents.pipelines import enabled
 from streams.config import Settings
 from streams.errors import UserError
 from streams.local_time import calendar_of
+from streams.network.closures import checked_network
 from streams.outputs.records.topics import TOPIC_NAMES
 from streams.spine.pipeline import Pipeline
 from streams.store.identity import announce_input, check_identity, pseudonyms_of
@@ -42,7 +43,8 @@ class App(faust.App):
         )
         self.health = Health()
         self._settings, self._store = settings, store
-        calendar_of(settings.time)  # refuse an unknown country now, not in the leader
+        calendar_of(settings.time)  # refuse an unknown country or a bad network now, not in the leader
+        checked_network(settings)
         self._pseudonyms = pseudonyms_of(settings)
         self._identify = partial(check_identity, store, settings, self._pseudonyms)
         self._identify()

@@ -15,7 +15,7 @@ from streams.errors import UserError
 from streams.local_time import LocalTime
 from streams.reading.files import read_file
 from streams.reading.layouts import Schema
-from streams.reading.stations import StationNames
+from streams.reading.stations import station_names
 from streams.reading.times import read_times
 
 EVENTS = Schema("events", ("start", "end", "station"), (), ("start", "end", "station"))
@@ -27,7 +27,7 @@ Span = tuple[str, int, int]  # a station, its first minute, and the first after 
 
 def read_events(path: Path, stations: list[str], settings: Settings) -> list[Span]:
     """Each event's window: from two hours before the hour in which it starts, to two hours after its end, inclusive."""
-    time, names, events = LocalTime(settings.time), StationNames(settings.stations), list[Span]()
+    time, names, events = LocalTime(settings.time), station_names(settings), list[Span]()
     try:
         blocks = list(read_file(path, EVENTS.layouts()).blocks)
     except UserError as error:  # this table has no mapping in the settings to point to

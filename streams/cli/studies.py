@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from streams.reading.tallies import Tally, TallySchema
 
 backtest = typer.Typer(
-    help="Score a forecaster on a table's last days, beside a plain baseline.", no_args_is_help=True
+    help="Score a forecaster, or the alerts, on a table's last days, beside a plain baseline.", no_args_is_help=True
 )
 
-TestFrom = Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to forecast.")]
+TestFrom = Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to score.")]
 Country = Annotated[str | None, typer.Option(help="Whose holidays apply, home first: CN, or HK,CN.")]
 Steps = Annotated[str, typer.Option(help="How far ahead, as a list.")]
 

@@ -40,6 +40,10 @@ class Surges(Section):
     od_ratio: float = Field(2, gt=1, description="An OD's trips in half an hour must pass this multiple,")
     od_trips: float = Field(100, gt=0, description="and exceed usual by this many.")
 
+    @property
+    def multiples(self) -> tuple[float, float]:
+        return self.major, self.critical
+
     @model_validator(mode="after")
     def _levels_are_in_order(self) -> Self:
         for name, own in {"all stations": StationSurges(), **self.stations}.items():

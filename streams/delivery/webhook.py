@@ -45,6 +45,7 @@ class Webhook(Channel):
             change="resolved",
             kind="test",
             subject="doctor",
+            ends=["doctor"],
             status="resolved",
             severity="warning",
             start=now,

@@ -9,6 +9,7 @@ from redis import RedisError
 from streams.config import Settings
 from streams.doctor.broker import check_kafka
 from streams.doctor.clocks import check_clocks
+from streams.doctor.network import check_network
 from streams.doctor.redis_server import check_redis
 from streams.doctor.settings import check_settings
 from streams.doctor.stored import check_data, check_models
@@ -37,6 +38,7 @@ def examine(settings: Settings, path: Path | None, test_targets: list[str]) -> I
         yield from _part("Redis", reach())
         if reached:
             yield from _part("Data", check_data(reached, settings))
+        yield from _part("Network", check_network(settings, readable))
         yield from _part("Clocks", check_clocks(settings, reached))
         if readable:
             yield from _part("Models", check_models(readable))

@@ -8,7 +8,18 @@ from streams.config import Settings
 from streams.config.network import ClosedSection
 from streams.errors import UserError
 from streams.local_time import LocalTime
+from streams.network.reading import load_network
 from streams.reading.stations import StationNames, tidy
+
+
+def checked_network(settings: Settings) -> Network | None:
+    """Raises a UserError for whatever would stop the leader."""
+    network = load_network(settings)
+    for declared in settings.loads.closed:
+        if not network:
+            raise UserError("loads.closed needs a network. Set network.files.")
+        closure_of(declared, network, settings)
+    return network
 
 
 def closure_of(declared: ClosedSection, network: Network, settings: Settings) -> Closure:

@@ -46,7 +46,7 @@ class Report:
         self._blocks.append({"kind": "table", "header": header, "rows": list(rows)})
 
     def frame(self, frame: "pd.DataFrame") -> None:
-        frame = frame.convert_dtypes(convert_string=False)  # a column of whole numbers shows no decimals
+        frame = frame.convert_dtypes()  # a column of whole numbers shows no decimals
         rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
         self.table([_heading(str(name)) for name in frame.columns], rows)
 

@@ -7,7 +7,7 @@ from models.demand import bursts
 from models.demand.bursts import HALF_LIFE_MINUTES, STORM_MINUTES, SURGE_MINUTES, WARM_UP_MINUTES
 from models.surge import level
 from streams.alerts.finding import Finding
-from streams.config.inputs import Queries
+from streams.config import Settings
 from streams.history.od import parts_of
 from streams.local_time import DAY_MINUTES, date_of
 from streams.queries.books import Books
@@ -26,8 +26,8 @@ Verdict = tuple[list[Finding], set[str]]  # and the subjects that linger
 
 
 class BurstWatch:
-    def __init__(self, rule: Queries, books: Books) -> None:
-        self._rule, self._books = rule, books
+    def __init__(self, settings: Settings, books: Books) -> None:
+        self._rule, self._multiples, self._books = settings.queries, settings.surges.multiples, books
         self._ods = KeyedRows(_OD, books.stored.get("burst_ods"))
         self._minutes = float(books.stored.get("burst_minutes", [0])[0])  # the same decaying sum, of ones
 
@@ -105,7 +105,7 @@ class BurstWatch:
                     minutes=minutes,
                     observed=seen,
                     expected=usual,
-                    level=level(seen, usual, fewest),
+                    level=level(seen, usual, fewest, self._multiples),
                     travel_date=date_of(self._books.time.calendar_day(end - 1) + lead),
                     days_left=lead,
                 )

@@ -18,7 +18,8 @@ CROWD = 500  # extra clicks, the unit in which severity rises
 
 
 class HotWatch:
-    def __init__(self) -> None:
+    def __init__(self, multiples: tuple[float, float]) -> None:
+        self._multiples = multiples
         self._suspects: set[str] = set()
 
     def look(
@@ -32,7 +33,7 @@ class HotWatch:
         alerted_dates = {alert.travel_date for alert in alerts}
         for one in outlooks:
             if one.days_left:
-                found += _findings(curves, one, closed)
+                found += _findings(curves, one, closed, self._multiples)
             if one.days_left and one.travel_date in alerted_dates:
                 warm = np.flatnonzero(one.projection.p50 >= COOLED_RATIO * one.projection.usual)
                 lingering.update(f"{curves.name(od)}:{one.travel_date}" for od in warm.tolist())
@@ -40,7 +41,7 @@ class HotWatch:
         return [finding for finding in found if finding.key in suspects], lingering
 
 
-def _findings(curves: Curves, outlook: Outlook, closed: int) -> Iterator[Finding]:
+def _findings(curves: Curves, outlook: Outlook, closed: int, multiples: tuple[float, float]) -> Iterator[Finding]:
     projection = outlook.projection
     for od in np.flatnonzero(projection.hot | outlook.newly_in_hot_cluster()).tolist():
         projected, usual = float(projection.p50[od]), float(projection.usual[od])
@@ -51,7 +52,7 @@ def _findings(curves: Curves, outlook: Outlook, closed: int) -> Iterator[Finding
             minutes=None,
             observed=projected,
             expected=usual,
-            level=level(projected, usual, CROWD),
+            level=level(projected, usual, CROWD, multiples),
             travel_date=outlook.travel_date,
             days_left=outlook.days_left,
             seen=float(projection.seen[od]),

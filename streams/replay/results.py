@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from streams.config import Settings
 from streams.local_time import LocalTime
+from streams.outputs.alerts_table import alerts_table
 from streams.outputs.records.alerts import Alert
 from streams.outputs.tables import labelled, write_table
 from streams.queries.pipeline import QUERIES
@@ -55,7 +56,7 @@ def replay(
             "od": taps.od(),
             "queries": features_table(queries.days),
             "forecasts": taps.forecasts(),
-            "alerts": _alerts_table(
+            "alerts": alerts_table(
                 _last_states(taps) + _last_states(queries), LocalTime(settings.time), bool(queries.days)
             ),
             "rejects": _rejects_table([tap_rows, query_rows], paths),
@@ -75,26 +76,6 @@ def replay(
 def _last_states(replayed: TapReplay | QueryReplay) -> list[Alert]:
     changes = [record for record in replayed.outputs.records if isinstance(record, Alert)]
     return list({alert.id: alert for alert in changes + replayed.monitor.alerts.alerts}.values())
-
-
-def _alerts_table(alerts: list[Alert], local: LocalTime, of_queries: bool) -> pa.Table:
-    def cell(alert: Alert, column: str) -> object:
-        value = getattr(alert, column)
-        is_time = value and column in ("start", "end")
-        return local.plain(int(datetime.fromisoformat(value).timestamp()) // 60) if is_time else value
-
-    columns = (
-        "id",
-        "kind",
-        "subject",
-        "start",
-        "end",
-        "severity",
-        "observed",
-        "expected",
-        *(("travel_date", "days_left") if of_queries else ()),
-    )
-    return pa.table({column: [cell(alert, column) for alert in alerts] for column in columns})
 
 
 def _rejects_table(streams: list[np.ndarray], paths: Sequence[Path]) -> pa.Table:

@@ -9,6 +9,7 @@ from streams.config import Settings
 from streams.history.od import cells, parts_of
 from streams.outputs.records.base import Outputs
 from streams.outputs.tables import labelled
+from streams.periods.learner import PERIODS
 from streams.reading.verdicts import Reason
 from streams.refit.refit import is_due, refit
 from streams.spine.grouping import joined, summed
@@ -53,8 +54,9 @@ class TapReplay:
             self._books.save()  # packs the old pages away
         self.monitor.advance(closed, closed * 60, self.outputs)
         is_reported = closed % FORECAST_EVERY_MINUTES == 0 or closed == ends
-        if is_reported and self._refitting and is_due(FLOW, self._shelf):
-            refit(FLOW, self._settings, self._shelf)
+        for learner in (PERIODS, FLOW) if is_reported and self._refitting else ():
+            if is_due(learner, self._shelf):
+                refit(learner, self._settings, self._shelf)
         if is_reported or self.monitor.lookout.network:  # an overload may come and go within half an hour
             forecast = self.monitor.lookout.look(True, closed * 60, self.outputs).forecast
             if is_reported:

@@ -22,7 +22,7 @@ from streams.alerts.finding import NETWORK, Finding
 from streams.config import Settings
 from streams.config.surges import StationSurges
 from streams.outputs.records.alerts import Measure
-from streams.reading.stations import UNKNOWN, StationNames
+from streams.reading.stations import UNKNOWN, station_names
 
 DETECTORS = {"surge": find_surges, "drop": find_drops, "feed_gap": find_gaps}
 
@@ -112,13 +112,13 @@ class StationWatch:
 
 def unknown_stations(settings: Settings, stations: list[str]) -> list[str]:
     """The names in `surges.stations` that no data has named."""
-    canonical = StationNames(settings.stations).canonical
+    canonical = station_names(settings).canonical
     return [name for name in settings.surges.stations if canonical(name) not in (*stations, NETWORK)]
 
 
 def _thresholds(settings: Settings, subjects: list[str]) -> dict[str, np.ndarray]:
     """Each threshold that a station may set, by subject. The last subject is the network."""
-    rule, canonical = settings.surges, StationNames(settings.stations).canonical
+    rule, canonical = settings.surges, station_names(settings).canonical
     values = {name: np.full(len(subjects), float(getattr(rule, name))) for name in StationSurges.model_fields}
     values["ratio"][-1] = rule.network_ratio
     values["people_per_hour"][-1] *= np.sqrt(len(subjects) - 1)
