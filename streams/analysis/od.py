@@ -75,9 +75,18 @@ class OdStudy:
             f"Of the last {UNFINISHED_MINUTES} minutes' trips, a forecast knows only each origin's total. "
             f"Steps ahead in the plots: {self._steps[0]}."
         )
+        blanks = int(np.isnan(self._table.tally.values).sum())
+        caveats = [f"Rows with no number of trips were taken as 0: {blanks:,}."] if blanks else []
         plots = dict(zip(pairs, by_pair, strict=True))
         return OdResult(
-            "OD backtest", about, pa.concat_tables(tables), [], scores.frame(), times=times, plots=plots
+            "OD backtest",
+            about,
+            pa.concat_tables(tables),
+            [],
+            scores.frame(),
+            caveats,
+            times=times,
+            plots=plots,
         )
 
     def _entries(self, on_day: Callable[[int], None]) -> np.ndarray:
