@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.control_room import ControlRoom, Day
+from benchmarks.tapped_days import Day, OdRig
 from models.network.assignment import Assignment, Closure
 from models.network.crowding import WINDOW_MINUTES, in_windows
 from models.network.network import Network
@@ -59,7 +59,7 @@ def true_trips(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWind
 def live_estimate(scenario: Scenario, day: date, minutes: range) -> Iterator[OdWindow]:
     """The service's own, from the dirty feed as it arrives, after three like days with no crowd."""
     assert isinstance(scenario.source, City)
-    room = ControlRoom(SETTINGS, scenario.source.stations)
+    room = OdRig(SETTINGS, scenario.source.stations)
     for weeks in (3, 2, 1):
         room.end(Day.of(replace(scenario, surges=[]), day - timedelta(weeks=weeks)))
     today = Day.of(scenario, day)

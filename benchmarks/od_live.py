@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.control_room import ControlRoom, Day
+from benchmarks.tapped_days import Day, OdRig
 from models.od.usual import LIKE_DAYS
 from streams.config import Settings
 from streams.history.od import OdHistory
@@ -31,7 +31,7 @@ def accuracy() -> None:
     settings, city = Settings(), City(STATIONS, SEED)
     days = [MONDAY + timedelta(n) for n in (0, 1, 2, 3, 4, 7)]
     scenario = Scenario(settings, city, TRIPS, SEED, surges=[Surge(STADIUM, days[-1], CROWD_AT, CROWD)])
-    room = ControlRoom(settings, city.stations)
+    room = OdRig(settings, city.stations)
     for label, date_ in zip(["No history", "", "", "", "Four like days", "A crowd"], days, strict=True):
         day = Day.of(scenario, date_)
         if label:
@@ -44,7 +44,7 @@ def real_demand(path: Path) -> None:
     """Hangzhou's trips, with invented cards, times within the half hour, and journey times."""
     settings = Settings()
     table = DayTable.of(read_tally(path, [OD], settings), LocalTime(settings.time))
-    scenario, room = Scenario(settings, table), ControlRoom(settings, table.tally.names)
+    scenario, room = Scenario(settings, table), OdRig(settings, table.tally.names)
     for number in (10, 11, 14, 15, 16, 17, 18):
         day = Day.clean(scenario, date(2019, 1, number))
         if number > 16:
@@ -53,7 +53,7 @@ def real_demand(path: Path) -> None:
         room.end(day)
 
 
-def _score(room: ControlRoom, day: Day, *, has_crowd: bool = False) -> None:
+def _score(room: OdRig, day: Day, *, has_crowd: bool = False) -> None:
     first = int(room.books.time.minutes_of(day.service_day)[0])
     errors, alerts, inside = defaultdict(list), dict[str, str](), []
     destination, entry_s, exit_s = day.truth[2:]
@@ -93,7 +93,7 @@ def cost(stations: int = 500, trips: int = 12_500_000) -> None:
     """Processor time. One simulated day serves as every like day; a crowd comes in the evening peak."""
     settings, city, today = Settings(), City(stations), MONDAY + timedelta(22)
     scenario = Scenario(settings, city, trips, surges=[Surge(STADIUM, today, clock(17, 50), 3 * CROWD)])
-    room = ControlRoom(settings, city.stations)
+    room = OdRig(settings, city.stations)
 
     def feed_hourly(day: Day, hours: int) -> int:
         first = int(room.books.time.minutes_of(day.service_day)[0])

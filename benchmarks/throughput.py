@@ -118,7 +118,7 @@ def _committed(store: Store, job: Job) -> int:
 def _clocks_s(store: Store, worker: subprocess.Popen[bytes]) -> np.ndarray:
     """Wall time, then the processor time of the agents, the leader and Redis."""
     agents, redis = psutil.Process(worker.pid), store.redis.info("cpu")
-    leader_s = sum(sum(child.cpu_times()[:2]) for child in agents.children())
+    leader_s = sum(sum(child.cpu_times()[:2]) for child in agents.children())  # and the board's
     return np.array(
         [
             time.perf_counter(),

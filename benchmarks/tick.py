@@ -25,6 +25,7 @@ from streams.history.od import SLOT_MINUTES, OdDay, OdHistory, cells
 from streams.local_time import LocalTime
 from streams.outputs.records.base import Outputs, letters_by_topic
 from streams.periods.learner import PERIODS
+from streams.refit.learner import Learner
 from streams.refit.refit import refit
 from streams.simulator.city import STADIUM, City
 from streams.simulator.network_tables import write_network
@@ -36,7 +37,7 @@ from streams.taps.learner import FLOW, TRAINING_DAYS
 from streams.taps.monitor import TapMonitor
 from streams.taps.places import MOST_PLACES, place_name
 
-DAY, OD_DAYS = date(2025, 3, 12), 14
+DAY, OD_DAYS = date(2025, 3, 12), 21
 FIRST_SLOT, WARM_UP_MINUTES, TIMED_MINUTES = 15 * 60 - 3, 3, 60  # timed from 18:00
 CROWD = Surge(STADIUM, DAY, clock(18, 10), 15_000)
 
@@ -47,8 +48,11 @@ def main(folder: Path) -> None:
     settings = Settings(network=NetworkFiles(files=[folder]))
     first_minute = int(LocalTime(settings.time).minutes_of(DAY)[0])
     registry.numbers(list(map(place_name, city.stations, city.line_of)))
-    _write_history(shelf, settings, city.stations, Day.clean(Scenario(settings, city, TRIPS, 1), DAY), first_minute)
-    for name, learner in (("first flow", FLOW), ("warm-started flow", FLOW), ("periods", PERIODS)):
+    _write_history(
+        shelf, settings, city.stations, Day.clean(Scenario(settings, city, TRIPS, 1), DAY), first_minute
+    )
+    refits: dict[str, Learner] = {"first flow": FLOW, "warm-started flow": FLOW, "periods": PERIODS}
+    for name, learner in refits.items():
         print(f"A {name} refit, with its judging: {_seconds(partial(refit, learner, settings, shelf)):.0f} s")
 
     taps = Day.clean(Scenario(settings, city, TRIPS, surges=[CROWD]), DAY).taps
@@ -73,14 +77,20 @@ def _tick(monitor: TapMonitor, changes: dict[str, bytes], closed: int) -> None:
     letters_by_topic(outputs.records + outputs.latest)
 
 
-def _write_history(shelf: Shelf, settings: Settings, stations: list[str], day: Day, first_minute: int) -> None:
+def _write_history(
+    shelf: Shelf, settings: Settings, stations: list[str], day: Day, first_minute: int
+) -> None:
     by_ten, rng, taps = np.zeros((144, STATIONS, 2)), np.random.default_rng(0), day.taps
     np.add.at(by_ten, ((taps["time"] // 60 - first_minute) // 10, taps["place"], taps["direction"]), 1)
     _, origin, destination, entry_s, _ = day.truth
-    pairs, trips = np.unique(cells((entry_s // 60 - first_minute) // SLOT_MINUTES, origin, destination), return_counts=True)
+    pairs, trips = np.unique(
+        cells((entry_s // 60 - first_minute) // SLOT_MINUTES, origin, destination), return_counts=True
+    )
     for back in range(1, TRAINING_DAYS + 1):
         counts = rng.poisson(by_ten.repeat(10, 0) / 10 * rng.normal(1, 0.03))
-        FlowHistory(shelf, settings.retention).write(DAY - timedelta(back), stations, counts.astype(np.float32))
+        FlowHistory(shelf, settings.retention).write(
+            DAY - timedelta(back), stations, counts.astype(np.float32)
+        )
         if back <= OD_DAYS:
             drawn = rng.poisson(trips)
             od = OdDay(stations, pairs[drawn > 0], drawn[drawn > 0])

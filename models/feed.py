@@ -65,6 +65,16 @@ def silent(taps: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return missing
 
 
+def reported(counts: np.ndarray, usual: np.ndarray, delay: np.ndarray | int = 0) -> np.ndarray:
+    """`counts[minute, station, measure]`, with NaN where a station was silent or has yet to finish uploading."""
+    usual = usual[: len(counts)]
+    missing = silent(counts[..., 0] + counts[..., 1], usual[..., 0] + np.nan_to_num(usual[..., 1]))
+    missing |= np.arange(len(counts))[:, None] >= len(counts) - delay
+    known = counts.astype(np.float32)
+    known[missing] = np.nan
+    return known
+
+
 def is_a_day(taps: np.ndarray) -> bool:
     """Whether `taps[minute, station]` are enough to learn from, and not just a few strays or test taps."""
     return bool(taps.sum() >= FEWEST_TAPS and np.count_nonzero(taps.sum(1)) >= FEWEST_BUSY_MINUTES)

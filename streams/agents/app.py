@@ -30,18 +30,14 @@ CHUNK_RETENTION_MS = 6 * 3600 * 1000  # chunks that expire unread are made again
 
 
 class App(faust.App):
-    def __init__(self, settings: Settings, store: Store, port: int) -> None:
+    def __init__(self, settings: Settings, store: Store, health: Health) -> None:
         super().__init__(
             settings.prefix,
             topic_allow_declare=False,
             stream_wait_empty=False,
-            web_bind=settings.web.host,
-            web_port=port,
-            web_router_enabled=False,
-            web_tables_enabled=False,
-            web_in_thread=False,
+            web_enabled=False,  # the board has a process of its own
         )
-        self.health = Health()
+        self.health = health
         self._settings, self._store = settings, store
         calendar_of(settings.time)  # refuse an unknown country or a bad network now, not in the leader
         checked_network(settings)
@@ -71,9 +67,9 @@ class App(faust.App):
 class KafkaApp(App):
     """One of any number of workers. Faust's leader topic picks the one that ticks."""
 
-    def __init__(self, settings: Settings, store: Store, port: int) -> None:
+    def __init__(self, settings: Settings, store: Store, health: Health) -> None:
         _make_topics(settings)
-        super().__init__(settings, store, port)
+        super().__init__(settings, store, health)
         stages: list[Stage] = []
         for pipeline in enabled(settings):
             stages += self._stages(
@@ -93,8 +89,8 @@ class LocalApp(App):
     class BootStrategy(faust.App.BootStrategy):
         enable_kafka = False
 
-    def __init__(self, settings: Settings, store: Store, port: int) -> None:
-        super().__init__(settings, store, port)
+    def __init__(self, settings: Settings, store: Store, health: Health) -> None:
+        super().__init__(settings, store, health)
         self._feeds = {}
         for pipeline in enabled(settings):
             feed = LocalFeed(self, RedisTopics(store, settings), settings.shards, self.health)

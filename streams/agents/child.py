@@ -4,29 +4,29 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
+from pydantic import SecretStr
 
 from streams.agents.logs import start_logging
 from streams.config import Settings
 from streams.store.store import Store
 from streams.transport.stage import OUTAGES, Health
 
-SECRETS = {"hash_key", "redis", "web"}
-
 
 class Child:
-    def __init__(self, module: str, job: str, settings: Settings, store: Store) -> None:
+    def __init__(
+        self, module: str, job: str, settings: Settings, store: Store, files: Sequence[int] = ()
+    ) -> None:
+        """`files` stay open in it."""
         command = [sys.executable, "-P", "-m", module, job]
         # Small matrices gain nothing from threads, which would spin on the agents' cores.
         environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | os.environ
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, bufsize=0, env=environment, process_group=0
+            command, stdin=subprocess.PIPE, bufsize=0, env=environment, process_group=0, pass_fds=files
         )
-        assert self._process.stdin
-        orders = [settings.model_dump(mode="json", exclude=SECRETS), store.url]
-        self._process.stdin.write(msgspec.json.encode(orders) + b"\n")
+        self.tell([settings.model_dump(exclude={"hash_key", "redis"}), store.url])
 
     @property
     def has_ended(self) -> bool:
@@ -36,18 +36,38 @@ class Child:
     def has_crashed(self) -> bool:
         return self._process.poll() not in (None, 0, os.EX_TEMPFAIL)
 
+    def tell(self, news: object) -> None:
+        """May block."""
+        assert self._process.stdin
+        self._process.stdin.write(msgspec.json.encode(news, enc_hook=_revealed) + b"\n")
+
     def stop(self) -> None:
         self._process.kill()  # as safe as any crash
         self._process.communicate()
 
 
-def run_as_child(work: Callable[[str, Settings, Store], None]) -> None:
-    """Orders come on standard input, which closes when the worker dies, however it dies."""
+def run_as_child(
+    work: Callable[[str, Settings, Store], None], hear: Callable[[bytes], None] = lambda _: None
+) -> None:
+    """Orders and then news come on standard input, which closes when the worker dies, however it dies."""
     start_logging()
-    settings, redis_url = msgspec.json.decode(sys.stdin.buffer.readline())
-    threading.Thread(target=lambda: (os.read(sys.stdin.fileno(), 1), os._exit(0)), daemon=True).start()
+    # Not `sys.stdin`, whose lock the interpreter needs in order to exit.
+    lines = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
+    settings, redis_url = msgspec.json.decode(lines.readline())
+
+    def listen() -> None:
+        for line in lines:
+            if line.endswith(b"\n"):
+                hear(line)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
     try:
         work(sys.argv[1], Settings(**settings), Store(redis_url, settings["prefix"]))
     except OUTAGES as error:
         Health().waiting(error)
         sys.exit(os.EX_TEMPFAIL)
+
+
+def _revealed(value: object) -> str:
+    return value.get_secret_value() if isinstance(value, SecretStr) else str(value)

@@ -26,7 +26,7 @@ class Leader:
         self._settings, self._store, name = settings, store, pipeline.name
         self._outlet = Outlet(settings, store)
         self._fence = {f"{name}:leader": b"%d" % store.redis.incr(store.key(f"{name}:leader"))}
-        self._expiry_key = f"{name}:expiry"
+        self._expiry_key, self._status_key = f"{name}:expiry", f"{name}:status"
         self._shelf, self._deltas, self._outbox = Shelf(store), Deltas(store, name), Outbox(store, name)
         monitor = pipeline.monitor(settings, self._shelf, SharedRegistry(store, name, pipeline.most_names))
         self._tick = Tick(name, pipeline.source(settings).topic, settings, self._shelf, monitor)
@@ -36,7 +36,9 @@ class Leader:
         self._tick.absorb(self._deltas.take(WAIT_MS), time.time())
         if not self._tick.due(time.time()):
             return
+        started_s = time.perf_counter()
         outputs = self._tick.close(time.time())
+        self._shelf.put_fields(self._status_key, {"tick_s": round(time.perf_counter() - started_s, 4)})
         with self._store.commit(self._fence) as transaction:
             self._store.expire(transaction, self._expiry_key, self._tick.expired_before_s)
             self._store.write(transaction, self._shelf, self._expiry_key)

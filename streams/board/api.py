@@ -48,11 +48,9 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
 class Api:
     def __init__(self, answers: Answers) -> None:
         self._answers = answers
-        self._stopping = False
 
     def add_to(self, app: web.Application) -> None:
         app.middlewares.append(errors_as_json)
-        app.on_shutdown.append(self._stop)
         app.add_routes(
             [
                 web.get("/api/openapi.json", self._openapi),
@@ -64,9 +62,6 @@ class Api:
                 web.get("/api/{view}/{table}.csv", self._table),
             ]
         )
-
-    async def _stop(self, _: web.Application) -> None:
-        self._stopping = True
 
     async def _openapi(self, _: web.Request) -> web.Response:
         return as_json(description())
@@ -124,7 +119,7 @@ class Api:
         sent: dict[Question, bytes] = {}
         with suppress(ConnectionError, TimeoutError):
             await response.write(b"retry: %d\n\n" % RECONNECT_MS)
-            while not self._stopping:
+            while True:
                 events = [await self._event(question, sent) for question in questions]
                 async with asyncio.timeout(STALLED_CLIENT_S):
                     await response.write(b"".join(events))

@@ -1,5 +1,6 @@
 """The whole service's figures, read from Redis at each scrape. Every worker reports the same."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -7,11 +8,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streams.agents.pipelines import PIPELINES
+from streams.alerts.book import open_alerts
+from streams.board.views.source import BOOKS
+from streams.board.word import LastWord
+from streams.config import Settings
+from streams.delivery.outbox import target_statuses
 from streams.reading.verdicts import Reason
 from streams.store.queues import Outbox
 from streams.store.store import Store
 from streams.taps.scorecard import QUALITY_KEY
-from streams.transport.stage import Health
 
 QUALITY = {
     "wmape": "Recent error of station forecasts up to 15 minutes ahead, in per cent.",
@@ -21,13 +26,13 @@ QUALITY = {
 
 
 class StoredMetrics(Collector):
-    def __init__(self, store: Store, health: Health) -> None:
-        self._store, self._health = store, health
+    def __init__(self, settings: Settings, store: Store, worker: LastWord) -> None:
+        self._settings, self._store, self._worker = settings, store, worker
 
     def collect(self) -> Iterator[Metric]:
         answers = self._store.answers()
         yield GaugeMetricFamily(
-            "railpulse_ready", "1 while this worker can count.", answers and not self._health.waiting_for
+            "railpulse_ready", "1 while this worker can count.", answers and not self._worker.waiting_for
         )
         if not answers:
             return
@@ -62,3 +67,22 @@ class StoredMetrics(Collector):
         for field, meaning in QUALITY.items():
             if field in quality:
                 yield GaugeMetricFamily(f"railpulse_forecast_{field}", meaning, float(quality[field]))
+        yield from self._alerts()
+
+    def _alerts(self) -> Iterator[Metric]:
+        alerts = GaugeMetricFamily("railpulse_open_alerts", "Alerts now open.", labels=["kind", "severity"])
+        counted = Counter(
+            (one.kind, one.severity) for name in BOOKS for one in open_alerts(self._store, name)
+        )
+        for labels, number in counted.items():
+            alerts.add_metric(labels, number)
+        waiting = GaugeMetricFamily(
+            "railpulse_delivery_waiting", "Changes to alerts not yet sent.", labels=["target"]
+        )
+        failing = GaugeMetricFamily(
+            "railpulse_delivery_failing", "1 while a target refuses them.", labels=["target"]
+        )
+        for target in target_statuses(self._store, self._settings):
+            waiting.add_metric([target.name], target.waiting)
+            failing.add_metric([target.name], target.failing_since_s is not None)
+        yield from (alerts, waiting, failing)

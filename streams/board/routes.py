@@ -3,7 +3,7 @@
 import asyncio
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from streams.alerts.wording import WORDS
 from streams.board.access import COOKIE, add_headers, guard, holder_of, signed_in
@@ -11,17 +11,17 @@ from streams.board.answers import Answers
 from streams.board.api import Api, as_json
 from streams.board.downloads import STATIC
 from streams.board.metrics import StoredMetrics
+from streams.board.word import LastWord
 from streams.config import Settings
 from streams.outputs.report import PLOTLY_SCRIPT
 from streams.store.store import Store
-from streams.transport.stage import Health
 
 PAGES = ("/", "/station", "/railway", "/alerts", "/health")
 
 
-def add_routes(app: web.Application, settings: Settings, store: Store, health: Health, notice: str) -> None:
+def add_routes(app: web.Application, settings: Settings, store: Store, worker: LastWord, notice: str) -> None:
     stored_metrics = CollectorRegistry()
-    stored_metrics.register(StoredMetrics(store, health))
+    stored_metrics.register(StoredMetrics(settings, store, worker))
 
     async def page(request: web.Request) -> web.FileResponse:
         return web.FileResponse(
@@ -44,10 +44,10 @@ def add_routes(app: web.Application, settings: Settings, store: Store, health: H
         return as_json(WORDS)
 
     async def healthz(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
+        return web.Response(text="ok\n") if worker.is_alive else web.Response(text="stuck\n", status=503)
 
     async def readyz(_: web.Request) -> web.Response:
-        why_not = health.waiting_for or (
+        why_not = worker.waiting_for or (
             None if await asyncio.to_thread(store.answers) else "Redis does not answer"
         )
         # This route needs no token, and a reason may name hosts.
@@ -57,7 +57,7 @@ def add_routes(app: web.Application, settings: Settings, store: Store, health: H
         )
 
     async def metrics(_: web.Request) -> web.Response:
-        body = generate_latest(REGISTRY) + await asyncio.to_thread(generate_latest, stored_metrics)
+        body = worker.metrics + await asyncio.to_thread(generate_latest, stored_metrics)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app.middlewares.append(guard(settings.web))

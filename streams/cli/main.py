@@ -12,10 +12,12 @@ from streams.cli import (
     feeds,
     forecasting,
     history,
+    init,
     models,
     modes,
     od,
     periods,
+    rejects,
     service,
     simulate,
     studies,
@@ -41,13 +43,14 @@ for command in (
     demand.clusters,
 ):
     app.command()(command)
-for commands in (periods.app, doctor.app):
+for commands in (periods.app, init.app, doctor.app):
     app.add_typer(commands)
 for commands in (od.app, alerts.app):
     studies.backtest.add_typer(commands)
 app.add_typer(studies.backtest, name="backtest")
 app.add_typer(modes.app, name="modes")
 app.add_typer(history.app, name="history")
+app.add_typer(rejects.app, name="rejects")
 app.add_typer(models.app, name="models")
 
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from streams.reading.tallies import Tally, TallySchema
 
 backtest = typer.Typer(
-    help="Score a forecaster, or the alerts, on a table's last days, beside a plain baseline.", no_args_is_help=True
+    help="Score a forecaster, or the alerts, on a table's last days, beside a plain baseline.",
+    no_args_is_help=True,
 )
 
 TestFrom = Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to score.")]

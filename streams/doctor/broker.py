@@ -13,8 +13,8 @@ from streams.config import Settings
 from streams.doctor.feed import check_feed
 from streams.doctor.verdict import Verdict, fault, guarded, ok, warning
 from streams.outputs.records.topics import TOPIC_NAMES
+from streams.transport.kafka_access import client_options
 from streams.transport.kafka_reader import ASK_TIMEOUT_S
-from streams.transport.kafka_writer import client_options
 
 COORDINATOR_TRIES = 20  # a new cluster sets its coordinators up when it is first asked for one
 _NO_COORDINATOR = (

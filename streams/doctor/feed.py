@@ -16,8 +16,8 @@ from streams.doctor.verdict import Verdict, fault, ok, span, warning
 from streams.reading.json_events import parse_records
 from streams.reading.verdicts import FIELDS, Reason, describe, is_rejected, tally
 from streams.spine.pipeline import Pipeline
+from streams.transport.kafka_access import client_options
 from streams.transport.kafka_reader import ASK_TIMEOUT_S
-from streams.transport.kafka_writer import client_options
 
 RECORDS_A_PARTITION, MOST_PARTITIONS = 20, 8
 SILENT_AFTER_S = 6 * 3600  # longer than a metro's night

@@ -44,20 +44,6 @@ class OdDay:
         matrix.eliminate_zeros()
         return matrix
 
-    def covers(self, slot: int) -> bool:
-        """A slot with no trips at all is missing, not zero."""
-        first, after = self.cells.searchsorted([slot << 32, (slot + 1) << 32])
-        return bool(after > first)
-
-    def trips_between(self, slot: int, origins: list[str], destinations: list[str]) -> np.ndarray:
-        """NaN where the slot or either station is not known."""
-        if not self.covers(slot):
-            return np.full(len(origins), np.nan)
-        origin, destination = positions(origins, self.stations), positions(destinations, self.stations)
-        wanted = cells(slot, origin, destination)
-        at = self.cells.searchsorted(wanted).clip(max=len(self.cells) - 1)
-        return np.where((origin < 0) | (destination < 0), np.nan, self.trips[at] * (self.cells[at] == wanted))
-
 
 class OdHistory(Days):
     def __init__(self, shelf: Shelf, retention: Retention) -> None:

@@ -74,7 +74,9 @@ class Report:
 
 
 def _heading(column: str) -> str:
-    return re.sub(r"(?i)\b[sw]?mape\b", lambda found: found[0].upper(), column.replace("_", " ").capitalize())
+    return re.sub(
+        r"(?i)\b([sw]?mape|rmse)\b", lambda found: found[0].upper(), column.replace("_", " ").capitalize()
+    )
 
 
 def shown(value: object) -> str:

@@ -41,7 +41,9 @@ class HotWatch:
         return [finding for finding in found if finding.key in suspects], lingering
 
 
-def _findings(curves: Curves, outlook: Outlook, closed: int, multiples: tuple[float, float]) -> Iterator[Finding]:
+def _findings(
+    curves: Curves, outlook: Outlook, closed: int, multiples: tuple[float, float]
+) -> Iterator[Finding]:
     projection = outlook.projection
     for od in np.flatnonzero(projection.hot | outlook.newly_in_hot_cluster()).tolist():
         projected, usual = float(projection.p50[od]), float(projection.usual[od])

@@ -11,6 +11,7 @@ from streams.outputs.records.base import Outputs
 from streams.outputs.tables import labelled
 from streams.periods.learner import PERIODS
 from streams.reading.verdicts import Reason
+from streams.refit.learner import Learner
 from streams.refit.refit import is_due, refit
 from streams.spine.grouping import joined, summed
 from streams.spine.registry import Registry
@@ -23,6 +24,7 @@ from streams.taps.past import STEP_MINUTES
 from streams.taps.tables import flow_table
 
 FORECAST_EVERY_MINUTES = 30
+LEARNERS: tuple[Learner, ...] = (PERIODS, FLOW)
 
 
 class TapReplay:
@@ -54,7 +56,7 @@ class TapReplay:
             self._books.save()  # packs the old pages away
         self.monitor.advance(closed, closed * 60, self.outputs)
         is_reported = closed % FORECAST_EVERY_MINUTES == 0 or closed == ends
-        for learner in (PERIODS, FLOW) if is_reported and self._refitting else ():
+        for learner in LEARNERS if is_reported and self._refitting else ():
             if is_due(learner, self._shelf):
                 refit(learner, self._settings, self._shelf)
         if is_reported or self.monitor.lookout.network:  # an overload may come and go within half an hour

@@ -4,7 +4,7 @@ from datetime import date
 
 import numpy as np
 
-from models.feed import silent
+from models.feed import reported
 from models.forecast.forecaster import Forecast, Forecaster
 from models.forecast.groups import Groups
 from models.forecast.history import History
@@ -24,13 +24,7 @@ class FlowWatch:
         self.usual = plain.usual
 
     def reported(self, counts: np.ndarray, delay: np.ndarray | int = 0) -> np.ndarray:
-        """The counts, with NaN where a station was silent or has yet to finish uploading."""
-        usual = self.usual[: len(counts)]
-        missing = silent(counts[..., 0] + counts[..., 1], usual[..., 0] + np.nan_to_num(usual[..., 1]))
-        missing |= np.arange(len(counts))[:, None] >= len(counts) - delay
-        reported = counts.astype(np.float32)
-        reported[missing] = np.nan
-        return reported
+        return reported(counts, self.usual, delay)
 
     def forecast(self, reported: np.ndarray, steps: int | None, *, with_model: bool) -> Forecast:
         """For each station, and then each group."""

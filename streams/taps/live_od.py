@@ -55,6 +55,8 @@ class LiveOd:
         if len(self._books.places.stations) > MOST_STATIONS:
             return []
         time, today = self._books.time, self._day(minute)
+        if not today.habits.known.any():
+            return []
         day_ends = int(time.minutes_of(time.day_of(minute - 1) + timedelta(1))[0])
         closed = min(closed, day_ends)
         if not self._surges or (self._surges.today, self._surges.closed) != (today, closed):

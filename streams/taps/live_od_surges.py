@@ -67,9 +67,9 @@ class OdSurges:
                 float(usual[n]),
             )
             if UNKNOWN not in (names := (stations[origin], stations[destination])):
-                severity = level(seen, expected, rule.od_trips)
+                severity = level(seen, expected, rule.od_trips, rule.multiples)
                 over_at = start + 2 * SLOT_MINUTES + float(self._journeys.minutes[origin, destination])
-                yield Finding(">".join(names), start, minutes, seen, expected, severity), over_at
+                yield Finding(">".join(names), start, minutes, seen, expected, severity, ends=names), over_at
 
     def _in_slot(self, slot: int, pairs: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         """The pairs' estimated trips, their usual trips, and how many of those would have ended by now."""

@@ -22,9 +22,8 @@ from streams.taps.watches import Watches
 
 OD_WATCH_EVERY_MINUTES = 5
 REST_OF_DAY_EVERY_MINUTES = 15
-RUSHING_MINUTES = (
-    15  # when more than this close at once, estimates would be out of date before they were read
-)
+# When more minutes than this close at once, estimates would be out of date before they were read.
+RUSHING_MINUTES = 6
 
 
 class TapMonitor:

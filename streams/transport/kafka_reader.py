@@ -15,7 +15,7 @@ from confluent_kafka.admin import AdminClient
 from streams.config import Settings
 from streams.errors import Interrupted, UserError
 from streams.spine.messages import Fetch, Log
-from streams.transport.kafka_writer import client_options
+from streams.transport.kafka_access import client_options
 from streams.transport.stage import Bounds
 
 MOST_RECORDS = 200_000

@@ -10,6 +10,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from streams.config import Settings
 from streams.errors import UserError
+from streams.transport.kafka_access import python_client_options
 
 ANSWER_WITHIN_MS = 5000
 NEW_INPUT_PARTITIONS = 4
@@ -18,10 +19,7 @@ NEW_INPUT_PARTITIONS = 4
 class KafkaTopics:
     def __init__(self, settings: Settings) -> None:
         self._brokers = str(settings.kafka.brokers)
-        self._options = {
-            "bootstrap_servers": self._brokers.split(","),
-            "bootstrap_timeout_ms": ANSWER_WITHIN_MS,
-        }
+        self._options = python_client_options(settings) | {"bootstrap_timeout_ms": ANSWER_WITHIN_MS}
 
     def ensure(self, topics: dict[str, tuple[int, dict[str, str]]]) -> dict[str, int]:
         """Make those that are missing, with these partitions and configs. Returns the partitions each has."""

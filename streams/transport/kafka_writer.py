@@ -1,25 +1,14 @@
 """Writing to Kafka, and waiting until it is safe there."""
 
-import logging
 from collections.abc import Iterable
-from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from streams.config import Settings
 from streams.errors import Interrupted
+from streams.transport.kafka_access import client_options
 
 MOST_CHUNK_BYTES = 64 << 20
-
-
-def client_options(settings: Settings) -> dict[str, Any]:
-    return {
-        "bootstrap.servers": settings.kafka.brokers,
-        "client.id": settings.prefix,
-        "allow.auto.create.topics": False,
-        "reconnect.backoff.max.ms": 2000,
-        "logger": logging.getLogger("railpulse.kafka"),
-    }
 
 
 class KafkaWriter:

@@ -22,7 +22,10 @@ SETTINGS = Settings(
 
 
 def crowd(subject="Stadium", level=0, **more):
-    return replace(Finding(subject, EIGHT, 10, 900, 300, level, measure="entries", ends=tuple(subject.split(">"))), **more)
+    return replace(
+        Finding(subject, EIGHT, 10, 900, 300, level, measure="entries", ends=tuple(subject.split(">"))),
+        **more,
+    )
 
 
 def moment(minutes):

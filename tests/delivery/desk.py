@@ -29,7 +29,9 @@ def opened(subject="West", severity="warning", kind="surge", **more):
         "expected": 300,
         "revision": 1,
     }
-    return Alert(id=id_, kind=kind, subject=subject, ends=subject.split(">"), severity=severity, **facts, **fields)
+    return Alert(
+        id=id_, kind=kind, subject=subject, ends=subject.split(">"), severity=severity, **facts, **fields
+    )
 
 
 def revised(alert, **changes):

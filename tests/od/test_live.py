@@ -7,7 +7,7 @@ from datetime import time, timedelta
 import numpy as np
 import pytest
 
-from benchmarks.control_room import ControlRoom, Day
+from benchmarks.tapped_days import Day, OdRig
 from streams.config import Settings
 from streams.history.od import MOST_STATIONS
 from streams.simulator.city import STADIUM, City
@@ -35,7 +35,7 @@ def room_with(history, *families, stations=CITY.stations):
     for key, fields in history.items():
         if not families or key.split(":")[1] in families:
             shelf.put_fields(key, fields)
-    return ControlRoom(SETTINGS, stations, shelf)
+    return OdRig(SETTINGS, stations, shelf)
 
 
 def look(room, day, closed):
@@ -45,7 +45,7 @@ def look(room, day, closed):
 
 @pytest.fixture(scope="module")
 def history():
-    room = ControlRoom(SETTINGS, CITY.stations)
+    room = OdRig(SETTINGS, CITY.stations)
     for back in (2, 1):
         room.end(day_of(WORKDAY - timedelta(back)))
     return copy.deepcopy({key: one for key, one in room.shelf.fields.items() if key.startswith("history:")})
@@ -185,5 +185,5 @@ def test_everything_is_withheld_where_few_taps_pair(history, crowded):
 
 
 def test_too_many_stations_are_withheld_with_the_limit(ordinary):
-    room = ControlRoom(SETTINGS, [f"S{n}" for n in range(MOST_STATIONS + 1)])
+    room = OdRig(SETTINGS, [f"S{n}" for n in range(MOST_STATIONS + 1)])
     assert str(MOST_STATIONS) in look(room, ordinary, at(7)).reason

@@ -132,7 +132,7 @@ def test_an_od_table_gives_entries_only_where_no_counts_table_has():
     flow, od = imported(counts, "time,origin,destination,trips\nDAY 08:00,A,B,30\nDAY 08:30,B,A,60\n")
 
     assert np.nansum(flow.read(WORKDAY, ["A", "B"])[..., 0], 0).tolist() == [90, 60]
-    assert od.read(WORKDAY).trips_between(21, ["A", "B"], ["B", "A"]).tolist() == [15, 0]
+    assert od.matrix(WORKDAY, ["A", "B"]).toarray()[21].tolist() == [0, 15, 0, 0]
 
 
 @pytest.mark.parametrize(

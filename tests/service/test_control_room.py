@@ -259,7 +259,8 @@ def test_a_client_that_never_reads_holds_up_nobody(room):
     with socket.create_connection(("127.0.0.1", room.worker.port)) as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
         stalled.sendall(
-            b"GET /api/events?views=metro,shift,health HTTP/1.1\r\nHost: localhost\r\n" + f"Authorization: Bearer {READER}\r\n\r\n".encode()
+            b"GET /api/events?views=metro,shift,health HTTP/1.1\r\nHost: localhost\r\n"
+            + f"Authorization: Bearer {READER}\r\n\r\n".encode()
         )
         room.feed_until(9, 10)
         assert room.get("/api/metro")["time"][11:16] == "09:10"

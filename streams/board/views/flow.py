@@ -6,13 +6,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from streams.board.views.source import Day
-from streams.local_time import LocalTime
+from streams.board.views.day import Day, whole
 from streams.outputs.records.base import Status, Time
 from streams.taps.frame import TapFrame
 from streams.taps.past import STEP_MINUTES
 
-RECENT_MINUTES = 15
 NEARLY_ALL = 0.9  # of the usual people; with fewer reported, a sum over stations would look like a drop
 
 
@@ -50,26 +48,19 @@ class Flow(msgspec.Struct, kw_only=True):
     forecast_status: Status | None = None
 
 
-def whole(values: np.ndarray) -> list:
-    """Whole numbers, with None for NaN."""
-    numbers = np.nan_to_num(values).round().astype(np.int64).astype(object)
-    numbers[np.isnan(values)] = None
-    return numbers.tolist()
-
-
-def flow_fields(time: LocalTime, day: Day, frame: TapFrame | None, station: str | None) -> dict:
-    chosen = [day.stations.index(station)] if station else slice(None)
+def flow_fields(day: Day, frame: TapFrame | None, station: str | None) -> dict:
+    time, chosen = day.time, [day.stations.index(station)] if station else slice(None)
     counts, usual = day.counts[:, chosen], day.usual[:, chosen]
     comparable = np.isfinite(counts[..., 0] + usual[: len(counts), :, 0])
     due = float(usual[: len(counts), :, 0].sum(where=comparable, dtype=float))
     fields: dict[str, object] = {
         "time": time.iso(day.closed),
         "estimated_at": frame and time.iso(frame.minute),
-        "entries_today": int(np.nansum(counts[..., 0], dtype=float)) if station else day.total,
+        "entries_today": int(day.entries[chosen].sum()),
         "against_usual": round(float(counts[..., 0].sum(where=comparable, dtype=float)) / due, 3)
         if due >= 50
         else None,
-        "flow": _steps(time, day.minutes, counts, usual),
+        "flow": _steps(day.step_times, counts, usual),
     }
     if frame and (station is None or station in frame.stations):
         subject = frame.stations.index(station) if station else len(frame.stations)
@@ -81,24 +72,23 @@ def flow_fields(time: LocalTime, day: Day, frame: TapFrame | None, station: str 
     return fields
 
 
-def _steps(time: LocalTime, minutes: np.ndarray, counts: np.ndarray, usual: np.ndarray) -> list[Step]:
-    """The last step of counts ends now, where the forecast begins."""
+def _steps(times: list[str], counts: np.ndarray, usual: np.ndarray) -> list[Step]:
     first = len(counts) % STEP_MINUTES
     counted, expected = _by_step(counts[first:]), _by_step(usual[first:])
-    reported_share = np.nansum(expected[: len(counted)] * np.isfinite(counted), 1) + 1
-    reported_share /= np.nansum(expected[: len(counted)], 1) + 1
+    reported_share = np.nansum(expected[: len(counted)] * np.isfinite(counted), 2) + 1
+    reported_share /= np.nansum(expected[: len(counted)], 2) + 1
     actual = np.full((len(expected), 2), np.nan)
     actual[: len(counted)] = np.where(reported_share >= NEARLY_ALL, _over_stations(counted), np.nan)
     rows = whole(np.hstack([actual, _over_stations(expected)]))
-    return [
-        Step(time.iso(minute), *row) for minute, row in zip(minutes[first::STEP_MINUTES], rows, strict=False)
-    ]
+    return [Step(time, *row) for time, row in zip(times, rows, strict=False)]
 
 
 def _by_step(by_minute: np.ndarray) -> np.ndarray:
-    steps = len(by_minute) // STEP_MINUTES
-    return by_minute[: steps * STEP_MINUTES].reshape(steps, STEP_MINUTES, *by_minute.shape[1:]).sum(1)
+    """As [step, measure, station], since sums along the last axis are the quick ones."""
+    whole_steps = len(by_minute) // STEP_MINUTES * STEP_MINUTES
+    by_step = sum(by_minute[n:whole_steps:STEP_MINUTES] for n in range(STEP_MINUTES))
+    return np.ascontiguousarray(np.transpose(by_step, (0, 2, 1)))
 
 
 def _over_stations(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values).all(1), np.nan, np.nansum(values, 1, dtype=float))
+    return np.where(np.isnan(values).all(2), np.nan, np.nansum(values, 2))

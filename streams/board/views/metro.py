@@ -4,14 +4,14 @@ from datetime import datetime
 from typing import Annotated
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 
 from streams.board.views.alerts import Told, alerts_between
-from streams.board.views.flow import RECENT_MINUTES, Flow, flow_fields, whole
-from streams.board.views.source import Day, Source
+from streams.board.views.day import Day
+from streams.board.views.flow import Flow, flow_fields
+from streams.board.views.source import Source
 from streams.errors import NotFound
-from streams.taps.frame import Lack, PeriodNow, Section, Site, TapFrame, Trips
+from streams.taps.frame import Lack, PeriodNow, Section, TapFrame, Trips
 
 At = Annotated[datetime | None, Meta(description="A past time to look at; local, unless it has an offset.")]
 ALERT_DAYS = 7
@@ -54,7 +54,7 @@ def metro(source: Source, at: At = None) -> Metro:
     day, frame = source.day(minute), source.tap_frame(minute)
     if not day:
         return Metro()
-    view = Metro(**flow_fields(source.time, day, frame, None), stations=_rows(day, frame))
+    view = Metro(**flow_fields(day, frame, None), stations=_rows(day, frame))
     if frame:
         view.inside, view.lacks, view.periods = frame.inside, frame.lacks, frame.periods
         view.sections, view.ods = frame.sections, frame.ods
@@ -70,9 +70,7 @@ def station(
     rows = _rows(day, frame, name) if day else []
     if not (day and rows):
         raise NotFound(f"No station is called {name!r}.")
-    view = Station(
-        **(flow_fields(source.time, day, frame, name) if name in day.stations else {}), recent=rows[0]
-    )
+    view = Station(**(flow_fields(day, frame, name) if name in day.stations else {}), recent=rows[0])
     until = minute or source.now
     view.alerts = alerts_between(source, until - ALERT_DAYS * 1440, until, minute, name)
     if frame:
@@ -84,19 +82,13 @@ def station(
 
 def _rows(day: Day, frame: TapFrame | None, only: str | None = None) -> list[StationRow]:
     """Busiest first, and then the network's stations that the feed has never named."""
-    ends = (len(day.counts) - day.delays).clip(0)
-    recent = (ends - np.arange(1, RECENT_MINUTES + 1)[:, None]).clip(0), np.arange(len(ends))
-    within_the_day = (np.arange(RECENT_MINUTES)[:, None] < ends)[..., None]
-    figures = np.hstack([values[recent].sum(0, where=within_the_day) for values in (day.counts, day.usual)])
-    order = np.argsort(-np.nan_to_num(figures[:, :2].sum(1), nan=-1), kind="stable")
-    by_name = dict(zip((day.stations[n] for n in order), whole(figures[order]), strict=True))
-    sites = {site.name: msgspec.structs.astuple(site)[1:] for site in (frame.sites if frame else [])}
-    no_figures, no_site = (None,) * 4, (None,) * (len(Site.__struct_fields__) - 1)
-    return [
-        StationRow(name, *by_name.get(name, no_figures), *sites.get(name, no_site))
-        for name in by_name | sites
-        if only in (None, name)
-    ]
+    sites = {site.name: site for site in (frame.sites if frame else []) if only in (None, site.name)}
+    rows = []
+    for name in [only] if only else day.recent | sites:
+        if name in day.recent or name in sites:
+            site = msgspec.structs.astuple(sites[name])[1:] if name in sites else [None] * 4
+            rows.append(StationRow(name, *day.recent.get(name, [None] * 4), *site))
+    return rows
 
 
 def _ends(frame: TapFrame, name: str, side: str) -> list[tuple[str, int]]:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from models.demand.clusters import NO_CLUSTER
-from streams.board.views.flow import whole
+from streams.board.views.day import whole
 from streams.board.views.metro import At
 from streams.board.views.source import Source
 from streams.outputs.records.base import Status, Time

@@ -1,19 +1,16 @@
 """What the views are made from, read from Redis once however many ask."""
 
 import time
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property, lru_cache
 
 import msgspec
-import numpy as np
 
-from models.feed import silent
 from streams.alerts.acts import COUNT_KEY, Acts
 from streams.alerts.book import log_key, open_alerts
+from streams.board.views.day import read_day
 from streams.config import Settings
 from streams.errors import UserError
-from streams.history.flow import FlowHistory
 from streams.local_time import LocalTime
 from streams.outputs.records.alerts import Alert
 from streams.queries import frame as queries
@@ -29,24 +26,6 @@ STREAMS = ("taps", "queries")
 BOOKS = (*STREAMS, "service")
 
 
-@dataclass(frozen=True)
-class Day:
-    """A service day up to the minute `closed`. Arrays are [minute, station, measure], NaN where unknown."""
-
-    closed: int
-    minutes: np.ndarray  # of the whole day, since the epoch
-    stations: list[str]
-    counts: np.ndarray
-    usual: np.ndarray  # for the whole day
-    delays: np.ndarray  # each station's last minutes that it has yet to upload
-    total: int  # of entries, the unfinished minutes' too
-
-    @property
-    def silent_minutes(self) -> np.ndarray:
-        """For how long each station has reported nothing, where people were due."""
-        return np.logical_and.accumulate(np.isnan(self.counts[::-1, :, 0])).sum(0)
-
-
 class Source:
     """Holds what it has read, so take a new one when `stamp` has changed. For one thread at a time."""
 
@@ -54,7 +33,10 @@ class Source:
         self.settings, self.store, self.acts, self.notice = settings, store, acts, notice
         self.time, self.shelf = LocalTime(settings.time), Shelf(store)
         acts.refresh()
-        self.day, self.resolved_on = lru_cache(2)(self._day), lru_cache(16)(self._resolved_on)
+        self.day, self.resolved_on = (
+            lru_cache(2)(lambda at: read_day(self.books, self.shelf, settings, at)),
+            lru_cache(16)(self._resolved_on),
+        )
         self.tap_frame = lru_cache(2)(lambda at: taps.FRAMES.get(store, at))
         self.query_frame = lru_cache(2)(lambda at: queries.FRAMES.get(store, at))
         self.status = lru_cache(lambda stream: store.text_fields(f"{stream}:status"))
@@ -91,24 +73,3 @@ class Source:
         if moment and not 1980 < moment.year < 2200:
             raise UserError(f"There is nothing at {moment:%Y-%m-%d}. Check the date.")
         return self.time.minute_of(moment) if moment else None
-
-    def _day(self, at: int | None) -> Day | None:
-        books = self.books
-        if not books.marks.closed or not books.places.stations:
-            return None
-        closed, stations = min(at or books.marks.closed, books.marks.closed), books.places.stations
-        day, slot = self.time.day_and_slot(closed - 1)
-        usual = taps.read_usual(self.store, day, stations)
-        counts = self._counts(day)[: slot + 1]
-        total = int(np.nansum(counts[..., 0], dtype=float))
-        counts[
-            silent(np.nansum(counts, 2), usual[: slot + 1, :, 0] + np.nan_to_num(usual[: slot + 1, :, 1]))
-        ] = np.nan
-        delays = (books.station_delays() - (books.marks.closed - closed)).clip(0)
-        counts[np.arange(slot + 1)[:, None] > slot - delays] = np.nan
-        return Day(closed, self.time.minutes_of(day), stations, counts, usual, delays, total)
-
-    def _counts(self, day: date) -> np.ndarray:
-        if day < self.time.day_of(self.books.marks.closed - 1) - timedelta(1):
-            return FlowHistory(self.shelf, self.settings.retention).read(day, self.books.places.stations)
-        return self.books.station_counts(day).astype(np.float32)

@@ -30,7 +30,9 @@ class Alert(Record, kw_only=True):
     subject: Annotated[
         str, Meta(description="A station, `origin>destination`, `network`, or a part of the service.")
     ]
-    ends: Annotated[list[str], Meta(description="The two of an OD or a section; otherwise just the subject.")] = []
+    ends: Annotated[
+        list[str], Meta(description="The two of an OD or a section; otherwise just the subject.")
+    ] = []
     measure: Measure | None = None
     status: Literal["open", "resolved"]
     severity: Severity

@@ -66,7 +66,7 @@ class Day:
         return np.bincount(pairs, minlength=stations**2).reshape(stations, stations)
 
 
-class ControlRoom:
+class OdRig:
     def __init__(self, settings: Settings, stations: list[str], shelf: Shelf | None = None) -> None:
         self.settings, self.shelf, self._registry = settings, shelf or Shelf(), Registry(MOST_PLACES)
         self._registry.numbers([place_name(station, "") for station in stations])
