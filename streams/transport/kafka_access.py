@@ -1,5 +1,6 @@
 """How to reach the brokers, in the words of each of the two client libraries."""
 
+import logging
 from typing import Any
 
 from streams.config import Settings
