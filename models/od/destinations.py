@@ -12,10 +12,11 @@ from models.od.usual import Usual
 from models.surge import is_surge
 
 RECENT, TODAY, CROWD = range(3)
-HALF_LIFE_MINUTES = np.array([30, 200, 45], np.float32)
+HALF_LIFE_MINUTES = np.array([45, 200, 45], np.float32)
 # Each sign of where people are going today: the trips at which it is half believed, and its exponent.
-RECENT_PAIR, RECENT_DESTINATION = (150.0, 0.4), (300.0, 0.35)
+RECENT_PAIR, RECENT_DESTINATION = (150.0, 0.4), (300.0, 0.25)
 TODAYS_PAIR, WAY_BACK = (80.0, 0.24), (30.0, 0.1)
+RECENT_NEIGHBOURS = (150.0, 0.5)
 NEW_STATION_DOUBT = 2.0
 CROWD_RATIO, FEWEST_IN_A_CROWD, DISPERSION, CROWD_Z = 1.5, 30, 2.5, 4.0
 CROWD_DOUBT, CROWD_DOUBT_SHARE = 30.0, 0.05  # people: so many, and such a share of the crowd
@@ -31,6 +32,7 @@ class Habits:
         self.slot_minutes, self.known = usual.slot_minutes, (at >= 0) & usual.known[at]
         self.new_pairs = ~np.outer(self.known, self.known)
         self.fickleness = usual.fickleness[at].take(at, 1)
+        self.neighbours = usual.neighbours[at].take(at, 1) * ~self.new_pairs
         self._entries = np.where(self.known, usual.entries[:, at], np.float32(np.nan))
 
     def entries(self, slot: int) -> np.ndarray:
@@ -101,6 +103,8 @@ class Evidence:
         seen, expected = self._seen, self._expected
         doubt, weight = RECENT_DESTINATION
         tilt = ratio(seen[RECENT].sum(0), expected[RECENT].sum(0), doubt) ** weight
+        (doubt, weight), near = RECENT_NEIGHBOURS, self.habits.neighbours
+        tilt = tilt * ratio(seen[RECENT] @ near, expected[RECENT] @ near, doubt) ** weight
         for (doubt, weight), these, those in (
             (RECENT_PAIR, seen[RECENT], expected[RECENT]),
             (TODAYS_PAIR, seen[TODAY], expected[TODAY]),

@@ -3,6 +3,7 @@
 import numpy as np
 
 STEADY_VARIANCE, VARIANCE_DOUBT, FICKLE_POWER = 0.003, 500.0, 0.25
+NEIGHBOUR_POWER = 4
 
 
 def as_shares(trips: np.ndarray) -> np.ndarray:
@@ -35,3 +36,13 @@ def fickleness(totals: np.ndarray) -> np.ndarray:
     of_destination = np.maximum((swing.sum(0) + doubt * STEADY_VARIANCE) / (size.sum(0) + doubt), 0)
     variance = (swing + doubt * of_destination) / (size + doubt)
     return np.clip(variance / STEADY_VARIANCE, 0.25, 8) ** FICKLE_POWER
+
+
+def neighbours(trips: np.ndarray) -> np.ndarray:
+    """[destination, destination], from 0 to 1: how far two stations draw people from the same origins."""
+    draw = np.sqrt(as_shares(trips.T))
+    draw -= draw.mean(0)
+    draw /= np.linalg.norm(draw, axis=1, keepdims=True) + np.float32(1e-9)
+    alike = np.maximum(draw @ draw.T, 0) ** NEIGHBOUR_POWER
+    np.fill_diagonal(alike, 0)
+    return alike

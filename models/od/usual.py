@@ -9,21 +9,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from models.calendar import Calendar
+from models.forecast.likeness import DayKind
 from models.forecast.series import DAY_MINUTES, median_of_days
-from models.od.shares import as_shares, fickleness, ratio, redivided
+from models.od.rhythm import smooth_into_shares
+from models.od.shares import as_shares, fickleness, neighbours, ratio, redivided
 
 Day: TypeAlias = csr_array  # trips as [slot of entry, origin * stations + destination]
 
 LIKE_DAYS, MEDIAN_DAYS = 15, 5
-HALF_LIFE_DAYS = 10
+HALF_LIFE_DAYS, LIKENESS_POWER = 10, 0.6
 CROWDED = 1.5  # times its median, past which an origin's slot says less and less about ordinary days
-# Ever narrower windows of the day, in minutes, each with the trips at which it outweighs the wider one.
-WINDOWS = ((90, 10.0), (30, 10.0), (5, 50.0))
 ECHO_MINUTES = 45
 # How much of one day's departure from the usual comes back: the trips at which it is half believed, and
-# its exponent. Last week's is taken at the same time of day, and the others over the whole day.
-LAST_WEEK_ECHO, LAST_WEEK_DESTINATION_ECHO = (50.0, 0.24), (600.0, 0.7)
-LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (200.0, 0.3), (200.0, 0.25), 4
+# its exponent. These are taken at the same time of day,
+LAST_WEEK_ECHO, LAST_WEEK_DESTINATION_ECHO, LAST_MORNING_ECHO = (50.0, 0.17), (600.0, 0.7), (100.0, 0.35)
+# and these over the whole day.
+LAST_DAY_ECHO, UNLIKE_EVE_ECHO, EVE_LIKE_DAYS = (200.0, 0.3), (200.0, 0.2), 4
 DAYS_OFF, LEISURE_MINUTES, LEISURE_DOUBT = 4, 120, 50.0
 
 
@@ -57,25 +58,29 @@ class Usual:
         borrowed = bool(past) and calendar.day_type(past[0]) != calendar.day_type(day)
         self.entries = np.full_like(typical, np.nan) if borrowed else typical
 
-        self._trips: np.ndarray = np.zeros((self.slots, stations**2), np.float32)
-        self._last_week: Day | None = None
-        totals = np.zeros((len(past), stations, stations), np.float32)
-        for one, total in zip(past, totals, strict=True):
-            trips, age = self._without_crowds(read(one), typical), (past[0] - one).days
-            _add(self._trips, np.arange(self.slots), trips, 0.5 ** (age / HALF_LIFE_DAYS))
+        weights, by_slot = _weights(day, past, calendar), np.zeros((self.slots, stations**2), np.float32)
+        totals, kept = np.zeros((len(past), stations, stations), np.float32), dict[date, Day]()
+        for one, weight, total in zip(past, weights, totals, strict=True):
+            trips = self._without_crowds(read(one), typical)
+            _add(by_slot, np.arange(self.slots), trips, weight)
             total[:] = self._by_pair(trips)
-            if (day - one).days == 7:
-                self._last_week = trips
+            if one in (past[0], day - timedelta(7)):
+                kept[one] = trips
+        self._last_day, self._last_week = kept[past[0]] if past else None, kept.get(day - timedelta(7))
+        self._still_to_come = as_shares(by_slot.sum(1))[::-1].cumsum()[::-1]
 
-        by_pair = self._by_pair(self._trips)
+        by_pair = self._by_pair(by_slot)
         self.known: np.ndarray = by_pair.sum(0) + by_pair.sum(1) > 0
-        self.fickleness = fickleness(totals)
-        self._all_day = as_shares(by_pair + 0.1 * stations * as_shares(by_pair.sum(0) + 1))
-        self._trend = self._echo(totals[0], self._all_day, LAST_DAY_ECHO) if past else 1
+        self.fickleness, self.neighbours = fickleness(totals), neighbours(by_pair)
+        all_day = as_shares(by_pair + 0.1 * stations * as_shares(by_pair.sum(0) + 1))
+        self._shares = by_slot.reshape(self.slots, stations, stations)
+        smooth_into_shares(self._shares, all_day, float(weights @ as_shares(weights)))
+        self._trend = self._echo(totals[0], redivided(totals[0], all_day), *LAST_DAY_ECHO) if past else 1
         eve = day - timedelta(1)
         if eve in known and eve not in past and (before := like_days(eve, known, calendar)[:EVE_LIKE_DAYS]):
             shares = as_shares(np.sum([self._by_pair(read(one)) for one in before], 0))
-            self._trend *= self._echo(self._by_pair(read(eve)), shares, UNLIKE_EVE_ECHO)
+            seen = self._by_pair(read(eve))
+            self._trend *= self._echo(seen, redivided(seen, shares), *UNLIKE_EVE_ECHO)
 
         days_off = sorted(one for one in known if one < day and not calendar.is_workday(one))[-DAYS_OFF:]
         self._leisure = self._by_hours(map(read, days_off)) if days_off and calendar.is_workday(day) else None
@@ -90,22 +95,21 @@ class Usual:
 
     def shares(self, slot: int) -> np.ndarray:
         """[origin, destination]"""
-        shares = self._all_day
-        for minutes, doubt in WINDOWS:
-            seen = self._around(self._trips, slot, minutes)
-            shares = as_shares(shares * ratio(seen.sum(0), redivided(seen, shares).sum(0), doubt))
-            shares = as_shares(shares * ratio(seen, redivided(seen, shares), doubt))
-        shares *= self._trend
+        shares = self._shares[slot] * self._trend
         if self._last_week is not None:
-            seen = self._around(self._last_week, slot, ECHO_MINUTES)
-            around = as_shares(self._around(self._trips, slot, ECHO_MINUTES))
+            seen, expected = self._around(self._last_week, slot)
             doubt, weight = LAST_WEEK_DESTINATION_ECHO
-            shares *= ratio(seen.sum(0), redivided(seen, around).sum(0), doubt) ** weight
-            shares *= self._echo(seen, around, LAST_WEEK_ECHO)
+            shares *= ratio(seen.sum(0), expected.sum(0), doubt) ** weight
+            shares *= self._echo(seen, expected, *LAST_WEEK_ECHO)
+        if self._last_day is not None:  # it stands in until today has shown itself
+            doubt, weight = LAST_MORNING_ECHO
+            shares *= self._echo(
+                *self._around(self._last_day, slot), doubt, weight * self._still_to_come[slot] ** 2
+            )
         return as_shares(shares)
 
-    def _echo(self, seen: np.ndarray, shares: np.ndarray, strength: tuple[float, float]) -> np.ndarray:
-        return ratio(seen, redivided(seen, shares), strength[0]) ** (strength[1] * self.fickleness)
+    def _echo(self, seen: np.ndarray, expected: np.ndarray, doubt: float, weight: float) -> np.ndarray:
+        return ratio(seen, expected, doubt) ** (weight * self.fickleness)
 
     def _by_hours(self, days: Iterable[Day]) -> np.ndarray:
         total = np.zeros((DAY_MINUTES // LEISURE_MINUTES, self.stations**2), np.float32)
@@ -116,17 +120,22 @@ class Usual:
     def _by_pair(self, trips: Day | np.ndarray) -> np.ndarray:
         return trips.sum(0).reshape(self.stations, self.stations)
 
-    def _around(self, trips: Day | np.ndarray, slot: int, minutes: int) -> np.ndarray:
-        """The trips near a slot, under a bell curve that `minutes` is the standard deviation of."""
-        reach = 2 * minutes // self.slot_minutes
+    def _around(self, trips: Day, slot: int) -> tuple[np.ndarray, np.ndarray]:
+        """A day's trips under a bell curve around a slot, and as many divided by the usual shares."""
+        reach = 2 * ECHO_MINUTES // self.slot_minutes
         start, end = max(slot - reach, 0), min(slot + reach + 1, self.slots)
-        weights = np.exp(-0.5 * ((np.arange(start, end) - slot) * self.slot_minutes / minutes) ** 2)
-        return (weights.astype(np.float32) @ trips[start:end]).reshape(self.stations, self.stations)
+        minutes = (np.arange(start, end, dtype=np.float32) - slot) * self.slot_minutes
+        weights, near = np.exp(-0.5 * (minutes / ECHO_MINUTES) ** 2), trips[start:end]
+        expected = np.einsum("to,tod->od", weights[:, None] * self._by_origin(near), self._shares[start:end])
+        return (weights @ near).reshape(expected.shape), expected
+
+    def _by_origin(self, trips: Day) -> np.ndarray:
+        shape = (trips.shape[0], self.stations)
+        return csr_array((trips.data, trips.indices // self.stations, trips.indptr), shape).toarray()
 
     def _entries_of(self, trips: Day) -> np.ndarray:
         """A slot with no trips anywhere, or an origin with none all day, is missing rather than zero."""
-        shape = (self.slots, self.stations)
-        by_origin = csr_array((trips.data, trips.indices // self.stations, trips.indptr), shape).toarray()
+        by_origin = self._by_origin(trips)
         return np.where(by_origin.any(0) & by_origin.any(1, keepdims=True), by_origin, np.float32(np.nan))
 
     def _without_crowds(self, trips: Day, typical: np.ndarray) -> Day:
@@ -135,6 +144,14 @@ class Usual:
         slots = np.arange(self.slots, dtype=np.int32).repeat(np.diff(trips.indptr))
         damped = trips.data * say[slots, trips.indices // self.stations].astype(np.float32)
         return csr_array((damped, trips.indices, trips.indptr), trips.shape)
+
+
+def _weights(day: date, past: list[date], calendar: Calendar) -> np.ndarray:
+    """At most 1. Recent days count for more, and so do Fridays for a Friday."""
+    likeness = np.array([DayKind.of(day, calendar).likeness(DayKind.of(one, calendar)) for one in past])
+    ages = np.array([(past[0] - one).days for one in past])
+    weights = likeness**LIKENESS_POWER * 0.5 ** (ages / HALF_LIFE_DAYS)
+    return weights / weights.max(initial=0)
 
 
 def _add(total: np.ndarray, rows: np.ndarray, trips: Day, weight: float) -> None:
