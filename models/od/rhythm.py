@@ -7,10 +7,12 @@ Each pair keeps as much of a shape as stands out from chance: a Wiener filter.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from models.od.shares import as_shares, ratio
 
-DESTINATION_DOUBT, FEW_TRIPS, EMPTY_TRIPS, LEAST_RATIO = 30.0, 4.0, 0.3, 0.1
+HOUR_DOUBT, SLOT_DOUBT = 1.0, 100.0
+FEW_TRIPS, EMPTY_TRIPS, LEAST_RATIO = 4.0, 0.1, 0.1
 SIZE_POWER = 0.4  # how much further from chance a busier pair's rhythm stands
 CELLS_AT_ONCE = 200_000
 
@@ -19,7 +21,7 @@ def smooth_into_shares(trips: np.ndarray, all_day: np.ndarray, variance: float) 
     """Overwrite `trips[slot, origin, destination]`, which is large. By chance, a trip adds such a `variance`."""
     slots, stations = trips.shape[:2]
     entries = trips.sum(2)
-    appeal = ratio(trips.sum(1), entries @ all_day, DESTINATION_DOUBT)
+    appeal = _appeal(trips.sum(1), entries @ all_day)
     scale = 1 / np.maximum(appeal @ all_day.T, np.float32(1e-20))
     size = (entries.sum(0)[:, None] * all_day) ** SIZE_POWER
     size /= max(size.mean(), 1e-20)
@@ -49,3 +51,10 @@ def smooth_into_shares(trips: np.ndarray, all_day: np.ndarray, variance: float) 
         change = unit * (shapes @ (shapes.T @ surprise * own / (own + noise + 1e-20)))
         bent = np.maximum(1 + change / (expected + EMPTY_TRIPS), LEAST_RATIO)
         trips[:, some] = as_shares(plain * bent.reshape(plain.shape))
+
+
+def _appeal(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """[slot, destination]: its pull beside the whole day's. The hours around stand in for a thin slot."""
+    around_seen, around_expected = gaussian_filter1d([seen, expected], len(seen) / 24, axis=1)
+    around = ratio(around_seen, around_expected, HOUR_DOUBT)
+    return around * ratio(seen, expected * around, SLOT_DOUBT)
