@@ -13,6 +13,8 @@ from models.od.destinations import Evidence, Habits
 from models.od.exits import with_crowds
 from models.od.journeys import Journeys, add_timings, no_timings
 from models.od.nowcast import Nowcast, Taps
+from models.od.rhythm import smooth_into_shares
+from models.od.shares import as_shares, neighbours
 from models.od.usual import Usual
 
 DAY, CALENDAR = date(2025, 3, 13), Calendar("CN")
@@ -79,6 +81,34 @@ def test_a_crowd_on_an_earlier_day_does_not_become_the_usual():
 
     assert usual.entries[40, 0] == 1500
     assert usual.shares(40)[0] == pytest.approx(SHARES[0], abs=0.02)
+
+
+@pytest.mark.parametrize(("stations", "peak"), [(40, 3.0), (40, 0.0), (4, 0.0)])
+def test_smoothed_shares_beat_both_each_slots_own_and_a_window_of_slots(stations, peak):
+    rng = np.random.default_rng(0)
+    truth = np.ones((48, stations, stations))
+    truth[16] += peak * rng.random((stations, stations))  # too sharp for a window
+    truth = as_shares(truth)
+    trips = rng.poisson(50 * stations * truth).astype(np.float32)
+    rivals = as_shares(trips), as_shares(trips + np.roll(trips, 1, 0) + np.roll(trips, -1, 0))
+    smooth_into_shares(trips, as_shares(trips.sum(0)), 1)
+
+    assert trips.sum(2) == pytest.approx(1, abs=1e-5)
+    assert np.std(trips - truth) < 0.8 * min(np.std(rival - truth) for rival in rivals)
+
+
+def test_a_friday_leans_on_the_fridays_before():
+    def share(day):
+        days = {day - timedelta(back): np.tile(1500 * SHARES, (96, 1, 1)) for back in (1, 2, 3, 14)}
+        days[day - timedelta(14)][:, 1] = [1000, 0, 500]
+        return usual_of(days, day).shares(80)[1, 0]
+
+    assert share(date(2025, 3, 14)) > share(date(2025, 3, 13)) + 0.005
+
+
+def test_neighbours_are_the_stations_that_draw_people_from_the_same_origins():
+    trips = np.array([[90, 45, 10, 1], [10, 5, 90, 9], [50, 25, 50, 5], [20, 10, 20, 2]], np.float32)
+    assert neighbours(trips) == pytest.approx(np.eye(4)[[1, 0, 3, 2]], abs=1e-4)
 
 
 def test_a_day_with_no_like_day_borrows_shares_but_has_no_usual_level():
