@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 
+from models.feed import reported
 from streams.alerts.acts import Acts
 from streams.board.views.catalogue import VIEWS, Question
 from streams.board.views.source import Source
 from streams.config import Settings
+from streams.errors import UserError
 from streams.store.store import Store
 
 FRESH_S = 1.0
@@ -24,7 +27,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class _Answer:
-    body: bytes
+    body: bytes | UserError
     source_number: int
     checked_at_s: float
 
@@ -35,14 +38,20 @@ class Answers:
     def __init__(self, settings: Settings, store: Store, notice: str) -> None:
         self._settings, self._store, self._notice = settings, store, notice
         self._builder = ThreadPoolExecutor(1, "board")
+        self._builder.submit(reported, *np.zeros((2, 1, 1, 2), np.float32))  # loads its compiled loop
         self._answers: dict[Question, _Answer] = {}
-        self._building: dict[Question, asyncio.Task[bytes]] = {}
+        self._building: dict[Question, asyncio.Task[bytes | UserError]] = {}
         self._source: Source | None = None
         self._stamp: object = None
         self._source_number, self._stamped_at_s = 0, 0.0
 
     async def json(self, question: Question) -> bytes:
         """The same object for as long as the view has not changed."""
+        if isinstance(body := await self._body(question), UserError):
+            raise type(body)(*body.args)
+        return body
+
+    async def _body(self, question: Question) -> bytes | UserError:
         known = self._answers.get(question)
         age_s = time.monotonic() - known.checked_at_s if known else USABLE_S
         if known and age_s < FRESH_S:
@@ -65,7 +74,7 @@ class Answers:
         }
         return result
 
-    async def _renew(self, question: Question) -> bytes:
+    async def _renew(self, question: Question) -> bytes | UserError:
         try:
             answer = await asyncio.get_running_loop().run_in_executor(
                 self._builder, self._build, question, self._answers.get(question)
@@ -83,7 +92,10 @@ class Answers:
         tells_the_time = question.view in (VIEWS["status"], VIEWS["health"])
         if known and known.source_number == self._source_number and not tells_the_time:
             return _Answer(known.body, known.source_number, time.monotonic())
-        body = msgspec.json.encode(question.answer(source))
+        try:
+            body = msgspec.json.encode(question.answer(source))
+        except UserError as error:
+            return _Answer(error.with_traceback(None), self._source_number, time.monotonic())
         return _Answer(
             known.body if known and known.body == body else body, self._source_number, time.monotonic()
         )

@@ -1,6 +1,7 @@
 """The HTTP API: each view as JSON, as CSV and as a stream of events; and operators' acts."""
 
 import asyncio
+import random
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -117,15 +118,14 @@ class Api:
         )
         await response.prepare(request)
         sent: dict[Question, bytes] = {}
+        turn_s = random.random() * PUSH_EVERY_S  # writing to all clients at once would hold up the API
         with suppress(ConnectionError, TimeoutError):
             await response.write(b"retry: %d\n\n" % RECONNECT_MS)
             while True:
                 events = [await self._event(question, sent) for question in questions]
                 async with asyncio.timeout(STALLED_CLIENT_S):
                     await response.write(b"".join(events))
-                await asyncio.sleep(
-                    PUSH_EVERY_S - time.monotonic() % PUSH_EVERY_S
-                )  # all clients in one wake-up
+                await asyncio.sleep(PUSH_EVERY_S - (time.monotonic() + turn_s) % PUSH_EVERY_S)
         if request.transport:
             request.transport.abort()
         return response

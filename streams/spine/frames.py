@@ -28,11 +28,12 @@ class Frames(Generic[AnyFrame]):
     def __init__(self, stream: str, kind: type[AnyFrame], every_minutes: int) -> None:
         self._key, self._kind, self._every_minutes = f"{stream}:frame", kind, every_minutes
 
-    def put(self, shelf: Shelf, frame: AnyFrame, settings: Settings) -> None:
+    def put(self, shelf: Shelf, frame: AnyFrame, settings: Settings, *, keep: bool = True) -> None:
+        """With `keep`, the first of its slot stays for looking back."""
         blob = pack(frame.arrays, msgspec.structs.replace(frame, arrays={}))
         shelf.put(self._key, blob)
         past_key = f"{self._key}:{frame.minute // self._every_minutes}"
-        if shelf.get(past_key) is None:
+        if keep and shelf.get(past_key) is None:
             shelf.put(past_key, blob, kept_until_s(frame.minute, settings))
 
     def get(self, store: Committed, at: int | None = None) -> AnyFrame | None:

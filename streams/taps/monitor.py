@@ -109,6 +109,6 @@ class TapMonitor:
             current_periods(self._shelf),
             publisher.occupancy().inside,
         )
-        FRAMES.put(self._shelf, frame, self._settings)
+        FRAMES.put(self._shelf, frame, self._settings, keep=with_estimates)
         self._forecast_from = marks.closed
         self._estimated_at = marks.closed if with_estimates else self._estimated_at

@@ -252,7 +252,7 @@ def test_every_view_reads_in_chinese_and_in_the_light_theme_and_the_past_is_mark
     expect(page.locator(".incident h3")).to_have_text(HTML_NAME)
     expect(page.locator("#alerts")).not_to_contain_text("Acknowledged")
     page.get_by_role("link", name="Back to now").click()
-    expect(page.locator("#banner")).to_be_hidden()
+    expect(page.locator("#banner")).to_contain_text("These figures are from")  # the feed is of an old date
 
 
 def test_a_client_that_never_reads_holds_up_nobody(room):
@@ -268,7 +268,8 @@ def test_a_client_that_never_reads_holds_up_nobody(room):
 
 def test_the_board_turns_stale_when_the_service_or_the_feed_stops_and_comes_back_by_itself(room, page):
     page.goto(f"{room.worker.url}/?token={READER}")
-    expect(page.locator("#state")).to_contain_text("Live")
+    expect(page.locator("#state")).to_contain_text("last data")
+    expect(page.locator("body.stale")).to_have_count(0)
     page.expects_outage = True
     room.worker.stop(signal.SIGKILL)
     expect(page.locator("body.stale #banner")).to_contain_text("No connection")
