@@ -20,11 +20,13 @@ test: .venv/installed-dev redis chromium alertmanager kafka-jars
 
 bench: .venv/installed-dev redis kafka-jars
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.board
 
 # The figures in docs/models/ and docs/queries.md. Slow. DATA holds the public data sets.
 bench-models: .venv/installed-dev redis
-	for name in flow daily fireworks; do $(BIN)/python -m benchmarks.$$name $(DATA) || exit; done
-	for name in tick demand query_alerts query_memory; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in flow daily fireworks alerts periods modes; do $(BIN)/python -m benchmarks.$$name $(DATA) || exit; done
+	$(BIN)/python -m benchmarks.od $(DATA)/hangzhou/od.parquet
+	for name in tick loads demand query_alerts query_memory; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 kafka: .venv/installed kafka-jars
 	@$(BIN)/python -m infra.local_kafka

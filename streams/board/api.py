@@ -3,9 +3,10 @@
 import asyncio
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 import redis
@@ -19,7 +20,7 @@ from streams.board.answers import Answers
 from streams.board.downloads import shift_report, table_as_csv
 from streams.board.openapi import description
 from streams.board.views.alerts import shift
-from streams.board.views.catalogue import VIEWS, Question
+from streams.board.views.catalogue import VIEWS, Question, View
 from streams.board.views.source import Source
 from streams.errors import Interrupted, NotFound, UserError
 from streams.reading.stations import station_names
@@ -112,17 +113,18 @@ class Api:
     async def _events(self, request: web.Request) -> web.StreamResponse:
         """Each view when it has changed. A slow client skips versions; nothing queues for it."""
         names = dict.fromkeys(["status", *filter(None, request.query.get("views", "").split(","))])
-        questions = [_question(name, request) for name in names]
+        views = list(map(_view_named, names))
         response = web.StreamResponse(
             headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         )
         await response.prepare(request)
-        sent: dict[Question, bytes] = {}
+        sent: dict[str, bytes] = {}
+        ask = cache(lambda view: view.asked(request.query))
         turn_s = random.random() * PUSH_EVERY_S  # writing to all clients at once would hold up the API
         with suppress(ConnectionError, TimeoutError):
             await response.write(b"retry: %d\n\n" % RECONNECT_MS)
             while True:
-                events = [await self._event(question, sent) for question in questions]
+                events = [await self._event(view, ask, sent) for view in views]
                 async with asyncio.timeout(STALLED_CLIENT_S):
                     await response.write(b"".join(events))
                 await asyncio.sleep(PUSH_EVERY_S - (time.monotonic() + turn_s) % PUSH_EVERY_S)
@@ -130,25 +132,29 @@ class Api:
             request.transport.abort()
         return response
 
-    async def _event(self, question: Question, sent: dict[Question, bytes]) -> bytes:
+    async def _event(self, view: View, ask: Callable[[View], Question], sent: dict[str, bytes]) -> bytes:
         """`status` is always sent, as the sign of life."""
-        name = question.view.name
+        name = view.name
         try:
-            body = await self._answers.json(question)
+            body = await self._answers.json(ask(view))
         except (UserError, *OUTAGES) as error:
             problem = str(error) if isinstance(error, UserError) else NO_REDIS
-            sent.pop(question, None)
+            sent.pop(name, None)
             return b"event: problem\ndata: %s\n\n" % msgspec.json.encode({"view": name, "error": problem})
-        if body is sent.get(question) and name != "status":
+        if body is sent.get(name) and name != "status":
             return b""
-        sent[question] = body
+        sent[name] = body
         return b"event: %s\ndata: %s\n\n" % (name.encode(), body)
 
 
-def _question(name: str, request: web.Request) -> Question:
+def _view_named(name: str) -> View:
     if name not in VIEWS:
         raise NotFound(f"The views are: {', '.join(VIEWS)}.")
-    return VIEWS[name].asked(request.query)
+    return VIEWS[name]
+
+
+def _question(name: str, request: web.Request) -> Question:
+    return _view_named(name).asked(request.query)
 
 
 def _carry_out(wish: Wish, source: Source) -> Act:

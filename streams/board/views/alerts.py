@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from streams.alerts.acts import Act
 from streams.alerts.wording import explanation
-from streams.board.views.source import Source
+from streams.board.views.source import BOOKS, Source
 from streams.errors import UserError
 from streams.outputs.records.alerts import Alert, Severity
 from streams.outputs.records.base import Time
@@ -101,11 +101,12 @@ def alerts_between(
     """Those open at any time from `start` to `end`, newest first, as they stood `at` that minute or stand now."""
     first, last = source.time.day_of(start), source.time.day_of(end)
     days = [first + timedelta(n) for n in range((last - first).days + 1)]
-    logged = {alert.id: alert for day in days for alert in source.resolved_on(day)}
+    books = ["taps"] if place else BOOKS
+    logged = {alert.id: alert for day in days for book in books for alert in source.resolved_on(day, book)}
     alerts = [
         alert
         for alert in ({alert.id: alert for alert in source.open_alerts} | logged).values()
-        if (place is None or place in alert.places)
+        if (place is None or (place in alert.places and not alert.travel_date))
         and _minute(source, alert.raised_at) <= end
         and (alert.end is None or _minute(source, alert.end) >= start)
     ]

@@ -33,9 +33,9 @@ class Source:
         self.settings, self.store, self.acts, self.notice = settings, store, acts, notice
         self.time, self.shelf = LocalTime(settings.time), Shelf(store)
         acts.refresh()
-        self.day, self.resolved_on = (
+        self.day, self._log_length = (
             lru_cache(2)(lambda at: read_day(self.books, self.shelf, settings, at)),
-            lru_cache(16)(self._resolved_on),
+            lru_cache(lambda key: store.redis.hlen(store.key(key))),
         )
         self.tap_frame = lru_cache(2)(lambda at: taps.FRAMES.get(store, at))
         self.query_frame = lru_cache(2)(lambda at: queries.FRAMES.get(store, at))
@@ -55,9 +55,9 @@ class Source:
     def open_alerts(self) -> list[Alert]:
         return [alert for name in BOOKS for alert in open_alerts(self.store, name)]
 
-    def _resolved_on(self, day: date) -> list[Alert]:
-        logs = [self.store.text_fields(log_key(name, day)) for name in BOOKS]
-        return [msgspec.json.decode(alert, type=Alert) for log in logs for alert in log.values()]
+    def resolved_on(self, day: date, book: str) -> list[Alert]:
+        key = log_key(book, day)
+        return _decoded_log(self.store, key, self._log_length(key))
 
     def closed(self, stream: str) -> int | None:
         until = self.status(stream).get("closed_until")
@@ -73,3 +73,13 @@ class Source:
         if moment and not 1980 < moment.year < 2200:
             raise UserError(f"There is nothing at {moment:%Y-%m-%d}. Check the date.")
         return self.time.minute_of(moment) if moment else None
+
+
+@lru_cache(128)
+def _decoded_log(store: Store, key: str, length: int) -> list[Alert]:
+    """A log only grows, so its length says whether it has changed."""
+    return (
+        [msgspec.json.decode(alert, type=Alert) for alert in store.text_fields(key).values()]
+        if length
+        else []
+    )

@@ -42,7 +42,7 @@ def status(source: Source) -> Status:
 
 def _feed(source: Source, stream: str) -> Feed:
     stored, closed, now_s = source.status(stream), source.closed(stream), time.time()
-    if not stored:
+    if not (stored and getattr(source.settings, stream).enabled):
         return Feed("waiting")
     feed = Feed("live", stored.get("closed_until"), closed and round(now_s - closed * 60))
     feed.commit_age_s = round(now_s - float(stored["updated_at_s"]))

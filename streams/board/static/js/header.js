@@ -53,6 +53,7 @@ export function showStatus(page, status, problem) {
   byId("sound").textContent = say(preferences.sound === "off" ? "sound_off" : isBlocked() ? "sound_blocked" : "sound_on");
 
   document.body.classList.toggle("stale", Boolean(alarm));
+  document.body.classList.toggle("lost", isLost());
   const caution = past ? `◀ ${say("looking_back")}` : feed?.state === "behind" && `◆ ${say("behind", { age: duration(feed.behind_s) })}`;
   const [banner, text] = [byId("banner"), alarm ? `✕ ${alarm}` : caution || ""];
   if (banner.dataset.shown !== text + location) {
@@ -75,7 +76,7 @@ function pastControls(at) {
 }
 
 function alarmOf(feed, problem, past) {
-  if (isLost()) return say(problem ? "no_store" : "no_connection", { age: duration(silentForS()) });
+  if (isLost()) return say(problem?.view === "status" ? "no_store" : "no_connection", { age: duration(silentForS()) });
   if (past) return null;
   if (feed?.state === "service_stopped") return say("service_stopped", { age: duration(feed.commit_age_s) });
   if (feed?.state === "feed_stopped") return say("feed_stopped", { age: duration(feed.event_age_s) });
