@@ -14,12 +14,14 @@ from streams.outputs.records.alerts import SEVERITIES, Alert, Change
 from streams.spine.shelf import Committed, Shelf
 
 STALE_AFTER_S = 15 * 60
+EXPLAINED_EVERY_MINUTES = 5
 DEFAULT_RULES = Alerts()
 
 
 class _Open(msgspec.Struct):
     alert: Alert
     seen_until: int
+    explained_at: int
     first_day: date
 
 
@@ -87,6 +89,10 @@ class AlertBook:
                 revised(entry.alert, "escalated")
             elif _is_worse(finding, entry.alert):
                 _describe(entry.alert, finding)
+            if closed - entry.explained_at >= EXPLAINED_EVERY_MINUTES:  # a crowd shows its way only in time
+                entry.explained_at = closed
+                if finding.measure == entry.alert.measure:
+                    _attribute(entry.alert, explain(finding))
             entry.seen_until = closed
         for key, entry in list(entries.items()):
             self._unsaved = True
@@ -140,7 +146,7 @@ class AlertBook:
         )
         self._rate(alert, finding, closed)
         alert.incident = incident_of(alert, self.alerts)
-        return _Open(alert, closed, self._time.day_of(closed))
+        return _Open(alert, closed, closed, self._time.day_of(closed))
 
     def _rate(self, alert: Alert, finding: Finding, closed: int) -> None:
         _describe(alert, finding)
@@ -185,6 +191,10 @@ def _describe(alert: Alert, finding: Finding) -> None:
     alert.observed, alert.expected = round(finding.observed, 1), round(finding.expected, 1)
     alert.window_minutes, alert.detail = finding.minutes, finding.detail
     alert.travel_date, alert.days_left, alert.seen = finding.travel_date, finding.days_left, finding.seen
+    _attribute(alert, finding)
+    alert.measure = finding.measure
+
+
+def _attribute(alert: Alert, finding: Finding) -> None:
     if finding.origins or finding.destinations or finding.measure != alert.measure:
         alert.origins, alert.destinations = list(finding.origins), list(finding.destinations)
-    alert.measure = finding.measure

@@ -7,7 +7,7 @@ from datetime import date
 from streams.outputs.records.alerts import Measure, Share
 
 NETWORK = "network"  # the subject of a finding about all stations
-MAIN_STATIONS, SMALLEST_SHARE = 3, 0.03
+MAIN_STATIONS, SMALLEST_SHARE = 3, 0.005
 
 
 @dataclass(frozen=True)

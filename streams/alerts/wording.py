@@ -37,7 +37,8 @@ def explanation(alert: Alert, language: Language) -> str:
         stations = words["separator"].join(f"{one.station} {one.share:.0%}" for one in shares)
         return words[side].format(stations=stations) if shares else ""
 
-    figures = words["kinds"][alert.kind][1].format(
+    sentences = words["kinds"][alert.kind][1:]  # a second is for ticket queries
+    figures = sentences[-1 if alert.travel_date else 0].format(
         observed=f"{alert.observed:,.0f}",
         expected=f"{alert.expected:,.0f}",
         minutes=alert.window_minutes,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
+from itertools import count
 
 import msgspec
 import redis
@@ -25,7 +26,7 @@ from streams.board.views.source import Source
 from streams.errors import Interrupted, NotFound, UserError
 from streams.reading.stations import station_names
 
-PUSH_EVERY_S = 1.0
+PUSH_EVERY_S, STATUS_EVERY_S = 1, 2
 STALLED_CLIENT_S = 30
 RECONNECT_MS = 2000
 OUTAGES = (redis.RedisError, Interrupted)
@@ -123,17 +124,18 @@ class Api:
         turn_s = random.random() * PUSH_EVERY_S  # writing to all clients at once would hold up the API
         with suppress(ConnectionError, TimeoutError):
             await response.write(b"retry: %d\n\n" % RECONNECT_MS)
-            while True:
-                events = [await self._event(view, ask, sent) for view in views]
-                async with asyncio.timeout(STALLED_CLIENT_S):
-                    await response.write(b"".join(events))
+            for turn in count():
+                sent.pop("status", None)  # it is the sign of life, so it goes even if it is the same
+                events = [await self._event(view, ask, sent) for view in views[turn % STATUS_EVERY_S > 0 :]]
+                if any(events):
+                    async with asyncio.timeout(STALLED_CLIENT_S):
+                        await response.write(b"".join(events))
                 await asyncio.sleep(PUSH_EVERY_S - (time.monotonic() + turn_s) % PUSH_EVERY_S)
         if request.transport:
             request.transport.abort()
         return response
 
     async def _event(self, view: View, ask: Callable[[View], Question], sent: dict[str, bytes]) -> bytes:
-        """`status` is always sent, as the sign of life."""
         name = view.name
         try:
             body = await self._answers.json(ask(view))
@@ -141,7 +143,7 @@ class Api:
             problem = str(error) if isinstance(error, UserError) else NO_REDIS
             sent.pop(name, None)
             return b"event: problem\ndata: %s\n\n" % msgspec.json.encode({"view": name, "error": problem})
-        if body is sent.get(name) and name != "status":
+        if body is sent.get(name):
             return b""
         sent[name] = body
         return b"event: %s\ndata: %s\n\n" % (name.encode(), body)

@@ -39,7 +39,7 @@ def description() -> dict[str, Any]:
     views = _parameter("views", {"type": "array", "items": {"enum": list(VIEWS)}}) | {"explode": False}
     paths["/api/events"] = _get(
         "events",
-        "Server-sent events: each of `views` under its name when it changes, and `status` each second. "
+        "Server-sent events: each of `views` under its name when it changes, and `status` every 2 seconds. "
         "A view that cannot be built sends `problem`.",
         [views, *shared.values()],
         _text("text/event-stream"),

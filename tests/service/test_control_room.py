@@ -195,7 +195,7 @@ def test_a_critical_alert_sounds_until_it_is_acknowledged_and_the_act_reaches_th
 
 def test_a_hold_a_closure_and_an_event_declared_on_the_board_take_effect(room, page):
     page.goto(f"{room.worker.url}/?token={OPERATOR}")
-    page.get_by_role("button", name="Gate hold").click()
+    page.get_by_role("button", name="Hold…").click()
     page.get_by_label("Minutes").fill("90")
     page.get_by_label("Note").fill("=<b>exit B</b>")
     page.get_by_role("button", name="Confirm").click()

@@ -1,7 +1,9 @@
 """Every view, with the types of what it takes and gives. The API, its description and the tables follow from this."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import math
+import time
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -12,15 +14,17 @@ from streams.board.views.source import Source
 from streams.errors import UserError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     name: str
     build: Callable[..., msgspec.Struct]
     query: type[msgspec.Struct]
     reply: type[msgspec.Struct]
+    follows: tuple[str, ...]  # the source's stamps
+    ages_s: float  # if it tells ages, how often it must be built anew
 
     @classmethod
-    def of(cls, build: Callable[..., msgspec.Struct]) -> "View":
+    def of(cls, build: Callable[..., msgspec.Struct], *follows: str, ages_s: float = math.inf) -> "View":
         signature = inspect.signature(build)
         fields: list[Any] = [
             (one.name, one.annotation)
@@ -29,7 +33,10 @@ class View:
             for one in list(signature.parameters.values())[1:]
         ]
         query = msgspec.defstruct(f"{build.__name__.title()}Query", fields, frozen=True)
-        return cls(build.__name__, build, query, signature.return_annotation)
+        return cls(build.__name__, build, query, signature.return_annotation, follows, ages_s)
+
+    def stamp(self, source: Source) -> Hashable:
+        return (*map(source.stamps.get, self.follows), time.monotonic() // self.ages_s)
 
     @property
     def tables(self) -> dict[str, type[msgspec.Struct]]:
@@ -66,13 +73,15 @@ class Question:
         return self.view.build(source, *msgspec.structs.astuple(self.query))
 
 
-_BUILDERS: list[Callable[..., msgspec.Struct]] = [
-    status.status,
-    alerts.incidents,
-    metro.metro,
-    metro.station,
-    railway.railway,
-    alerts.shift,
-    health.health,
-]
-VIEWS = {view.name: view for view in map(View.of, _BUILDERS)}
+VIEWS = {
+    view.name: view
+    for view in (
+        View.of(status.status, "taps", "queries", ages_s=1),
+        View.of(alerts.incidents, "taps", "queries", "alerts"),
+        View.of(metro.metro, "taps"),
+        View.of(metro.station, "taps", "alerts"),
+        View.of(railway.railway, "queries"),
+        View.of(alerts.shift, "taps", "queries", "alerts"),
+        View.of(health.health, "alerts", ages_s=3),
+    )
+}

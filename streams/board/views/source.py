@@ -26,10 +26,23 @@ STREAMS = ("taps", "queries")
 BOOKS = (*STREAMS, "service")
 
 
-class Source:
-    """Holds what it has read, so take a new one when `stamp` has changed. For one thread at a time."""
+def stamps_of(store: Store) -> dict[str, object]:
+    """Each changes whenever what it names may have."""
+    stamps: dict[str, object] = {
+        stream: store.get_field(f"{stream}:status", "updated_at_s") for stream in STREAMS
+    }
+    return stamps | {
+        "alerts": (*store.get_many([COUNT_KEY, "service:alerts"]), time.time() // 60)
+    }  # acts lapse
 
-    def __init__(self, settings: Settings, store: Store, acts: Acts, notice: str) -> None:
+
+class Source:
+    """Holds what it has read, so take a new one when its stamps have changed. For one thread at a time."""
+
+    def __init__(
+        self, settings: Settings, store: Store, acts: Acts, notice: str, stamps: dict[str, object]
+    ) -> None:
+        self.stamps = stamps
         self.settings, self.store, self.acts, self.notice = settings, store, acts, notice
         self.time, self.shelf = LocalTime(settings.time), Shelf(store)
         acts.refresh()
@@ -40,12 +53,6 @@ class Source:
         self.tap_frame = lru_cache(2)(lambda at: taps.FRAMES.get(store, at))
         self.query_frame = lru_cache(2)(lambda at: queries.FRAMES.get(store, at))
         self.status = lru_cache(lambda stream: store.text_fields(f"{stream}:status"))
-
-    @staticmethod
-    def stamp(store: Store) -> list[bytes | None]:
-        """Changes with every commit that a view could show."""
-        stamps = [store.get_field(f"{stream}:status", "updated_at_s") for stream in STREAMS]
-        return stamps + store.get_many([COUNT_KEY, "service:alerts"])
 
     @cached_property
     def books(self) -> Books:

@@ -1,6 +1,6 @@
 // The live link to the service. It notices silence as well as errors, and never stops trying.
 
-const SILENCE_MS = 6000; // the service speaks every second
+const SILENCE_MS = 7000; // the service speaks every 2 seconds
 
 let source, reopen;
 let heardAt = Date.now();

@@ -34,7 +34,7 @@ function open() {
     // A board may hang on a wall through many upgrades.
     if (name === "status" && (latest.status?.release ?? data.release) !== data.release) location.reload();
     latest[name] = data;
-    if (name === "status") latest.problem = null;
+    if (name === "status") delete latest.problem;
     else redraw?.();
     tick();
   });

@@ -6,7 +6,8 @@ import { againstUsual, bandOf, BANDS } from "./loads.js";
 import { MARKS, number, percent, say } from "./words.js";
 
 const MOST_ZOOM = 12;
-const LABELS_PER_SCREEN = 40;
+const MOST_LABELS = 40;
+const CROWDED_MAP = { stations: 120, labels: 12 }; // there, more would not show whose they are
 
 export function mapPanel(redraw) {
   const when = choices(["now", "next_hour"], redraw);
@@ -73,13 +74,13 @@ function shapes(stations, sections, alerts, suffix, camera, body) {
   const fullness = (section) => section[`load${suffix}`] ?? 0;
   const mostFlow = Math.max(1, ...sections.map((section) => section[`flow${suffix}`] ?? 0));
   const drawn = sections.filter(({ origin, destination }) => places.has(origin) && places.has(destination));
-  const lines = drawn.toSorted((a, b) => fullness(a) - fullness(b)).map((section) => stroke(section, suffix, places, unit, mostFlow));
+  const lines = drawn.toSorted((a, b) => fullness(a) - fullness(b)).map((section) => stroke(section, suffix, places, fullness(section) >= BANDS[1].from ? Math.max(unit, 0.13 * em) : unit, mostFlow));
 
   const busiest = Math.max(1, ...stations.map(traffic));
   const stops = stations.map((station) => {
     const crowding = station[`crowding${suffix}`];
     const band = crowding >= BANDS[1].from ? bandOf(crowding) : null;
-    return { station, crowding, band, alert: alerts.get(station.name), radius: unit * (1.3 + 1.7 * Math.sqrt(traffic(station) / busiest)), ...places.get(station.name) };
+    return { station, crowding, band, alert: alerts.get(station.name), radius: (band ? Math.max(unit, 0.12 * em) : unit) * (1.3 + 1.7 * Math.sqrt(traffic(station) / busiest)), ...places.get(station.name) };
   });
   return [lines, stops.map(stop), labels(stops, em, body)];
 }
@@ -104,7 +105,7 @@ function stop({ station, crowding, band, alert, radius, x, y }) {
     "a",
     { href: addressOf("/station", { name: station.name }), "aria-label": station.name },
     alert && draw("circle", { class: `ring ${alert}`, cx: x, cy: y, r: radius + 6 }),
-    draw("circle", { class: `stop ${station.entries == null ? "silent" : (band?.tone ?? "")}`, cx: x, cy: y, r: radius }),
+    draw("circle", { class: `stop ${station.entries == null ? "silent" : (band?.tone ?? "")}`, cx: x, cy: y, r: radius, "stroke-width": Math.min(1.5, radius / 4) }),
     draw("title", {}, `${station.name}\n${counts}${crowding == null ? "" : ` · ${percent(crowding)}`}`),
   );
 }
@@ -115,10 +116,11 @@ function labels(stops, em, { clientWidth, clientHeight }) {
   const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
   const inView = (box) => box.x >= 0 && box.y >= 0 && box.x + box.w <= clientWidth && box.y + box.h <= clientHeight;
   const dots = stops.map(({ x, y, radius }) => ({ x: x - radius, y: y - radius, w: 2 * radius, h: 2 * radius }));
+  const most = dots.filter(inView).length > CROWDED_MAP.stations ? CROWDED_MAP.labels : MOST_LABELS;
   const taken = [];
   return stops.toSorted((a, b) => urgency(b) - urgency(a)).map((one) => {
     const { station, alert, band, crowding, radius, x, y } = one;
-    if (taken.length >= LABELS_PER_SCREEN && !alert) return null;
+    if (taken.length >= most && !alert) return null;
     const text = `${alert ? `${MARKS[alert]} ` : ""}${station.name.slice(0, 24)}${band ? ` ${percent(crowding)}` : ""}`;
     const [size, gap] = [em * (alert ? 1.05 : 0.8), radius + (alert ? 10 : 4)];
     const w = size * [...text].reduce((sum, letter) => sum + (letter > "\u2000" ? 1 : 0.58), 0);

@@ -22,7 +22,8 @@ export function periodName({ level, levels }) {
 
 function period(periods) {
   const [network, lines] = [periods.find(({ subject }) => subject === "network"), periods.filter(({ subject }) => subject !== "network")];
-  const byLine = lines.map((line) => `${line.subject} ${headway(line.headway_s)}`).join(" · ");
+  const [shortest, longest] = [Math.min, Math.max].map((end) => headway(end(...lines.map((line) => line.headway_s))));
+  const byLine = lines.length > 1 ? say("by_line", { shortest, longest }) : "";
   return [
     { title: say("period"), value: network ? periodName(network) : "–", note: network ? `${network.start} – ${network.end}` : say("no_plan") },
     { title: say("headway"), value: headway(network?.headway_s), note: byLine },

@@ -57,7 +57,7 @@ function cards({ dates, demand, chosen }) {
     { title: say("human_queries"), value: number(people), note: say("for_dates_on_sale") },
     { title: say("bot_share"), value: percent(bots / (people + bots || 1)), note: say("bot_queries", { n: number(bots) }) },
     { title: say("hot_dates"), value: `${hot ? "▲ " : ""}${hot}`, note: say("among_shown"), tone: hot ? "critical" : null },
-    { title: `${odName(chosen.od)} · ${chosen.travel_date}`, value: number(size(chosen)), note: chosen.p50 == null ? say("seen") : `${number(chosen.p10)} – ${number(chosen.p90)}${against}` },
+    { title: `${chosen.travel_date.slice(5)} · ${odName(chosen.od)}`, value: number(size(chosen)), note: chosen.p50 == null ? say("seen") : `${number(chosen.p10)} – ${number(chosen.p90)}${against}` },
   ];
 }
 
@@ -75,7 +75,7 @@ function build() {
     if (document.activeElement !== picker) put(picker, view.ods.map((od) => make("option", { value: od, selected: od === view.chosen.od }, odName(od))));
     put(heat.note, say(view.status === "ok" ? "projected_at" : "projection_warming_up", { time: clock(view.time) }));
     put(heat.body, heatMap(view));
-    put(presale.note, `${odName(view.chosen.od)} · ${view.chosen.travel_date.slice(5)}`);
+    put(presale.note, `${view.chosen.travel_date.slice(5)} · ${odName(view.chosen.od)}`);
     drawPresale(presale.body, view);
     put(bots.note, say("by_travel_date"));
     drawBots(bots.body, view.dates);
