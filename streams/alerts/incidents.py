@@ -35,7 +35,7 @@ def _related(new: Alert, old: Alert) -> bool:
         return together or old.subject in (new.subject, NETWORK)
     if not (is_about_a_crowd(new) and is_about_a_crowd(old)):
         return False
-    return old.subject == NETWORK or not _crowds(new).isdisjoint(_crowds(old))
+    return NETWORK in (old.subject, new.subject) or not _crowds(new).isdisjoint(_crowds(old))
 
 
 def _crowds(alert: Alert) -> set[tuple[str, str]]:

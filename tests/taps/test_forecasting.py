@@ -73,7 +73,9 @@ def serving(table, model, **settings):
 
 def latest(spine, horizon="next_2_hours"):
     return {
-        (one["scope"], one["subject"]): one for one in spine.records("forecasts") if one["horizon"] == horizon
+        (one["scope"], one["subject"]): one
+        for one in spine.records("forecasts")
+        if one.get("horizon") == horizon
     }
 
 
@@ -90,7 +92,7 @@ def test_the_live_service_and_the_backtest_give_the_same_numbers(table, taps, mo
     live = [
         one
         for one in spine.records("forecasts")
-        if one["scope"] == "station" and one["time"][15] in "05" and one["time"][11:13] == "08"
+        if one.get("scope") == "station" and one["time"][15] in "05" and one["time"][11:13] == "08"
     ]
     assert len(live) >= 2 * STATIONS
     expected = backtest.astype({"time": str}).set_index(["time", "station", "measure", "steps"])
