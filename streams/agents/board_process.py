@@ -50,11 +50,11 @@ class BoardProcess:
 
     def _keep(self) -> None:
         while not self._stopping.wait(TELL_EVERY_S):
-            if self._child.has_ended and not self._stopping.wait(RESTART_AFTER_S):
-                log.warning("The board's process has ended. Counting goes on, and it is started again.")
-                self._child.stop()
-                self._child = self._start()
-            with suppress(OSError, ValueError):  # it has just ended, or been stopped
+            with suppress(OSError, ValueError):  # it has just ended, or cannot be started yet
+                if self._child.has_ended and not self._stopping.wait(RESTART_AFTER_S):
+                    log.warning("The board's process has ended. Counting goes on, and it is started again.")
+                    ended, self._child = self._child, self._start()
+                    ended.stop()
                 self._child.tell(Word(self._health.waiting_for, generate_latest().decode()))
 
 

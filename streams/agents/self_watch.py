@@ -13,7 +13,7 @@ from streams.delivery.outbox import enqueue, target_statuses
 from streams.local_time import LocalTime
 from streams.refit.versions import Versions
 from streams.spine.shelf import Shelf
-from streams.store.queues import Outbox
+from streams.store.queues import Deltas, Outbox
 from streams.store.store import Store
 from streams.taps.learner import FLOW
 from streams.taps.scorecard import QUALITY_KEY
@@ -21,7 +21,7 @@ from streams.taps.scorecard import QUALITY_KEY
 NAME = "service"
 EVERY_S = 3
 DELIVERY_PATIENCE_S = 120
-_STATE_KEY, _EXPIRY_KEY = f"{NAME}:alerts", f"{NAME}:expiry"
+_STATE_KEY, _EXPIRY_KEY, _WATCH_KEY = (f"{NAME}:{part}" for part in ("alerts", "expiry", "watch"))
 
 
 class SelfWatch:
@@ -29,7 +29,10 @@ class SelfWatch:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
-        self._streams = {one.name: StreamWatch(one.name, time.time()) for one in enabled(settings)}
+        self._streams = {
+            one.name: StreamWatch(one.name, store.get_field(_WATCH_KEY, one.name))
+            for one in enabled(settings)
+        }
         self._rules = settings.alerts.model_copy(update={"calm_minutes": 1})  # a fault that is mended is over
         self._looked_at_s = 0.0
 
@@ -56,7 +59,9 @@ class SelfWatch:
     def _troubles(self, shelf: Shelf, crashed_refits: set[str], now_s: float) -> Iterator[Trouble]:
         store, minute = self._store, int(now_s) // 60
         for name, watch in self._streams.items():
-            yield from watch.troubles(store.text_fields(f"{name}:status"), now_s)
+            if Deltas(store, name).has_begun():
+                yield from watch.troubles(store.text_fields(f"{name}:status"), now_s)
+                store.redis.hset(store.key(_WATCH_KEY), name, watch.state)
             if lost := sum(map(int, store.text_fields(f"{name}:lost").values())):
                 yield "data_loss", Finding(name, minute, None, lost, 0, MAJOR)
         if store.get_field(QUALITY_KEY, "fallen_back") == b"1":

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from streams.alerts.acts import ACTS_KEY, COUNT_KEY, Act, ActKind, Acts, kept
 from streams.alerts.finding import NETWORK
+from streams.alerts.wording import WORDS
 from streams.errors import UserError
 from streams.outputs.records.alerts import Severity
 from streams.store.store import Fenced, Store
@@ -35,6 +36,7 @@ class Wish(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         ""
     )
     to: Annotated[Name, Meta(description="For the `closure` of a section: its other end.")] = ""
+    only: Annotated[Name, Meta(description="For a `silence`: the one kind of alert that it covers.")] = ""
     start: Annotated[
         datetime | None, Meta(description="Now by default. Local time, unless it has an offset.")
     ] = None
@@ -97,6 +99,10 @@ def _complete(act: Act, wish: Wish, situation: Situation, acts: Acts) -> None:
     else:
         act.station, act.to = _place(wish, situation)
         act.start, act.end = _span(wish, situation.now)
+        if wish.kind == "silence" and wish.only:
+            if wish.only not in WORDS["en"]["kinds"]:
+                raise UserError(f"No kind of alert is called {wish.only!r}. See docs/alerts.md.")
+            act.only = wish.only
         if wish.kind == "event":
             act.entries, act.exits = wish.entries, wish.exits
 

@@ -30,6 +30,9 @@ class Act(msgspec.Struct, kw_only=True):
     alerts: Annotated[dict[str, Severity], Meta(description="Those acknowledged, and at what level.")] = {}
     station: str | None = None
     to: Annotated[str | None, Meta(description="For a closed section: its other end.")] = None
+    only: Annotated[str | None, Meta(description="For a silence: the one kind of alert that it covers.")] = (
+        None
+    )
     start: datetime | None = None
     end: datetime | None = None
     entries: float = 0
@@ -99,7 +102,11 @@ def kept(acts: list[Act], days: int) -> list[Act]:
 
 def _silences(act: Act, alert: Alert) -> bool:
     """A silence of the network covers every station, but never the service's own troubles."""
-    return alert.kind not in TROUBLES and act.station in (NETWORK, *alert.places)
+    return (
+        alert.kind not in TROUBLES
+        and act.only in (None, alert.kind)
+        and act.station in (NETWORK, *alert.places)
+    )
 
 
 def _spans(acts: list[Act]) -> Iterator[ActSpan]:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import msgspec
 
 from streams.alerts.acts import Act, Acts
-from streams.alerts.finding import Explain, Finding
+from streams.alerts.finding import NETWORK, Explain, Finding
 from streams.alerts.incidents import incident_of, is_about_a_crowd
 from streams.config.alerts import Alerts, Level
 from streams.local_time import DAY_S, LocalTime
@@ -15,6 +15,7 @@ from streams.spine.shelf import Committed, Shelf
 
 STALE_AFTER_S = 15 * 60
 EXPLAINED_EVERY_MINUTES = 5
+LONGEST_UNSEEN_MINUTES = 60
 DEFAULT_RULES = Alerts()
 
 
@@ -72,8 +73,13 @@ class AlertBook:
         lingering: Container[str],
         now_s: float,
         explain: Explain = lambda finding: finding,
+        *,
+        blind: bool = False,
     ) -> list[Alert]:
-        """`lingering` keys are too mild to raise an alert, but keep one open. So does a gate hold."""
+        """`lingering` keys are too mild to raise an alert, but keep one open. So does a gate hold.
+
+        A crowd does not go because its data does: not while the watch is `blind`, nor in a station's feed gap.
+        """
         entries, changes = self._state.open.setdefault(kind, {}), []
         in_force = self.acts.in_force(closed)
 
@@ -94,12 +100,18 @@ class AlertBook:
                 if finding.measure == entry.alert.measure:
                     _attribute(entry.alert, explain(finding))
             entry.seen_until = closed
+        gaps = self._state.open.get("feed_gap", {}).keys()
         for key, entry in list(entries.items()):
             self._unsaved = True
             if key in lingering or (in_force and self.acts.marks(entry.alert, in_force)["held"]):
                 entry.seen_until = closed
-            elif closed - entry.seen_until >= self._rules.calm_minutes:
+                continue
+            unseen = blind or (
+                is_about_a_crowd(entry.alert) and not gaps.isdisjoint({NETWORK, *entry.alert.ends})
+            )
+            if closed - entry.seen_until >= max(self._rules.calm_minutes, unseen * LONGEST_UNSEEN_MINUTES):
                 entry.alert.status, entry.alert.end = "resolved", self._time.iso(entry.seen_until)
+                entry.alert.unconfirmed = unseen
                 revised(entry.alert, "resolved")
                 self._log(entries.pop(key), closed)
         return changes
@@ -179,7 +191,7 @@ def _is_stale(closed: int, now_s: float) -> bool:
 
 def _is_worse(finding: Finding, alert: Alert) -> bool:
     """Further from what is expected, minute for minute. An absence has lasted longer with each finding."""
-    if alert.kind == "feed_gap":
+    if alert.kind in ("feed_gap", "unpaired"):
         return True
     gap, known_gap = (finding.observed - finding.expected), (alert.observed - alert.expected)
     return (-1 if alert.kind == "drop" else 1) * (

@@ -35,7 +35,9 @@ def _related(new: Alert, old: Alert) -> bool:
         return together or old.subject in (new.subject, NETWORK)
     if not (is_about_a_crowd(new) and is_about_a_crowd(old)):
         return False
-    return NETWORK in (old.subject, new.subject) or not _crowds(new).isdisjoint(_crowds(old))
+    if NETWORK in (old.subject, new.subject):  # but a graver station must not hide in the network's incident
+        return old.subject != NETWORK or new.level <= old.level
+    return not _crowds(new).isdisjoint(_crowds(old))
 
 
 def _crowds(alert: Alert) -> set[tuple[str, str]]:

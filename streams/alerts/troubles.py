@@ -4,39 +4,63 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+import msgspec
+
 from streams.alerts.finding import Finding
 from streams.reading.verdicts import Reason
 
 WARNING, MAJOR, CRITICAL = range(3)
 REJECT_WINDOW_MINUTES, FEWEST_REJECTS, REJECTED_SHARE = 5, 100, 0.05
-STALLED_S = 60
-LIVE_MINUTES, LAGGING_MINUTES = 3, 5
+STALLED_S, LONGEST_LOOK_AWAY_S = 60, 15
+LAGGING_MINUTES = 5
 
 Trouble = tuple[str, Finding]  # with its kind
+
+
+class _Seen(msgspec.Struct):
+    commit: str | None = None
+    at_s: float = 0
+    waited_s: float = 0  # for the next commit
 
 
 class StreamWatch:
     """Follows one input's `status` key, by the wall clock."""
 
-    def __init__(self, name: str, since_s: float) -> None:
-        self._name, self._since_s = name, since_s
+    def __init__(self, name: str, stored: bytes | None = None) -> None:
+        """`stored` is an earlier watcher's `state`, so that a worker that keeps restarting still sees a stall."""
+        self._name, self._seen = name, msgspec.json.decode(stored or b"{}", type=_Seen)
         self._tallies: deque[tuple[float, dict[str, int]]] = deque()
-        self._was_live = False
+
+    @property
+    def state(self) -> bytes:
+        return msgspec.json.encode(self._seen)
 
     def troubles(self, status: dict[str, str], now_s: float) -> Iterator[Trouble]:
-        if not status:
-            return
-        minute = int(now_s) // 60
-        # A new leader needs time to start, however long the service was down before it.
-        if (idle_s := now_s - max(float(status["updated_at_s"]), self._since_s)) > STALLED_S:
-            yield "stalled", Finding(self._name, minute - int(idle_s) // 60, None, idle_s / 60, 0, CRITICAL)
-        elif "closed_until" in status:
+        minute, seen, commit = int(now_s) // 60, self._seen, status.get("updated_at_s", "")
+        # Only time in which someone watched counts: a leader needs a while to start after any downtime.
+        waited_s = (
+            seen.waited_s + min(abs(now_s - seen.at_s), LONGEST_LOOK_AWAY_S) if commit == seen.commit else 0
+        )
+        self._seen = _Seen(commit, now_s, waited_s)
+        if waited_s > STALLED_S:
+            idle = (now_s - float(commit) if commit else waited_s) / 60
+            yield "stalled", Finding(self._name, minute - int(idle), None, idle, 0, CRITICAL)
+        elif status.get("was_live") == "1":  # a feed of old dates is not late
             behind = minute - int(datetime.fromisoformat(status["closed_until"]).timestamp()) // 60
-            self._was_live |= behind <= LIVE_MINUTES  # a feed of old dates is not late
-            if self._was_live and behind >= LAGGING_MINUTES:
-                level = MAJOR if behind >= 3 * LAGGING_MINUTES else WARNING
-                yield "lagging", Finding(self._name, minute, None, behind, 0, level)
-        yield from self._rejects(status, now_s)
+            if behind >= LAGGING_MINUTES and now_s - float(commit) < STALLED_S:
+                yield (
+                    "lagging",
+                    Finding(
+                        self._name,
+                        minute,
+                        None,
+                        behind,
+                        0,
+                        MAJOR if behind >= 3 * LAGGING_MINUTES else WARNING,
+                    ),
+                )
+        if status:
+            yield from self._rejects(status, now_s)
 
     def _rejects(self, status: dict[str, str], now_s: float) -> Iterator[Trouble]:
         reasons = [reason.account for reason in Reason if reason >= Reason.EMPTY_RECORD]

@@ -52,5 +52,6 @@ def explanation(alert: Alert, language: Language) -> str:
         listed("origins", alert.origins),
         listed("destinations", alert.destinations),
         alert.detail,
+        words["unconfirmed"] if alert.unconfirmed else None,
     )
     return words["space"].join(filter(None, parts))

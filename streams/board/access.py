@@ -1,6 +1,7 @@
 """Who may look, and who may act."""
 
 import hmac
+import re
 from typing import Annotated
 
 import msgspec
@@ -40,7 +41,7 @@ def holder_of(secret: str, settings: Web) -> Caller | None:
 
 def signed_in(request: web.Request, secret: str, onward: str) -> web.HTTPSeeOther:
     """`onward` must be one of our pages: a path that starts with two slashes would name another host."""
-    response = web.HTTPSeeOther(onward if onward[:1] == "/" and onward[1:2].isalpha() else "/")
+    response = web.HTTPSeeOther(onward if re.match(r"/[a-z?]", onward) else "/")
     response.set_cookie(
         COOKIE,
         secret.encode().hex(),
@@ -56,10 +57,7 @@ def guard(settings: Web) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         # A browser sends our cookie, and reaches our loopback, on behalf of any page that it has open.
-        if request.method == "POST" and request.headers.get("Sec-Fetch-Site", "none") not in (
-            "same-origin",
-            "none",
-        ):
+        if request.method == "POST" and _is_from_another_site(request):
             raise web.HTTPForbidden(text="Another site cannot act here.\n")
         if not request.path.startswith(OPEN_PATHS):
             request[CALLER] = _caller(request, settings)
@@ -71,6 +69,13 @@ def guard(settings: Web) -> Middleware:
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
     response.headers.setdefault("Cache-Control", "no-cache")
+
+
+def _is_from_another_site(request: web.Request) -> bool:
+    """Browsers say so outright, except over plain HTTP to another machine."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    return request.headers.get("Origin", f"//{request.host}").partition("//")[2] != request.host
 
 
 def _caller(request: web.Request, settings: Web) -> Caller:

@@ -97,6 +97,13 @@ class LoadWatch:
             records, *self._overloads(sections, halls, now), self._explainer(window, stations), arrays
         )
 
+    def closed_now(self, now: int, closed: Sequence[ClosedSection] = ()) -> np.ndarray:
+        """By section. It is known even while there are no loads."""
+        is_closed = np.zeros(len(self._network.start), bool)
+        for one in self._closures(closed, now, now + 1)[0]:
+            is_closed[one.sections] = True
+        return is_closed
+
     def _explainer(self, window: OdWindow, stations: Sequence[str]) -> Explain:
         riders = cache(lambda: self._assignment_at(window.now).riders_by_origin(window, stations))
 

@@ -32,7 +32,10 @@ def frame_of(
         periods=periods,
     )
     if network:
-        frame.sites, frame.sections = _sites(network, outlook.loads), _sections(network, outlook.loads)
+        frame.sites, frame.sections = (
+            _sites(network, outlook.loads),
+            _sections(network, outlook.loads, outlook.closed.tolist()),
+        )
     else:
         frame.lacks.append("network")
     if isinstance(outlook.trips, Withheld):
@@ -78,10 +81,9 @@ def _sites(network: Network, loads: Loads | None) -> list[Site]:
     return [Site(name, x, y, *figures) for name, (x, y), figures in rows]
 
 
-def _sections(network: Network, loads: Loads | None) -> list[Section]:
+def _sections(network: Network, loads: Loads | None, closed: list[bool]) -> list[Section]:
     sections, names = len(network.start), network.stations
     people, load = (_now_and_ahead(loads, name, sections) for name in ("section_people", "section_load"))
-    closed = loads.arrays["closed"].tolist() if loads else [False] * sections
     return [
         Section(
             names[network.start[n]],

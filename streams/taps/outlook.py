@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from models.forecast.forecaster import Forecast
+from models.occupancy import FEWEST_TO_JUDGE, TRUSTED_PAIRING
 from streams.alerts.book import AlertBook
-from streams.alerts.finding import Explain, Finding, main_shares
+from streams.alerts.finding import NETWORK, Explain, Finding, main_shares
 from streams.alerts.incidents import CROWDS
 from streams.config import Settings
 from streams.config.network import ClosedSection
@@ -15,6 +18,7 @@ from streams.network.reading import load_network
 from streams.network.watch import Loads, LoadWatch
 from streams.outputs.records.base import Outputs, Status
 from streams.spine.shelf import Shelf
+from streams.taps import places
 from streams.taps.books import Books
 from streams.taps.live_od import LiveOd
 from streams.taps.live_od_now import OdNow, Withheld
@@ -32,6 +36,7 @@ class Outlook:
     status: list[Status]  # goes with it
     trips: OdNow | Withheld | None  # None if no estimate was asked for
     loads: Loads | None
+    closed: np.ndarray  # [the network's section]
 
 
 class Lookout:
@@ -60,11 +65,22 @@ class Lookout:
                 "overload", now.closed, loads.findings, loads.lingering, now_s, loads.explain
             )
         elif with_estimates:
-            outputs.records += alerts.update("overload", now.closed, [], (), now_s)
+            outputs.records += alerts.update("overload", now.closed, [], (), now_s, blind=True)
+        if self._loads and with_estimates:
+            outputs.records += alerts.update(
+                "unpaired", now.closed, [] if loads else self._unpaired(), (), now_s
+            )
+        closed = (
+            self._loads.closed_now(now.closed, self._closed_sections()) if self._loads else np.zeros(0, bool)
+        )
         self._moment = None
         trusted: Status = "ok" if now.with_model else "fallback"
         return Outlook(
-            forecast, ["warming_up" if cold else trusted for cold in forecast.warming_up], trips, loads
+            forecast,
+            ["warming_up" if cold else trusted for cold in forecast.warming_up],
+            trips,
+            loads,
+            closed,
         )
 
     def rest_of_day(self, near: Forecast) -> Forecast:
@@ -87,6 +103,15 @@ class Lookout:
             return replace(finding, destinations=main_shares(trips.destinations(finding.subject, ALL)))
 
         return explained
+
+    def _unpaired(self) -> list[Finding]:
+        ledger, hour = self._books.minutes, np.arange(self._books.marks.closed - 60, self._books.marks.closed)
+        exits, ended = (
+            int(ledger.counts(hour)[:, places.NETWORK, 1].sum()),
+            int(ledger.trips(hour)[:, 1].sum()),
+        )
+        is_low = exits >= FEWEST_TO_JUDGE and ended < TRUSTED_PAIRING * exits
+        return [Finding(NETWORK, int(hour[0]), 60, ended, exits, 0)] if is_low else []
 
     def _now(self) -> "_Moment":
         if not self._moment or self._moment.closed != self._books.marks.closed:

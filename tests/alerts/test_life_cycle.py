@@ -113,9 +113,9 @@ def test_one_cause_makes_one_incident(room):
     )  # and Harbour, Mill, and the two silent stations together
 
 
-def test_stations_that_stand_out_of_a_network_wide_rise_join_its_incident(room):
-    changes = room.minute(surge=[crowd("network"), crowd("A"), crowd("B")])
-    assert {one.incident for one in changes} == {changes[0].id}
+def test_stations_that_stand_out_of_a_network_wide_rise_join_its_incident_unless_graver(room):
+    changes = room.minute(surge=[crowd("network"), crowd("A"), crowd("B"), crowd("C", 2)])
+    assert [one.incident == changes[0].id for one in changes] == [True, True, True, False]
 
 
 def test_an_escalation_needs_acknowledging_again(room):
@@ -180,21 +180,50 @@ def test_an_alert_explains_itself_in_both_languages(room):
     assert all(explanation(msgspec.structs.replace(alert, kind=kind), "zh") for kind in WORDS["zh"]["kinds"])
 
 
-def test_the_service_names_its_own_troubles():
-    watch, start_s = StreamWatch("taps", EIGHT * 60), EIGHT * 60
+def test_a_crowd_does_not_go_because_its_data_does(room):
+    room.minute(surge=[crowd(), crowd("Park")])
+    changes = room.wait(70, feed_gap=[crowd()])
+    assert [(one.kind, one.subject, one.unconfirmed) for one in changes if one.status == "resolved"] == [
+        ("surge", "Park", False),
+        ("surge", "Stadium", True),
+    ]
+    assert "lack of data" in explanation(changes[-1], "en")
 
-    def troubles(minutes, closed, committed=None, read=0, rejected=0):
-        status = {
-            "updated_at_s": start_s + 60 * (minutes if committed is None else committed),
-            "closed_until": moment(closed).isoformat(),
-            "read": read,
-            "rejected": rejected,
-            "rejected:bad_time": rejected,
+
+def test_a_silence_of_one_kind_leaves_the_others_alone(room):
+    room.act("silence", 10, station="network", only="off_plan")
+    assert [one.silenced for one in room.minute(off_plan=[crowd("network")], surge=[crowd()])] == [
+        True,
+        False,
+    ]
+
+
+def status_at(committed, closed=None, **more):
+    return {
+        "updated_at_s": str((EIGHT + committed) * 60),
+        "closed_until": moment(closed or committed).isoformat(),
+    } | more
+
+
+def test_the_service_names_a_flood_of_rejects_and_a_live_feed_that_falls_behind():
+    watch = StreamWatch("taps")
+
+    def troubles(minutes, closed, read, rejected, was_live="1"):
+        status = status_at(minutes, closed, read=read, rejected=rejected, was_live=was_live) | {
+            "rejected:bad_time": rejected
         }
-        return [(kind, finding.detail) for kind, finding in watch.troubles(status, start_s + minutes * 60)]
+        return [(kind, finding.detail) for kind, finding in watch.troubles(status, (EIGHT + minutes) * 60)]
 
-    assert troubles(0, -5000, committed=-5000) == []  # just started, on old dates
-    assert troubles(1, 1, read=10_000, rejected=200) == []
-    assert troubles(2, 2, read=20_000, rejected=3000) == [("reject_flood", "bad_time")]
-    assert troubles(10, 4, read=30_000, rejected=3000) == [("lagging", None)]
-    assert troubles(12, 4, committed=10, read=30_000, rejected=3000) == [("stalled", None)]
+    assert troubles(0, -5000, 0, 0, was_live="0") == []
+    assert troubles(1, 1, 10_000, 200) == []
+    assert troubles(2, 2, 20_000, 3000) == [("reject_flood", "bad_time")]
+    assert troubles(10, 4, 30_000, 3000) == [("lagging", None)]
+
+
+def test_a_stall_is_seen_through_restarts_but_downtime_is_no_stall():
+    stored, found = None, []
+    for seconds in (0, 7200, 7203, 7240, 7243, 7280, 7283, 7320):
+        watch = StreamWatch("taps", stored)
+        found.append([kind for kind, _ in watch.troubles(status_at(0, was_live="1"), EIGHT * 60 + seconds)])
+        stored = watch.state
+    assert found == [[]] * 7 + [["stalled"]]

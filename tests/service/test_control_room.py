@@ -143,6 +143,7 @@ def test_only_an_operators_token_may_act_and_never_from_another_site(room, page)
     ] == [401, 401, 200]
     assert room.call("/api/acts", hold, token=READER)[0] == 403
     assert room.call("/api/acts", hold, **{"Sec-Fetch-Site": "same-site"})[0] == 403
+    assert room.call("/api/acts", hold, Origin="http://elsewhere.example")[0] == 403
     assert room.call("/api/acts", hold, **{"Content-Type": "text/plain"})[0] == 415
     assert room.get("/api/shift")["acts"] == []
 
@@ -181,8 +182,8 @@ def test_a_critical_alert_sounds_until_it_is_acknowledged_and_the_act_reaches_th
     page.add_init_script(
         "window.tones = 0; OscillatorNode.prototype.start = OscillatorNode.prototype.stop = () => window.tones++"
     )
-    page.goto(f"{room.worker.url}/?token={OPERATOR}")
-    page.get_by_role("button", name="Sound off").click()
+    page.goto(f"{room.worker.url}/?token={OPERATOR}&sound=on")
+    page.locator("#clock").click()
     page.wait_for_function("() => window.tones > 0")
 
     page.get_by_role("button", name="Acknowledge").click()
@@ -251,6 +252,9 @@ def test_every_view_reads_in_chinese_and_in_the_light_theme_and_the_past_is_mark
     expect(page.locator("#banner")).to_contain_text("looking at the past")
     expect(page.locator(".incident h3")).to_have_text(HTML_NAME)
     expect(page.locator("#alerts")).not_to_contain_text("Acknowledged")
+    page.get_by_role("link", name="Alerts", exact=True).click()
+    expect(page).to_have_url(f"{room.worker.url}/alerts")
+    page.go_back()
     page.get_by_role("link", name="Back to now").click()
     expect(page.locator("#banner")).to_contain_text("These figures are from")  # the feed is of an old date
 

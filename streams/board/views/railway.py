@@ -11,6 +11,7 @@ from models.demand.clusters import NO_CLUSTER
 from streams.board.views.day import whole
 from streams.board.views.metro import At
 from streams.board.views.source import Source
+from streams.errors import NotFound
 from streams.outputs.records.base import Status, Time
 from streams.queries.frame import QueryFrame
 
@@ -80,10 +81,14 @@ def railway(
     frame = source.query_frame(source.minute_of(at))
     if not (frame and frame.ods):
         return Railway()
+    if od and od not in frame.ods:
+        raise NotFound(
+            f"{od} is not among the ODs kept for the board. One with an alert joins them within 30 minutes."
+        )
     arrays = frame.arrays
     demand = np.nan_to_num(np.fmax(arrays["p50"], arrays["seen"]))
     ranked = np.lexsort((-demand.sum(0), ~arrays["hot"].any(0))).tolist()
-    chosen = frame.ods.index(od) if od in frame.ods else ranked[0]
+    chosen = frame.ods.index(od) if od else ranked[0]
     lead = (travel_date - frame.today).days if travel_date else -1
     if not 0 <= lead < len(demand):
         lead = int(np.lexsort((demand[:, chosen], arrays["hot"][:, chosen]))[-1])

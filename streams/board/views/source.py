@@ -15,7 +15,6 @@ from streams.local_time import LocalTime
 from streams.outputs.records.alerts import Alert
 from streams.queries import frame as queries
 from streams.spine.shelf import Shelf
-from streams.spine.watermark import LIVE_WITHIN_S
 from streams.store.registry import SharedRegistry
 from streams.store.store import Store
 from streams.taps import frame as taps
@@ -74,7 +73,8 @@ class Source:
     def now(self) -> int:
         """The wall clock's minute, unless the feed is of old dates and so has its own."""
         closed = self.closed("taps") or self.closed("queries")
-        return closed if closed and time.time() - closed * 60 > LIVE_WITHIN_S else int(time.time()) // 60
+        was_live = any(self.status(stream).get("was_live") == "1" for stream in STREAMS)
+        return closed if closed and not was_live else int(time.time()) // 60
 
     def minute_of(self, moment: datetime | None) -> int | None:
         if moment and not 1980 < moment.year < 2200:

@@ -53,6 +53,9 @@ class Alert(Record, kw_only=True):
     stale: Annotated[bool, Meta(description="Found while catching up on old events: notify nobody.")]
     silenced: Annotated[bool, Meta(description="An operator has asked that nobody be notified.")] = False
     held: Annotated[bool, Meta(description="A gate hold keeps it open.")] = False
+    unconfirmed: Annotated[
+        bool, Meta(description="It was resolved for lack of data, not seen to be calm.")
+    ] = False
     acknowledged_by: Annotated[str | None, Meta(description="Cleared when the alert escalates.")] = None
     travel_date: Annotated[date | None, Meta(description="For alerts on ticket queries.")] = None
     days_left: int | None = None

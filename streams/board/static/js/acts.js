@@ -3,7 +3,7 @@
 import { parameter } from "./address.js";
 import { make, put } from "./dom.js";
 import { prefer, preferences } from "./preferences.js";
-import { say } from "./words.js";
+import { kindName, say } from "./words.js";
 
 const FIELDS = {
   acknowledge: [],
@@ -68,7 +68,7 @@ function ask(wish, error) {
     make("button", { type: "button", "aria-pressed": `${kind === wish.kind}`, onclick: () => ask({ ...wish, kind }, "") }, say(`act_${kind}`));
   const fields = [...(caller.name ? [] : ["operator"]), ...FIELDS[wish.kind]].map(field);
   const footer = make("footer", {}, make("button", { type: "button", onclick: () => dialog.close() }, say("cancel")), confirm);
-  const about = [make("h2", {}, say(`act_${wish.kind}`)), make("span", { class: "choices" }, kinds.map(choice)), make("small", {}, say(`about_${wish.kind}`))];
+  const about = [make("h2", {}, say(`act_${wish.kind}`), wish.kind === "silence" && wish.only && ` · ${kindName(wish.only)}`), make("span", { class: "choices" }, kinds.map(choice)), make("small", {}, say(`about_${wish.kind}`))];
   put(dialog, make("form", { onsubmit }, about, fields, names, problem, footer));
   if (!dialog.open) dialog.showModal();
   fields.map((label) => label.lastChild).find((input) => input.required && !input.value)?.focus();

@@ -14,8 +14,8 @@ export function addressOf(path, parameters = {}) {
 export const thisAddressWith = (parameters) =>
   addressOf(location.pathname, { ...Object.fromEntries(new URLSearchParams(location.search)), ...parameters });
 
-export function go(address) {
-  history.pushState(null, "", address);
+export function go(address, how = "pushState") {
+  history[how](null, "", address);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 

@@ -39,6 +39,7 @@ export function showStatus(page, status, problem) {
   const feeds = Object.entries(status?.feeds ?? {}).filter(([name]) => (page.feed ?? name) === name).map(([, feed]) => feed);
   const feed = feeds.sort((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state))[0];
   const past = page.looksBack && parameter("at");
+  if (past && feed?.time && past.slice(0, 16) > feed.time.slice(0, 16)) return go(thisAddressWith({ at: null }), "replaceState");
   const alarm = alarmOf(feed, problem, past);
   const [tone, sign] = SIGNS[feed?.state] ?? [];
 

@@ -5,10 +5,10 @@ import { parameter, subjectLinks } from "./address.js";
 import { make, panel, put, toned } from "./dom.js";
 import { clock, explanation, kindName, levelName, MARKS, moment, placeName, say } from "./words.js";
 
-const SILENCEABLE = ["surge", "predicted_surge", "od_surge", "overload", "drop", "feed_gap", "off_plan", "od_hot", "bot_storm"];
+const SILENCEABLE = ["surge", "predicted_surge", "od_surge", "overload", "drop", "feed_gap", "off_plan", "unpaired", "od_hot", "bot_storm"];
 const MOST_SHOWN = 50;
 
-export const actPlace = ({ station, to }) => (to ? `${station} ↔ ${to}` : placeName(station));
+export const actPlace = ({ station, to, only }) => (to ? `${station} ↔ ${to}` : placeName(station) + (only ? ` · ${kindName(only)}` : ""));
 
 export function incidentsPanel() {
   const { element, body, note } = panel("alerts", say("open_alerts"), actButton({ kind: "hold", station: parameter("name") }, say("declare")));
@@ -34,7 +34,10 @@ function card({ id, severity, unanswered, alerts }, unfolded) {
   const waiting = alerts.filter((alert) => !alert.acknowledged_by).map((alert) => alert.id);
   const operators = [...new Set(alerts.map((alert) => alert.acknowledged_by).filter(Boolean))];
   const ontoggle = ({ target }) => (target.open ? unfolded.add(id) : unfolded.delete(id));
-  const gravest = others.find((alert) => alert.severity === severity && first.severity !== severity);
+  // What makes the card grave, or makes it sound, is never folded away.
+  const isGravest = (alert) => (unanswered ? alert.severity === unanswered && !alert.acknowledged_by && !alert.silenced : alert.severity === severity);
+  const gravest = !isGravest(first) && others.find(isGravest);
+  const holdable = [first, gravest].find((alert) => alert?.kind === "surge" && alert.subject !== "network" && !alert.held);
   const rest = others.filter((alert) => alert !== gravest);
   return make(
     "article",
@@ -50,8 +53,8 @@ function card({ id, severity, unanswered, alerts }, unfolded) {
       "footer",
       {},
       waiting.length > 0 && actButton({ kind: "acknowledge", alerts: waiting.slice(0, 1000) }, null, "primary"),
-      SILENCEABLE.includes(first.kind) && !first.silenced && actButton({ kind: "silence", station: first.subject }),
-      first.kind === "surge" && first.subject !== "network" && !first.held && actButton({ kind: "hold", station: first.subject }),
+      SILENCEABLE.includes(first.kind) && !first.silenced && actButton({ kind: "silence", station: first.subject, only: first.subject === "network" ? first.kind : "" }),
+      holdable && actButton({ kind: "hold", station: holdable.subject }),
       !waiting.length && make("span", {}, `✓ ${say("acknowledged", { name: operators.join(", ") })}`),
       first.silenced && make("span", {}, `⊘ ${say("silenced")}`),
       first.held && make("span", {}, `❚❚ ${say("held")}`),

@@ -1,7 +1,7 @@
 // Shows the view that the address names, and keeps it current.
 
 import { setCaller } from "./acts.js";
-import { parameter } from "./address.js";
+import { parameter, thisAddressWith } from "./address.js";
 import { forgetCharts } from "./charts.js";
 import { isLost, keepUp, listen } from "./connection.js";
 import { make, put } from "./dom.js";
@@ -25,6 +25,7 @@ let latest = {};
 
 function open() {
   page = PAGES[location.pathname];
+  if (!page.looksBack && parameter("at")) history.replaceState(null, "", thisAddressWith({ at: null }));
   latest = { status: latest.status };
   listen([page.view, "incidents"], (name, data) => {
     if (name === "problem" && data.view === page.view && !latest[page.view]) {
