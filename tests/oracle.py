@@ -105,6 +105,13 @@ def assert_exact(service, taps):
     assert trips_on_topic(service.records("od")) == expected_trips
 
 
+def assert_alerts_whole(service):
+    """Every revision of every alert is on the topic, and its repeats agree."""
+    records = service.records("alerts")
+    seen = {(one["id"], one["revision"]) for one in records}
+    assert seen == {(one["id"], n + 1) for one in latest(records) for n in range(one["revision"])}
+
+
 def shenzhen_taps(data):
     raw = pd.read_csv(data / "shenzhen" / "taps.csv", dtype=str, keep_default_na=False).query(
         "deal_type != '巴士'"

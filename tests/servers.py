@@ -106,19 +106,26 @@ class Worker:
     def log(self):
         return self._log.read_text()
 
+    def children(self, module):
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                found += [child] if module in child.cmdline() else []
+        return found
+
+    def leaders(self):
+        return self.children("streams.agents.leader")
+
     def is_leading(self):
-        return any(
-            "streams.agents.leader" in child.cmdline()
-            for child in psutil.Process(self.process.pid).children()
-        )
+        return bool(self.leaders())
 
     def signal_all(self, number):
         worker = psutil.Process(self.process.pid)
         for process in (worker, *worker.children()):
             process.send_signal(number)
 
-    def ready(self):
-        eventually(lambda: self.process.poll() is not None or fetch(f"{self.url}/readyz")[0] == 200)
+    def ready(self, within_s=60):
+        eventually(lambda: self.process.poll() is not None or fetch(f"{self.url}/readyz")[0] == 200, within_s)
         assert self.process.poll() is None, self.log
         return self
 

@@ -1,6 +1,8 @@
 """The Faust app: for each input stream, one agent that decodes and one that counts."""
 
+import asyncio
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from functools import partial
 
 import faust
@@ -27,6 +29,7 @@ from streams.transport.stage import Deal, Health, Job, Stage
 OUTPUT_PARTITIONS = 3
 LATEST_ONLY = ("forecasts", "clusters")
 CHUNK_RETENTION_MS = 6 * 3600 * 1000  # chunks that expire unread are made again from the input
+MEND_TOPICS_EVERY_S = 30
 
 
 class App(faust.App):
@@ -78,6 +81,11 @@ class KafkaApp(App):
         self.transport = Transport(self, KafkaReader(settings), stages, self.health)
         for stage in stages:
             self._add_agent(self.topic(stage.topic, schema=JobSchema(), acks=False), stage)
+
+        @self.timer(MEND_TOPICS_EVERY_S)
+        async def make_deleted_topics_again() -> None:
+            with suppress(UserError):  # the agents say why Kafka fails them
+                await asyncio.to_thread(_make_topics, settings)
 
     async def finish(self) -> None:
         await self.consumer.finish()

@@ -8,6 +8,7 @@ from prometheus_client import Histogram
 
 from streams.config import Settings
 from streams.errors import Interrupted, UserError
+from streams.rejects.handover import Handover
 from streams.spine.grouping import grouped
 from streams.spine.messages import FORMAT, Chunk, Delta, Fetch, Log
 from streams.spine.pipeline import Pipeline
@@ -43,6 +44,7 @@ class CountStage:
         self._name = pipeline.name
         self._shelf = Shelf(store)
         self._deltas = Deltas(store, pipeline.name)
+        self._handover = Handover(store, pipeline.name)
         self._shards: dict[int, Shard] = {}
         self._fences: dict[str, bytes] = {}  # each shard's position as we last committed it
         self._registry = SharedRegistry(store, pipeline.name, pipeline.most_names)
@@ -63,6 +65,7 @@ class CountStage:
             self._registry = SharedRegistry(self._store, self._name, self._pipeline.most_names)
         self._shards, self._fences = {}, {}
         self._shelf.clear()
+        self._handover.forget()
         shards = [
             kept.get(n) or self._restored(n, stored[key]) for n, key in zip(assigned, keys, strict=True)
         ]
@@ -81,7 +84,11 @@ class CountStage:
         floor_s = int(self._store.get(f"{self._name}:floor") or 0)
         fences, self._fences = self._fences, {}  # until the commit succeeds, memory is ahead of Redis
         shards, deltas = [], []
-        for number, at in grouped(fetch.partitions):
+        by_shard = dict(grouped(fetch.partitions))
+        for number, retry in self._handover.waiting(list(by_shard)).items():
+            deltas += self._shards[number].retry(retry, floor_s)
+            self._handover.note(number, retry.run, deltas[-1].accounts)
+        for number, at in by_shard.items():
             shard = self._shards[number]
             deltas += shard.apply(self._chunks([fetch.values[n] for n in at.tolist()]), floor_s)
             shard.position.offset = int(fetch.offsets[at[-1]]) + 1
@@ -101,6 +108,7 @@ class CountStage:
                 self._shelf.put(key, position)
             self._store.write(transaction, self._shelf, f"{self._name}:expiry")
             self._deltas.add(transaction, deltas)
+            self._handover.remove_noted(transaction)
         self._fences = positions
 
     def _is_ours(self, key: str, stored: bytes | None) -> bool:

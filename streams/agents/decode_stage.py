@@ -1,7 +1,6 @@
 """The decode agent's work: from a fetch of the input topic to acknowledged chunks."""
 
 import logging
-import time
 from collections.abc import Callable
 
 import msgspec
@@ -46,13 +45,19 @@ class DecodeStage:
         return {n: self._within(log, n, max(counted[n], starts[n]), *bounds[n]) for n in assigned}
 
     def handle(self, fetch: Fetch) -> None:
-        rounds = self._dispatcher.dispatch(fetch, time.time())
+        rounds = self._dispatcher.dispatch(fetch, self._store.now_s())
         self._deal([msgspec.msgpack.encode(chunk) for chunk in chunks] for chunks in rounds)
 
     def _starts(self, log: Log, bounds: Bounds) -> dict[int, int]:
         """Where each partition's counting began, fixed when it is first seen."""
         key = f"{self._name}:starts"
-        latest = self._start == "latest" and log.id != "inbox" and not self._store.field_names(key)
+        known = self._store.field_names(key)
+        latest = self._start == "latest" and log.id != "inbox" and not known
+        if known and log.source(0) not in known:
+            logger.warning(
+                "%s is a new topic, and is read from its start. Whatever was unread in the old one is not counted.",
+                self.topic,
+            )
         with self._store.commit({}) as transaction:
             for n, (first, end) in bounds.items():
                 transaction.hsetnx(self._store.key(key), log.source(n), end if latest else first)

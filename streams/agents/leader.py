@@ -8,6 +8,7 @@ from streams.agents.pipelines import PIPELINES
 from streams.config import Settings
 from streams.delivery.outbox import enqueue
 from streams.outputs.records.base import letters_by_topic
+from streams.rejects.ledger import Ledger
 from streams.spine.pipeline import Pipeline
 from streams.spine.shelf import Shelf
 from streams.spine.tick import Tick
@@ -28,24 +29,29 @@ class Leader:
         self._fence = {f"{name}:leader": b"%d" % store.redis.incr(store.key(f"{name}:leader"))}
         self._expiry_key, self._status_key = f"{name}:expiry", f"{name}:status"
         self._shelf, self._deltas, self._outbox = Shelf(store), Deltas(store, name), Outbox(store, name)
+        self._ledger = Ledger(store, name)
         monitor = pipeline.monitor(settings, self._shelf, SharedRegistry(store, name, pipeline.most_names))
         self._tick = Tick(name, pipeline.source(settings).topic, settings, self._shelf, monitor)
         self._outbox.empty(self._outlet.publish)
 
     def step(self) -> None:
-        self._tick.absorb(self._deltas.take(WAIT_MS), time.time())
-        if not self._tick.due(time.time()):
+        deltas = self._deltas.take(WAIT_MS)
+        self._tick.absorb(deltas, self._store.now_s())
+        self._ledger.note(deltas)
+        if not self._tick.due(self._store.now_s()):
             return
         started_s = time.perf_counter()
-        outputs = self._tick.close(time.time())
+        outputs = self._tick.close(self._store.now_s())
         self._shelf.put_fields(self._status_key, {"tick_s": round(time.perf_counter() - started_s, 4)})
         with self._store.commit(self._fence) as transaction:
             self._store.expire(transaction, self._expiry_key, self._tick.expired_before_s)
             self._store.write(transaction, self._shelf, self._expiry_key)
             self._deltas.remove_taken(transaction)
+            self._ledger.add_noted(transaction)
             self._outbox.add(transaction, outputs.records)
             enqueue(transaction, self._store, self._settings, outputs.records)
         if outputs.records:
+            self._ledger.trim()
             self._outbox.empty(self._outlet.publish)
         self._outlet.publish(letters_by_topic(outputs.latest))
 

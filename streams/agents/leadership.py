@@ -36,19 +36,19 @@ class Leadership:
         """Blocks."""
         if not leading:
             self.stop()
-            return
         with suppress(*OUTAGES):  # the agents say so
-            self._keep_leaders()
-            self._keep_refitting()
+            if leading:
+                self._keep_leaders()
+                self._keep_refitting()
             self._self_watch = self._self_watch or SelfWatch(self._settings, self._store)
-            self._self_watch.look(self._crashed_refits)
-            for outbox in ("models", "service"):
+            self._self_watch.look(leading, self._crashed_refits)
+            for outbox in ("models", "service") if leading else ():
                 Outbox(self._store, outbox).empty(self._outlet.publish)
 
     def stop(self) -> None:
         for child in [*self._leaders.values(), *([self._refit[1]] if self._refit else [])]:
             child.stop()
-        self._leaders, self._refit, self._self_watch = {}, None, None
+        self._leaders, self._refit = {}, None
 
     def _keep_leaders(self) -> None:
         for name in (pipeline.name for pipeline in enabled(self._settings)):

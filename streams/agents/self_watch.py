@@ -1,5 +1,6 @@
-"""The leading worker's look at the service itself, every few seconds."""
+"""One worker's look at the service itself, every few seconds."""
 
+import secrets
 import time
 from collections.abc import Iterator
 
@@ -19,9 +20,9 @@ from streams.taps.learner import FLOW
 from streams.taps.scorecard import QUALITY_KEY
 
 NAME = "service"
-EVERY_S = 3
+EVERY_S, TURN_S = 3, 15
 DELIVERY_PATIENCE_S = 120
-_STATE_KEY, _EXPIRY_KEY = f"{NAME}:alerts", f"{NAME}:expiry"
+_STATE_KEY, _EXPIRY_KEY, _TURN_KEY = f"{NAME}:alerts", f"{NAME}:expiry", f"{NAME}:watcher"
 
 
 class SelfWatch:
@@ -29,14 +30,18 @@ class SelfWatch:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
-        self._streams = {one.name: StreamWatch(one.name, time.time()) for one in enabled(settings)}
+        self._streams = {one.name: StreamWatch(one.name, store.now_s()) for one in enabled(settings)}
         self._rules = settings.alerts.model_copy(update={"calm_minutes": 1})  # a fault that is mended is over
-        self._looked_at_s = 0.0
+        self._name, self._next_look_s = secrets.token_hex(8).encode(), 0.0
 
-    def look(self, crashed_refits: set[str]) -> None:
-        if abs((now_s := time.time()) - self._looked_at_s) < EVERY_S:
+    def look(self, leading: bool, crashed_refits: set[str]) -> None:
+        if time.monotonic() < self._next_look_s:
             return
-        self._looked_at_s, minute, store = now_s, int(now_s) // 60, self._store
+        self._next_look_s = time.monotonic() + EVERY_S
+        if not self._takes_the_turn(leading):
+            return
+        store, now_s = self._store, self._store.now_s()
+        minute = int(now_s) // 60
         shelf, fence = Shelf(store), {_STATE_KEY: store.get(_STATE_KEY)}
         findings = by_kind(self._troubles(shelf, crashed_refits, now_s))
         if not (findings or open_alerts(store, NAME)):
@@ -53,10 +58,18 @@ class SelfWatch:
             Outbox(store, NAME).add(transaction, list(changes))
             enqueue(transaction, store, self._settings, changes)
 
+    def _takes_the_turn(self, leading: bool) -> bool:
+        """The leader's, but while Kafka is down nobody leads, and that is when a watch is needed most."""
+        if not leading and self._store.get(_TURN_KEY) not in (None, self._name):
+            return False
+        return self._store.redis.set(self._store.key(_TURN_KEY), self._name, ex=TURN_S)
+
     def _troubles(self, shelf: Shelf, crashed_refits: set[str], now_s: float) -> Iterator[Trouble]:
         store, minute = self._store, int(now_s) // 60
         for name, watch in self._streams.items():
-            yield from watch.troubles(store.text_fields(f"{name}:status"), now_s)
+            # An input that has not begun has read nothing, so a flood of rejects as its first records is seen.
+            status = store.text_fields(f"{name}:status") or {"updated_at_s": str(now_s)}
+            yield from watch.troubles(status, now_s)
             if lost := sum(map(int, store.text_fields(f"{name}:lost").values())):
                 yield "data_loss", Finding(name, minute, None, lost, 0, MAJOR)
         if store.get_field(QUALITY_KEY, "fallen_back") == b"1":

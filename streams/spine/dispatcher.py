@@ -9,6 +9,7 @@ from streams.reading.json_events import MAX_RECORD_BYTES, parse_records
 from streams.reading.verdicts import Reason
 from streams.spine.messages import Chunk, Fetch, Log, Span
 from streams.spine.progress import Progress
+from streams.spine.rejected import record_sizes, sizes_for
 
 
 class Dispatcher:
@@ -30,10 +31,7 @@ class Dispatcher:
             parsed = parse_records(piece.values, piece.partitions, piece.offsets, self._decoder.layouts)
             events = self._decoder.decode(parsed, now_s)
             spans = self._advance(piece, events, now_s)
-            yield [
-                Chunk(self._store, self._log, spans, events.names, rows.tobytes())
-                for rows in self._deal(events)
-            ]
+            yield dealt(events, record_sizes(events.rows), self._shards, self._store, self._log, spans)
 
     def _advance(self, fetch: Fetch, events: Events, now_s: float) -> list[Span]:
         reached, rows = fetch.reached(), events.rows
@@ -50,13 +48,23 @@ class Dispatcher:
         self._positions = {span.partition: span.next for span in spans}
         return spans
 
-    def _deal(self, events: Events) -> list[np.ndarray]:
-        rows = events.rows
-        # The verdict has no say in this: `future_time` may lapse before a record is read again.
-        deciding = np.where(rows["key"], rows["key"] >> 33, (rows["offset"] + rows["line"]).astype(np.uint64))
-        shard = (deciding.astype(np.uint32) % self._shards).astype(np.uint8)
-        ends = np.bincount(shard, minlength=self._shards).cumsum()
-        return np.split(rows.take(shard.argsort(kind="stable")), ends[:-1])
+
+def shard_of(rows: np.ndarray, shards: int) -> np.ndarray:
+    # The verdict has no say in this: `future_time` may lapse before a record is read again.
+    deciding = np.where(rows["key"], rows["key"] >> 33, (rows["offset"] + rows["line"]).astype(np.uint64))
+    return (deciding.astype(np.uint32) % shards).astype(np.uint8)
+
+
+def dealt(
+    events: Events, sizes: np.ndarray, shards: int, store: str, log: Log, spans: list[Span]
+) -> list[Chunk]:
+    """One chunk for each shard."""
+    shard = shard_of(events.rows, shards)
+    ends = np.bincount(shard, minlength=shards).cumsum()
+    return [
+        Chunk(store, log, spans, events.names, rows.tobytes(), sizes=sizes_for(rows, sizes))
+        for rows in np.split(events.rows.take(shard.argsort(kind="stable")), ends[:-1])
+    ]
 
 
 def _pieces(fetch: Fetch) -> Iterator[Fetch]:

@@ -42,6 +42,7 @@ class Mark(msgspec.Struct, array_like=True, frozen=True):
 
     progress_s: int = 0  # in event time; 0 until there is enough to go by
     idle_at_s: float = 0  # the wall time at which it was seen to be idle; 0 while it is busy
+    sure_s: int = 0  # the last progress that one wrong clock could not have caused
 
 
 class Span(msgspec.Struct, array_like=True):
@@ -60,6 +61,15 @@ class Chunk(msgspec.Struct):
     names: list[str]
     rows: bytes
     format: int = FORMAT
+    sizes: bytes = b""  # of the records that the rejected rows came from
+
+
+class Retry(msgspec.Struct):
+    """Rejected rows as they read now, for one shard. They are counted in the place of `withdrawn`."""
+
+    run: str
+    chunk: Chunk  # with no spans, since the shards have passed these offsets
+    withdrawn: dict[str, int]
 
 
 class Delta(msgspec.Struct):
@@ -72,3 +82,4 @@ class Delta(msgspec.Struct):
     accounts: dict[str, int]
     rejects: bytes
     changes: dict[str, bytes]
+    withdrawn: dict[str, int] = {}  # rejections that `accounts` replace

@@ -9,13 +9,16 @@ RECENT_EVENTS = 63
 IDLE_AFTER_S = 2.0
 LEAP_S = 600
 WITNESSES, WITNESSED_EVENTS = 3, 1000
+UNWITNESSED_S = 3600  # progress that fewer stations vouch for is sure once it has gone on for this long
 
 
 class Progress:
     def __init__(self) -> None:
         self._times, self._stations = np.empty(0, np.uint32), np.empty(0, np.int64)
         self._window = RECENT_EVENTS
-        self._progress_s = 0
+        self._progress_s = self._sure_s = 0
+        self._in_doubt_from_s: int | None = None
+        self._has_had_witnesses = False
         self._busy_at_s: float | None = None
 
     def mark(self, times: np.ndarray, stations: np.ndarray, at_end: bool, now_s: float) -> Mark:
@@ -31,13 +34,30 @@ class Progress:
             middle = (len(recent) - 1) // 2
             median_s = min(int(np.partition(recent, middle)[middle]), int(now_s))
             if median_s > self._progress_s and self._is_credible(median_s):
-                self._progress_s = median_s
+                self._move_to(median_s)
+            if self._in_doubt_from_s and self._is_past_doubt(self._in_doubt_from_s):
+                self._in_doubt_from_s = None
+            if self._in_doubt_from_s is None:
+                self._sure_s = self._progress_s
         idle = at_end and now_s - self._busy_at_s >= IDLE_AFTER_S
-        return Mark(self._progress_s, now_s if idle else 0)
+        return Mark(self._progress_s, now_s if idle else 0, self._sure_s)
+
+    def _move_to(self, median_s: int) -> None:
+        leaps = median_s - self._progress_s > LEAP_S
+        if not self._progress_s or (leaps and self._has_had_witnesses):
+            self._in_doubt_from_s = median_s
+        self._progress_s = median_s
+
+    def _is_past_doubt(self, from_s: int) -> bool:
+        witnessed = self._witnesses(self._progress_s) >= WITNESSES
+        self._has_had_witnesses |= witnessed
+        return witnessed or self._progress_s - from_s >= UNWITNESSED_S
+
+    def _witnesses(self, time_s: int) -> int:
+        return len(np.unique(self._stations[self._times >= time_s - LEAP_S]))
 
     def _is_credible(self, median_s: int) -> bool:
         """A leap needs several stations to vouch for it, if the partition has several."""
         if median_s - self._progress_s <= LEAP_S:
             return True
-        vouching = np.unique(self._stations[self._times >= median_s - LEAP_S])
-        return len(vouching) >= min(WITNESSES, len(np.unique(self._stations)))
+        return self._witnesses(median_s) >= min(WITNESSES, len(np.unique(self._stations)))

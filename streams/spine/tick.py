@@ -10,9 +10,9 @@ from streams.config import Settings
 from streams.local_time import LocalTime
 from streams.outputs.records.base import Outputs
 from streams.outputs.records.counts import Reject
-from streams.reading.parsed import ORIGIN
 from streams.reading.verdicts import FIELDS, Reason, summarise
 from streams.spine.messages import Delta
+from streams.spine.rejected import REJECTED
 from streams.spine.shelf import Shelf
 from streams.spine.watermark import Watermark
 
@@ -49,6 +49,7 @@ class _State(msgspec.Struct):
     floor_s: int = 0
     counted_at_s: float = 0  # by the wall clock
     accounts: dict[str, int] = {}
+    withdrawn: dict[str, int] = {}
 
 
 class Tick:
@@ -61,7 +62,7 @@ class Tick:
             settings.shards, settings.time.grace_s, self._state.reached_s, self._state.closed
         )
         self._shard_floors_s = [0] * settings.shards
-        self._accounts = Counter(self._state.accounts)
+        self._accounts, self._withdrawn = Counter(self._state.accounts), Counter(self._state.withdrawn)
         self._outputs = Outputs()
         self._committed_at_s = self._fed_at_s = 0.0
         self._unflushed = True
@@ -78,6 +79,8 @@ class Tick:
             self._watermark.note(delta.shard, delta.log, delta.marks)
             self._shard_floors_s[delta.shard] = delta.floor_s
             self._accounts.update(delta.accounts)
+            self._accounts.subtract(delta.withdrawn)
+            self._withdrawn.update(delta.withdrawn)
             self._outputs.records += self._dead_letters(delta)
             if delta.accounts:
                 self._unflushed, self._fed_at_s = True, now_s
@@ -98,9 +101,14 @@ class Tick:
         watermark, outputs, self._outputs = self._watermark, self._outputs, Outputs()
         self._monitor.advance(watermark.closed, now_s, outputs)
         self._monitor.publish(watermark.publish_before(now_s), watermark.quiet, now_s, outputs)
-        floor_s = max(self._state.floor_s, watermark.reached_s - self._lateness_s)
+        floor_s = max(self._state.floor_s, watermark.sure_s - self._lateness_s)
         self._state = _State(
-            watermark.reached_s, watermark.closed, floor_s, self._state.counted_at_s, dict(self._accounts)
+            watermark.reached_s,
+            watermark.closed,
+            floor_s,
+            self._state.counted_at_s,
+            dict(self._accounts),
+            dict(self._withdrawn),
         )
         self._shelf.put(f"{self._name}:tick", msgspec.json.encode(self._state))
         self._shelf.put(f"{self._name}:floor", b"%d" % floor_s)
@@ -109,6 +117,7 @@ class Tick:
             {
                 **self._accounts,
                 **summarise(self._accounts),
+                **{name.replace("rejected", "retried"): n for name, n in self._withdrawn.items()},
                 "closed_until": self._time.iso(watermark.closed) if watermark.closed else None,
                 "quiet": int(watermark.quiet),
                 "counted_at_s": self._state.counted_at_s or None,
@@ -120,6 +129,7 @@ class Tick:
         return outputs
 
     def _dead_letters(self, delta: Delta) -> list[Reject]:
+        rows = np.frombuffer(delta.rejects, REJECTED)[["partition", "offset", "line", "reason", "field"]]
         return [
             Reject(
                 id=f"{delta.log.source(partition)}/{offset}/{line}",
@@ -130,5 +140,5 @@ class Tick:
                 offset=offset,
                 line=line,
             )
-            for partition, offset, line, reason, field in np.frombuffer(delta.rejects, ORIGIN).tolist()
+            for partition, offset, line, reason, field in rows.tolist()
         ]

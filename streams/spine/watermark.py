@@ -13,8 +13,8 @@ LIVE_WITHIN_S = 3600
 class Watermark:
     """Follows the marks that every shard has committed for every source partition.
 
-    `reached_s` is moved by events alone, and decides what is too late. `closed` may also follow the wall
-    clock, through a quiet night.
+    `reached_s` is moved by events alone, and `sure_s`, which decides what is too late, by those of several
+    stations. `closed` may also follow the wall clock, through a quiet night.
     """
 
     def __init__(self, shards: int, grace_s: int, reached_s: int = 0, closed: int = 0) -> None:
@@ -24,6 +24,7 @@ class Watermark:
         self._marks: dict[tuple[int, int], Mark] = {}
         self._fronts: deque[tuple[float, int]] = deque(maxlen=600)
         self.reached_s = reached_s
+        self.sure_s = 0
         self.closed = closed  # every minute before this one is closed
         self.quiet = False  # every partition is idle
 
@@ -35,7 +36,7 @@ class Watermark:
             self._log = log
         for partition, mark in marks.items():
             known_s = self._marks.get((shard, partition), Mark()).progress_s
-            self._marks[shard, partition] = Mark(max(known_s, mark.progress_s), mark.idle_at_s)
+            self._marks[shard, partition] = Mark(max(known_s, mark.progress_s), mark.idle_at_s, mark.sure_s)
 
     def advance(self, now_s: float) -> None:
         marks = list(self._marks.values())
@@ -48,6 +49,7 @@ class Watermark:
             self._fronts.append((now_s, min(busy) if busy else median_low(started)))
 
         self.reached_s = max(self.reached_s, min(map(self._vouched_s, marks)))
+        self.sure_s = min(self.reached_s, max(mark.sure_s for mark in marks))
         self.quiet = all(mark.idle_at_s > now_s - FRESH_S for mark in marks)
         closing_s = now_s if self.quiet and self.is_live(now_s) else self.reached_s
         self.closed = max(self.closed, int(closing_s - self._grace_s) // 60)

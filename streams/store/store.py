@@ -1,5 +1,6 @@
 """The connection, and the one way to write: an atomic commit behind a fence."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from streams.errors import Interrupted, UserError
 from streams.spine.shelf import Shelf
 
 Transaction = Any  # a redis-py pipeline, whose annotations cover its async twin too
+ASK_THE_TIME_EVERY_S = 10
 
 
 class Fenced(Interrupted):
@@ -30,6 +32,7 @@ class Store:
     def __init__(self, url: str, prefix: str) -> None:
         self.url = url
         self._prefix = prefix
+        self._clock: tuple[float, float] | None = None  # Redis's time, and our monotonic one at that moment
         try:
             # A commit whose reply was lost must not be sent again.
             self.redis: Any = redis.Redis.from_url(
@@ -49,6 +52,17 @@ class Store:
             return self.redis.ping()
         except redis.RedisError:
             return False
+
+    def now_s(self) -> float:
+        """By Redis's clock, which all workers share, so that their own need not agree."""
+        if not self._clock or time.monotonic() - self._clock[1] > ASK_THE_TIME_EVERY_S:
+            asked_s = time.monotonic()
+            seconds, microseconds = self.redis.time()
+            self._clock = seconds + microseconds / 1e6, time.monotonic()
+            if self._clock[1] - asked_s > 0.5:  # too slow an answer to set a clock by
+                told_s, self._clock = self._clock[0], None
+                return told_s
+        return self._clock[0] + time.monotonic() - self._clock[1]
 
     def key(self, name: str) -> str:
         return f"{self._prefix}:{name}"

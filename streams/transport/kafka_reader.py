@@ -27,6 +27,14 @@ ASK_TIMEOUT_S = 5
 log = logging.getLogger("railpulse")
 
 
+def log_of(admin: AdminClient, topic: str) -> Log:
+    try:
+        found = admin.describe_topics(TopicCollection([topic]), request_timeout=ASK_TIMEOUT_S)[topic].result()
+    except KafkaException as error:
+        raise Interrupted(f"Kafka, topic {topic}: {error.args[0].str()}") from None
+    return Log(str(found.topic_id), len(found.partitions))
+
+
 class _Gathered:
     def __init__(self) -> None:
         self._values: list[bytes] = []
@@ -82,12 +90,7 @@ class KafkaReader:
         self.join(self._topics)
 
     def log_of(self, topic: str) -> Log:
-        try:
-            asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=ASK_TIMEOUT_S)
-            found = asked[topic].result()
-        except KafkaException as error:
-            raise Interrupted(f"Kafka, topic {topic}: {error.args[0].str()}") from None
-        return Log(str(found.topic_id), len(found.partitions))
+        return log_of(self._admin, topic)
 
     def bounds_of(self, topic: str, partitions: int) -> Bounds:
         try:

@@ -1,0 +1,125 @@
+"""Read rejected records again with today's settings, and hand those that now read otherwise to the shards."""
+
+import secrets
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streams.config import Settings
+from streams.errors import UserError
+from streams.reading.decoder import Events, numbered
+from streams.reading.json_events import parse_records
+from streams.reading.verdicts import Reason, condemn, tally
+from streams.rejects.handover import Handover
+from streams.rejects.ledger import ROWS_A_BATCH, Batch, Ledger
+from streams.rejects.matching import match
+from streams.spine.dispatcher import dealt, shard_of
+from streams.spine.grouping import grouped, joined
+from streams.spine.messages import Retry
+from streams.spine.pipeline import Pipeline
+from streams.spine.rejected import record_sizes
+from streams.store.identity import check_identity, pseudonyms_of
+from streams.store.store import Store
+from streams.transport.kafka_rereader import KafkaRereader
+
+EXPIRED, RESHAPED = "expired", "reshaped"
+
+
+@dataclass
+class _Parcel:
+    """What one commit hands over."""
+
+    names: dict[str, int] = field(default_factory=dict)
+    rows: list[np.ndarray] = field(default_factory=list)
+    sizes: list[np.ndarray] = field(default_factory=list)
+    replaced: list[np.ndarray] = field(default_factory=list)  # positions in the batch
+    shards: list[np.ndarray] = field(default_factory=list)  # that withdraw each of those
+
+
+class RetryRun:
+    def __init__(
+        self, pipeline: Pipeline, settings: Settings, store: Store, source: KafkaRereader, wait_s: float
+    ) -> None:
+        pseudonyms = pseudonyms_of(settings)
+        self._store_id = check_identity(store, settings, pseudonyms)
+        self._name, self._shards, self._store = pipeline.name, settings.shards, store
+        self._decoder, self._source, self._wait_s = pipeline.decoder(settings, pseudonyms), source, wait_s
+        self._ledger, self._handover = Ledger(store, self._name), Handover(store, self._name)
+        self._run, self._handed_over = secrets.token_hex(8), 0
+
+    def run(self) -> Counter[str]:
+        """What became of the rows: their accounts, or `EXPIRED` or `RESHAPED`."""
+        keys = self._ledger.keys()
+        while True:
+            standing, before = Counter[str](), self._handed_over
+            for batch in self._ledger.batches(keys):
+                standing.update(self._retry(batch))
+            # A record's rows may have lain in two batches, which have now shrunk into one.
+            if not standing[RESHAPED] or self._handed_over == before:
+                break
+        self._wait_for_the_shards()
+        return standing + Counter(self._handover.outcomes(self._run))
+
+    def _retry(self, batch: Batch) -> dict[str, int]:
+        """Returns the accounts of the rows that stay in the ledger."""
+        if batch.log != self._source.log.id:
+            return {EXPIRED: len(batch.rows)}
+        rows, parcel = batch.rows, _Parcel()
+        found, reshaped, moved = np.zeros((3, len(rows)), bool)
+        for at, events in self._read_again(rows):
+            matches = match(rows[at], events.rows)
+            moving = matches.successors >= 0
+            found[at], reshaped[at], moved[at] = True, matches.reshaped, moving
+            if moving.any():
+                parcel.replaced.append(at[moving])
+                parcel.shards.append(shard_of(events.rows[matches.successors[moving]], self._shards))
+                parcel.sizes.append(record_sizes(events.rows))
+                parcel.rows.append(self._renamed(events.rows[matches.taken], events.names, parcel.names))
+            if sum(map(len, parcel.rows)) >= ROWS_A_BATCH:
+                batch, parcel = self._hand_over(batch, rows, moved, parcel), _Parcel()
+        if parcel.rows:
+            self._hand_over(batch, rows, moved, parcel)
+        standing = tally(rows[found & ~reshaped & ~moved])
+        return standing | {EXPIRED: int((~found).sum()), RESHAPED: int(reshaped.sum())}
+
+    def _read_again(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Events]]:
+        """Some records' events, each time with the positions of the rows that came from them."""
+        for partition, at in grouped(rows["partition"]):
+            for fetch in self._source.read(partition, np.unique(rows["offset"][at])):
+                parsed = parse_records(fetch.values, fetch.partitions, fetch.offsets, self._decoder.layouts)
+                events = self._decoder.decode(parsed, self._store.now_s())
+                floor_s = int(self._store.get(f"{self._name}:floor") or 0)
+                condemn(events.rows, events.rows["time"] < floor_s, Reason.TOO_LATE, "time")
+                yield at[np.isin(rows["offset"][at], fetch.offsets)], events
+
+    def _renamed(self, rows: np.ndarray, names: list[str], into: dict[str, int]) -> np.ndarray:
+        numbers = numbered(names or [""], into)
+        for column in self._decoder.name_columns:
+            rows[column] = numbers[rows[column]]
+        return rows
+
+    def _hand_over(self, batch: Batch, rows: np.ndarray, moved: np.ndarray, parcel: _Parcel) -> Batch:
+        """Returns what is left of the batch."""
+        events, sizes = Events(joined(parcel.rows), list(parcel.names)), joined(parcel.sizes)
+        chunks = dealt(events, sizes, self._shards, self._store_id, self._source.log, [])
+        replaced, shards = rows[np.concatenate(parcel.replaced)], np.concatenate(parcel.shards)
+        retries = [Retry(self._run, chunk, tally(replaced[shards == n])) for n, chunk in enumerate(chunks)]
+        self._wait_for_the_shards()
+        with self._store.commit(batch.pages | self._handover.vacancies(self._shards)) as transaction:
+            left = self._ledger.replace(transaction, batch, rows[~moved])
+            self._handover.add(transaction, retries)
+        self._handed_over += len(replaced)
+        return left
+
+    def _wait_for_the_shards(self) -> None:
+        deadline_s = time.monotonic() + self._wait_s
+        while not self._handover.is_empty(self._shards):
+            if time.monotonic() > deadline_s:
+                raise UserError(
+                    f"No worker took the retried {self._name} within {self._wait_s:g} seconds. They are kept, and "
+                    "will be counted once. Start `railpulse run`, and retry again for the rest."
+                )
+            time.sleep(0.1)

@@ -1,0 +1,47 @@
+"""The rejects of one input, and what a retry made of them, in words. Positions only, never a payload."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from streams.reading.verdicts import FIELDS, Reason, summarise
+from streams.rejects.ledger import Ledger
+from streams.rejects.retry import EXPIRED, RESHAPED
+from streams.spine.grouping import grouped
+from streams.store.store import Store
+
+
+def listing(store: Store, stream: str, examples: int) -> Iterator[str]:
+    status, ledger = store.text_fields(f"{stream}:status"), Ledger(store, stream)
+    rejected = int(status.get("rejected", 0))
+    yield f"{stream}: {rejected:,} rejected of {int(status.get('read', 0)):,} read"
+    counts, newest = Counter[int](), defaultdict[int, list[str]](list)
+    for batch in ledger.batches(ledger.keys()):
+        for cause, at in grouped(batch.rows["reason"].astype(int) << 8 | batch.rows["field"]):
+            counts[cause] += len(at)
+            last = batch.rows[at[-examples:]][["partition", "offset", "line"]].tolist()
+            newest[cause] = [*newest[cause], *("/".join(map(str, one)) for one in last)][-examples:]
+    if counts:
+        yield f"  {'events':>11}  {'reason':<18} {'field':<12} for example (partition/offset/line)"
+    for cause, count in counts.most_common():
+        reason, field = Reason(cause >> 8).label, FIELDS[cause & 255] or "-"
+        yield f"  {count:>11,}  {reason:<18} {field:<12} {'  '.join(newest[cause])}"
+    if (unlisted := rejected - counts.total()) > 0:
+        yield f"  {unlisted:>11,}  more are being retried, or too old for their positions to be kept"
+
+
+def retried(stream: str, outcomes: Counter[str]) -> Iterator[str]:
+    totals, late = summarise(outcomes), Reason.TOO_LATE.account
+    yield f"{stream}: {totals['counted']:,} counted, {totals['duplicate']:,} duplicate, {totals['ignored']:,} ignored"
+    still = {name.removeprefix("rejected:"): n for name, n in outcomes.most_common() if "rejected:" in name}
+    still.pop(Reason.TOO_LATE.label, None)
+    for count, what in (
+        (outcomes[EXPIRED], "expired: the topic no longer has their records"),
+        (outcomes[late], "too late: they are past time.lateness_hours"),
+        (
+            outcomes[RESHAPED],
+            "left alone: their records were partly counted, and now divide into other events",
+        ),
+        (sum(still.values()), f"still rejected: {', '.join(f'{n:,} {name}' for name, n in still.items())}"),
+    ):
+        if count:
+            yield f"  {count:,} {what}"

@@ -1,0 +1,131 @@
+"""Taps and queries, fed to the same workers and judged together."""
+
+import json
+import os
+import statistics
+import textwrap
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from confluent_kafka import Producer
+
+from tests import oracle
+from tests.feeds import as_records
+from tests.servers import eventually
+
+STREAMS = ("taps", "queries")
+SHARDS = 8
+
+
+class Events(NamedTuple):
+    taps: pd.DataFrame
+    queries: pd.DataFrame
+
+    def parts(self, count):
+        return [
+            Events(*(frame[len(frame) * n // count : len(frame) * (n + 1) // count] for frame in self))
+            for n in range(count)
+        ]
+
+    def plus(self, *others):
+        return Events(*(pd.concat(frames, ignore_index=True) for frames in zip(self, *others, strict=True)))
+
+
+class Both:
+    def __init__(self, service, partitions=2):
+        self.service = service
+        self.topics = {"taps": service.taps_topic, "queries": service.queries_topic}
+        self.partitions = dict.fromkeys(STREAMS, partitions)
+        self.sent, self.ends = Counter(), Counter()  # events by stream; offsets by stream and partition
+        options = {"enable.idempotence": True, "message.max.bytes": 16 << 20, "compression.type": "lz4"}
+        self._producer = Producer({"bootstrap.servers": service.broker, "log_level": 2} | options)
+        for topic in self.topics.values():
+            service.make_topic(topic, partitions)
+
+    def send(self, events, partition=None):
+        for stream, frame in zip(STREAMS, events, strict=True):
+            self.send_records(stream, as_records(frame, 20), len(frame), partition)
+
+    def send_records(self, stream, values, events=None, partition=None):
+        """To each partition in turn, unless one is given."""
+        failures = []
+
+        def delivered(error, record):
+            if error:
+                failures.append(error)
+            else:
+                self.ends[stream, record.partition()] = record.offset() + 1
+
+        for n, value in enumerate(values):
+            to = n % self.partitions[stream] if partition is None else partition
+            self._producer.produce(self.topics[stream], value, partition=to, on_delivery=delivered)
+        assert not self._producer.flush(120) and not failures
+        self.sent[stream] += len(values) if events is None else events
+
+    def is_counted(self):
+        """Every shard has committed every record that was sent."""
+        for stream in STREAMS:
+            keys = [f"{self.service.prefix}:{stream}:position:{n}" for n in range(SHARDS)]
+            for position in self.service.redis.mget(keys):
+                sources = json.loads(position or "{}").get("sources", {})
+                reached = {(stream, int(source.rpartition("/")[2])): at for source, at in sources.items()}
+                if any(reached.get(one, 0) < end for one, end in self.ends.items() if one[0] == stream):
+                    return False
+        return True
+
+    def is_merged(self):
+        return all(self.service.read_so_far(stream) >= self.sent[stream] for stream in STREAMS)
+
+    def settled(self, within_s=120):
+        """Both statuses, once each has read what was sent and no more."""
+        statuses = {one: self.service.settled(self.sent[one], one, within_s) for one in STREAMS}
+        assert {stream: int(status["read"]) for stream, status in statuses.items()} == dict(self.sent)
+        return statuses
+
+    def features(self):
+        return oracle.features_in_hashes(self.service.hashes("queries:features"))
+
+    def assert_exact(self, events):
+        self.settled()
+        oracle.assert_exact(self.service, events.taps)
+        assert self.features() == oracle.features(events.queries, oracle.verdicts(events.queries))
+
+    def lag(self):
+        """As Kafka's own tools work it out."""
+        with self.service.admin() as admin:
+            offsets = admin.list_group_offsets(self.service.prefix)[self.service.prefix]
+        committed = {(one.topic, one.partition): at.offset for one, at in offsets.items()}
+        return sum(abs(end - committed.get((self.topics[s], n), 0)) for (s, n), end in self.ends.items())
+
+    def alerts(self, kind):
+        return [one for one in oracle.latest(self.service.records("alerts")) if one["kind"] == kind]
+
+    def await_alert(self, kind, subjects=STREAMS):
+        eventually(lambda: {one["subject"] for one in self.alerts(kind)} >= set(subjects), 120)
+        return self.alerts(kind)
+
+    def sabotage(self, process, code):
+        """Runs `code` first in each process started from now on that has `process` among its arguments."""
+        folder = Path("sabotage").resolve()
+        folder.mkdir(exist_ok=True)
+        body = textwrap.indent(textwrap.dedent(code), "    ")
+        (folder / "sitecustomize.py").write_text(f"import sys\nif {process!r} in sys.orig_argv:\n{body}")
+        paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+        self.service.env["PYTHONPATH"] = os.pathsep.join(paths)
+
+    def end_sabotage(self):
+        Path("sabotage/sitecustomize.py").unlink()
+
+
+def spread(seconds):
+    ordered = sorted(seconds)
+    return (
+        f"median {statistics.median(ordered):.1f} s, 90 % within {ordered[int(0.9 * len(ordered))]:.1f} s, "
+        f"longest {ordered[-1]:.1f} s ({len(ordered)} times)"
+    )
+
+
+def machine_load():
+    return f"load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores"

@@ -1,0 +1,169 @@
+"""A simulated day of a very large city and railway, through a hundred kills. CHAOS_SEED chooses another run."""
+
+import os
+import random
+import signal
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from streams.config import Settings
+from streams.simulator.city import City
+from streams.simulator.railway import Railway
+from streams.simulator.railway_feed import query_feed
+from streams.simulator.scenario import Scenario
+from tests import oracle
+from tests.faults.both import STREAMS, Both, machine_load, spread
+from tests.feeds import WORKDAY
+from tests.servers import eventually
+
+SEED, SHARE = int(os.environ.get("CHAOS_SEED", 0)), float(os.environ.get("CHAOS_SHARE", 1))
+TRIPS, QUERIES, WORKER_KILLS = (int(SHARE * size) for size in (8_700_000, 3_000_000, 100))
+OTHER_KILLS = {"leader": 8, "redis": 4, "broker": 1}
+WORKERS, PARTITIONS, EVENTS_A_RECORD = 3, 4, 500
+PATIENCE_S = 240
+
+
+def simulated_day():
+    """Some taps have no card, so that de-duplication cannot hide a double; a silent hour raises an alert."""
+    taps = Scenario(Settings(), City(40), TRIPS, SEED).feed(WORKDAY).events.drop_columns(["device"])
+    silent = pc.and_(pc.equal(taps["station"], "Stadium"), pc.starts_with(taps["time"], f"{WORKDAY} 10"))
+    blank = np.random.default_rng(SEED).random(len(taps)) < 0.02
+    taps = taps.set_column(1, "card", pc.if_else(blank, "", taps["card"])).filter(pc.invert(silent))
+    return {"taps": taps, "queries": query_feed(Railway(SEED, QUERIES), WORKDAY).events}
+
+
+def records_of(table):
+    pieces = [
+        (f'{"," if n else "{"}"{name}":"', table[name].cast(pa.string()), '"')
+        for n, name in enumerate(table.column_names)
+    ]
+    lines = pc.binary_join_element_wise(*(one for piece in pieces for one in piece), "}", "").combine_chunks()
+    starts = pa.array([*range(0, len(lines), EVENTS_A_RECORD), len(lines)], pa.int32())
+    return pc.binary_join(pa.ListArray.from_arrays(starts, lines), "\n").cast(pa.binary()).to_pylist()
+
+
+def expected_of_taps(taps):
+    """The oracle, on a few of the cards at a time. No rule reaches from one card to another."""
+    counts, trips = defaultdict(lambda: np.zeros(2, int)), Counter()
+    group = taps["card"].combine_chunks().dictionary_encode().indices.to_numpy() % 16
+    for n in range(16):
+        some = taps.filter(group == n).to_pandas(categories=["station", "direction"])
+        some["direction"] = some["direction"].cat.reorder_categories(["in", "out"])
+        some["station"] = some["station"].cat.reorder_categories(sorted(some["station"].cat.categories))
+        some["time"] = pd.to_datetime(some["time"])
+        for cell, found in oracle.counts(some).items():
+            counts[cell] += found
+        trips.update(oracle.trips(some))
+    return counts, trips
+
+
+def lost_and_doubled(expected, found):
+    excess = [
+        np.subtract(found.get(cell, 0), expected.get(cell, 0)) for cell in expected.keys() | found.keys()
+    ]
+    excess = np.array(excess).ravel()
+    return int(-excess[excess < 0].sum()), int(excess[excess > 0].sum())
+
+
+class Havoc:
+    def __init__(self, both, kafka, rng):
+        self._both, self._service, self._kafka, self._rng = both, both.service, kafka, rng
+        self._workers = [self._service.start_worker() for _ in range(WORKERS)]
+        self.kills, self.takeovers = Counter(), defaultdict(list)
+
+    def round(self, kind, victims, feed):
+        """The kill comes while most of the round's events are in flight. The rest must then get through too."""
+        for worker in self._workers:
+            worker.ready(PATIENCE_S)
+        feed(0, 0.9)
+        time.sleep(self._rng.uniform(0, 0.8))
+        getattr(self, f"_kill_{kind}")(victims)
+        killed_s = time.monotonic()
+        feed(0.9, 1)
+        for stage, is_done in (("counting", self._both.is_counted), ("merging", self._both.is_merged)):
+            eventually(is_done, PATIENCE_S)
+            self.takeovers[kind, stage].append(time.monotonic() - killed_s)
+
+    def _kill_worker(self, victims):
+        for n in self._rng.sample(range(WORKERS), victims):
+            self.kills["worker"] += 1
+            self.kills["of those, leading"] += self._workers[n].is_leading()
+            assert self._workers[n].stop(signal.SIGKILL) == -signal.SIGKILL
+            self._workers[n] = self._service.start_worker()
+
+    def _kill_leader(self, _):
+        """One stream's. A worker that loses its leaders again and again exits, and is then started again."""
+        worker, leaders = eventually(
+            lambda: next(((w, w.leaders()) for w in self._workers if w.leaders()), None)
+        )
+        with suppress(psutil.NoSuchProcess):
+            self._rng.choice(leaders).kill()
+            self.kills["leader's process"] += 1
+        time.sleep(2)
+        if worker.process.poll() is not None:
+            self._workers[self._workers.index(worker)] = self._service.start_worker()
+
+    def _kill_redis(self, _):
+        self._service.redis_server.kill()
+        self._service.redis_server.start()
+        self.kills["Redis"] += 1
+
+    def _kill_broker(self, _):
+        self._kafka.process.kill()
+        self._kafka.process.wait()
+        self._kafka.start()
+        self.kills["broker"] += 1
+
+
+@pytest.mark.chaos
+def test_nothing_is_lost_or_doubled_through_a_hundred_kills(on_kafka, kafka, say):
+    service, rng, day = on_kafka, random.Random(SEED), simulated_day()
+    plan = [("worker", 2)] * (WORKER_KILLS * 2 // 5)
+    plan += [("worker", 1)] * (WORKER_KILLS - 2 * len(plan))
+    plan += [(kind, 1) for kind, times in OTHER_KILLS.items() for _ in range(max(1, int(times * SHARE)))]
+    rng.shuffle(plan)
+    havoc = Havoc(both := Both(service, PARTITIONS), kafka, rng)
+    for number, (kind, victims) in enumerate(plan):
+
+        def feed(start, end, number=number):
+            for stream, table in day.items():
+                first, last = (int(len(table) * (number + share) / len(plan)) for share in (start, end))
+                both.send_records(stream, records_of(table[first:last]), last - first)
+
+        havoc.round(kind, victims, feed)
+        say(
+            f"{number + 1}/{len(plan)}: {victims} {kind}, {havoc.takeovers[kind, 'merging'][-1]:.1f} s, {machine_load()}"
+        )
+    report = [f"Seed {SEED}. Kills: {', '.join(f'{n} {what}' for what, n in havoc.kills.items())}."]
+    report += [
+        f"{kind} killed, until {stage}: {spread(took)}"
+        for (kind, stage), took in sorted(havoc.takeovers.items())
+    ]
+    say("\n".join([*report, f"Measured at {machine_load()}. For a server, times run from its restart."]))
+
+    statuses = {stream: service.settled(len(day[stream]), stream, PATIENCE_S) for stream in STREAMS}
+    queries, (counts, trips) = day["queries"].to_pandas(), expected_of_taps(day["taps"])
+    comparisons = {
+        "events read": ({s: len(day[s]) for s in STREAMS}, {s: int(statuses[s]["read"]) for s in STREAMS}),
+        "taps in Redis": (counts, oracle.counts_in_redis(service)),
+        "taps on the topic": (counts, oracle.counts_on_topic(service.records("counts"))),
+        "trips in Redis": (trips, oracle.trips_in_redis(service)),
+        "trips on the topic": (trips, oracle.trips_on_topic(service.records("od"))),
+        "query features": (oracle.features(queries, oracle.verdicts(queries)), both.features()),
+    }
+    errors = {what: lost_and_doubled(*pair) for what, pair in comparisons.items()}
+    say(f"{len(day['taps']):,} taps and {len(queries):,} queries")
+    say("\n".join(f"{what}: {lost:,} lost, {doubled:,} doubled" for what, (lost, doubled) in errors.items()))
+    assert set(errors.values()) == {(0, 0)}
+    assert SHARE < 1 or both.sent.total() >= 20_000_000
+    eventually(lambda: both.lag() == 0)
+    oracle.assert_alerts_whole(service)
+    assert "Stadium" in {one["subject"] for one in both.alerts("feed_gap")}
