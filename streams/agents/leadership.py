@@ -17,6 +17,8 @@ from streams.transport.stage import OUTAGES
 CRASHES_ALLOWED, WITHIN_S = 3, 300
 LOOK_FOR_REFITS_S = 2
 AFTER_A_CRASHED_REFIT_S = 600
+# Every rebalance takes the lead away for a moment. If it has moved, our leaders work on until the next fence them out.
+LINGER_S = 15
 
 
 class Leadership:
@@ -30,11 +32,14 @@ class Leadership:
         self._crashed_at_s: list[float] = []
         self._refit: tuple[str, Child] | None = None
         self._crashed_refits: set[str] = set()
+        self._led_at_s = 0.0
         self._next_look_s = dict.fromkeys(LEARNERS, 0.0)
 
     def keep(self, leading: bool) -> None:
         """Blocks."""
-        if not leading:
+        if leading:
+            self._led_at_s = time.monotonic()
+        elif time.monotonic() - self._led_at_s > LINGER_S:
             self.stop()
         with suppress(*OUTAGES):  # the agents say so
             if leading:

@@ -1,7 +1,31 @@
 import logging
+import time
+
+KAFKA_LOGGERS = ("railpulse.kafka", "kafka")
+KAFKA_SPEAKS_EVERY_S = 10
+
+
+class _Unhurried(logging.Filter):
+    """In an outage the Kafka clients report every attempt to connect, which would bury all else."""
+
+    _next_s = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith(KAFKA_LOGGERS):
+            return True
+        if is_due := time.monotonic() >= self._next_s:
+            self._next_s = time.monotonic() + KAFKA_SPEAKS_EVERY_S
+        return is_due
 
 
 def start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T", level=logging.ERROR)
+    handler = logging.StreamHandler()
+    handler.addFilter(_Unhurried())
+    logging.basicConfig(
+        format="%(asctime)s %(levelname)s %(message)s",
+        datefmt="%F %T",
+        level=logging.ERROR,
+        handlers=[handler],
+    )
     logging.getLogger("railpulse").setLevel(logging.INFO)
     logging.getLogger("railpulse.kafka").setLevel(logging.WARNING)

@@ -139,9 +139,8 @@ def test_nothing_is_lost_or_doubled_through_a_hundred_kills(on_kafka, kafka, say
                 both.send_records(stream, records_of(table[first:last]), last - first)
 
         havoc.round(kind, victims, feed)
-        say(
-            f"{number + 1}/{len(plan)}: {victims} {kind}, {havoc.takeovers[kind, 'merging'][-1]:.1f} s, {machine_load()}"
-        )
+        took = " and ".join(f"{havoc.takeovers[kind, stage][-1]:.1f}" for stage in ("counting", "merging"))
+        say(f"{number + 1}/{len(plan)}: {victims} {kind}, {took} s, {machine_load()}")
     report = [f"Seed {SEED}. Kills: {', '.join(f'{n} {what}' for what, n in havoc.kills.items())}."]
     report += [
         f"{kind} killed, until {stage}: {spread(took)}"
