@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -120,9 +121,27 @@ class Worker:
         return bool(self.leaders())
 
     def signal_all(self, number):
+        for process in self._family():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    def is_frozen(self):
+        return self._family()[0].status() == psutil.STATUS_STOPPED
+
+    def cpu_s(self):
+        return sum(sum(process.cpu_times()[:2]) for process in self._family())
+
+    def resident_bytes(self):
+        return sum(process.memory_info().rss for process in self._family())
+
+    def peak_bytes(self):
+        """Of its largest process. Linux only."""
+        statuses = "".join(Path(f"/proc/{process.pid}/status").read_text() for process in self._family())
+        return max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) << 10
+
+    def _family(self):
         worker = psutil.Process(self.process.pid)
-        for process in (worker, *worker.children()):
-            process.send_signal(number)
+        return [worker, *worker.children()]
 
     def ready(self, within_s=60):
         eventually(lambda: self.process.poll() is not None or fetch(f"{self.url}/readyz")[0] == 200, within_s)
@@ -212,6 +231,12 @@ class Service:
                 json.loads(line) for line in self.command("tail", name, "--no-follow").stdout.splitlines()
             ]
         return [json.loads(value) for value in self.raw_records(f"{self.prefix}.{name}")]
+
+    def records_written(self, name):
+        topic = f"{self.prefix}.{name}"
+        with closing(KafkaConsumer(bootstrap_servers=self.broker)) as consumer:
+            partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
+            return sum(consumer.end_offsets(partitions).values())
 
     def raw_records(self, topic):
         with closing(KafkaConsumer(bootstrap_servers=self.broker, auto_offset_reset="earliest")) as consumer:

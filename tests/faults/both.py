@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from confluent_kafka import Producer
 
 from tests import oracle
@@ -16,7 +18,7 @@ from tests.feeds import as_records
 from tests.servers import eventually
 
 STREAMS = ("taps", "queries")
-SHARDS = 8
+SHARDS, EVENTS_A_RECORD = 8, 500
 
 
 class Events(NamedTuple):
@@ -39,10 +41,21 @@ class Both:
         self.topics = {"taps": service.taps_topic, "queries": service.queries_topic}
         self.partitions = dict.fromkeys(STREAMS, partitions)
         self.sent, self.ends = Counter(), Counter()  # events by stream; offsets by stream and partition
+        self.make_topics()
+
+    def make_topics(self):
+        self.ends.clear()
+        for stream, topic in self.topics.items():
+            self.service.make_topic(topic, self.partitions[stream])
+        self._connect()
+
+    def learn_partitions(self, partitions):
+        self.partitions = dict.fromkeys(STREAMS, partitions)
+        self._connect()
+
+    def _connect(self):
         options = {"enable.idempotence": True, "message.max.bytes": 16 << 20, "compression.type": "lz4"}
-        self._producer = Producer({"bootstrap.servers": service.broker, "log_level": 2} | options)
-        for topic in self.topics.values():
-            service.make_topic(topic, partitions)
+        self._producer = Producer({"bootstrap.servers": self.service.broker, "log_level": 2} | options)
 
     def send(self, events, partition=None):
         for stream, frame in zip(STREAMS, events, strict=True):
@@ -106,17 +119,29 @@ class Both:
         eventually(lambda: {one["subject"] for one in self.alerts(kind)} >= set(subjects), 120)
         return self.alerts(kind)
 
-    def sabotage(self, process, code):
-        """Runs `code` first in each process started from now on that has `process` among its arguments."""
+    def sabotage(self, processes, code):
+        """Runs `code` first in each process started from now on that has one of these among its arguments."""
+        words = {processes} if isinstance(processes, str) else set(processes)
         folder = Path("sabotage").resolve()
         folder.mkdir(exist_ok=True)
         body = textwrap.indent(textwrap.dedent(code), "    ")
-        (folder / "sitecustomize.py").write_text(f"import sys\nif {process!r} in sys.orig_argv:\n{body}")
+        (folder / "sitecustomize.py").write_text(f"import sys\nif {words} & set(sys.orig_argv):\n{body}")
         paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
         self.service.env["PYTHONPATH"] = os.pathsep.join(paths)
 
     def end_sabotage(self):
         Path("sabotage/sitecustomize.py").unlink()
+
+
+def records_of(table):
+    """JSON Lines, quickly, of text that needs no escaping."""
+    pieces = [
+        (f'{"," if n else "{"}"{name}":"', table[name].cast(pa.string()), '"')
+        for n, name in enumerate(table.column_names)
+    ]
+    lines = pc.binary_join_element_wise(*(one for piece in pieces for one in piece), "}", "").combine_chunks()
+    starts = pa.array([*range(0, len(lines), EVENTS_A_RECORD), len(lines)], pa.int32())
+    return pc.binary_join(pa.ListArray.from_arrays(starts, lines), "\n").cast(pa.binary()).to_pylist()
 
 
 def spread(seconds):

@@ -10,7 +10,6 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import psutil
-import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
@@ -20,14 +19,14 @@ from streams.simulator.railway import Railway
 from streams.simulator.railway_feed import query_feed
 from streams.simulator.scenario import Scenario
 from tests import oracle
-from tests.faults.both import STREAMS, Both, machine_load, spread
+from tests.faults.both import STREAMS, Both, machine_load, records_of, spread
 from tests.feeds import WORKDAY
 from tests.servers import eventually
 
 SEED, SHARE = int(os.environ.get("CHAOS_SEED", 0)), float(os.environ.get("CHAOS_SHARE", 1))
 TRIPS, QUERIES, WORKER_KILLS = (int(SHARE * size) for size in (8_700_000, 3_000_000, 100))
 OTHER_KILLS = {"leader": 8, "redis": 4, "broker": 1}
-WORKERS, PARTITIONS, EVENTS_A_RECORD = 3, 4, 500
+WORKERS, PARTITIONS = 3, 4
 PATIENCE_S = 240
 
 
@@ -38,16 +37,6 @@ def simulated_day():
     blank = np.random.default_rng(SEED).random(len(taps)) < 0.02
     taps = taps.set_column(1, "card", pc.if_else(blank, "", taps["card"])).filter(pc.invert(silent))
     return {"taps": taps, "queries": query_feed(Railway(SEED, QUERIES), WORKDAY).events}
-
-
-def records_of(table):
-    pieces = [
-        (f'{"," if n else "{"}"{name}":"', table[name].cast(pa.string()), '"')
-        for n, name in enumerate(table.column_names)
-    ]
-    lines = pc.binary_join_element_wise(*(one for piece in pieces for one in piece), "}", "").combine_chunks()
-    starts = pa.array([*range(0, len(lines), EVENTS_A_RECORD), len(lines)], pa.int32())
-    return pc.binary_join(pa.ListArray.from_arrays(starts, lines), "\n").cast(pa.binary()).to_pylist()
 
 
 def expected_of_taps(taps):

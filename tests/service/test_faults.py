@@ -6,7 +6,6 @@ import sys
 from functools import partial
 
 import pytest
-from confluent_kafka import Producer
 from kafka import TopicPartition
 
 from tests import oracle
@@ -76,50 +75,6 @@ def test_a_killed_worker_and_a_killed_redis_lose_nothing(service, taps):
     eventually(lambda: fetch(f"{worker.url}/readyz")[0] == 503 and "Waiting" in worker.log)
     assert fetch(f"{worker.url}/healthz")[0] == 200
     service.redis_server.start()
-    assert_all_counted(service, taps)
-
-
-def test_a_frozen_leader_is_replaced_and_does_no_harm_when_it_wakes(on_kafka, taps):
-    service, (first, second, third) = on_kafka, thirds(taps)
-    service.make_topic(service.taps_topic, 2)
-    frozen = service.start_worker().ready()
-    service.produce(first)
-    eventually(service.read_so_far)
-    service.produce(second)
-    frozen.signal_all(signal.SIGSTOP)
-    service.start_worker()
-    service.settled(20 * (len(first) + len(second)))
-    frozen.signal_all(signal.SIGCONT)
-    service.produce(third)
-
-    assert_all_counted(service, taps)
-    eventually(lambda: sum(worker.is_leading() for worker in service.workers) == 1)
-    with service.admin() as admin:  # the lag that Kafka's own tools would show is zero
-
-        def committed():
-            offsets = admin.list_group_offsets(service.prefix)[service.prefix]
-            return sum(at.offset for one, at in offsets.items() if one.topic == service.taps_topic)
-
-        eventually(lambda: committed() == len(first + second + third))
-
-
-def test_compressed_records_are_read_and_aborted_ones_are_not(on_kafka, taps):
-    service, records = on_kafka, as_records(taps, 20)
-    service.make_topic(service.taps_topic, 1)
-    for number, codec in enumerate(("gzip", "snappy", "lz4", "zstd")):
-        producer = Producer(
-            {"bootstrap.servers": service.broker, "compression.type": codec, "transactional.id": codec}
-        )
-        producer.init_transactions()
-        quarter = records[len(records) * number // 4 : len(records) * (number + 1) // 4]
-        aborted = as_records([tap("12:00", codec)])
-        for values, finish in ((quarter, producer.commit_transaction), (aborted, producer.abort_transaction)):
-            producer.begin_transaction()
-            for value in values:
-                producer.produce(service.taps_topic, value)
-            producer.flush()
-            finish()
-    service.start_worker()
     assert_all_counted(service, taps)
 
 
@@ -210,7 +165,7 @@ def test_commands_refuse_what_would_silently_come_to_nothing(without_broker, tmp
     service = without_broker
     for day in ("2025-03-12", "2025-03-01"):
         (tmp_path / f"{day}.jsonl").write_bytes(
-            as_records([tap(f"{day} 08:00", f"CARD-{n}") for n in range(70)], 70)[0]
+            as_records([tap(f"{day} 08:00", f"CARD-{n}", f"S{n % 3}") for n in range(70)], 70)[0]
         )
     service.start_worker()
     service.command("send", "2025-03-12.jsonl")

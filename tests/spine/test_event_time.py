@@ -158,3 +158,22 @@ def test_a_day_on_which_the_clocks_change_has_all_its_hours_and_no_others(first,
         DailyHistory(spine.shelf, spine.settings.retention).read()[date.fromisoformat(first[:10])]["network"]
         == hours * 60
     )
+
+
+@pytest.mark.parametrize(("sound_first", "burst"), [(False, 70), (True, 1500)])
+def test_a_wrong_clock_that_is_all_a_partition_has_seen_of_late_does_not_move_the_lateness_limit(
+    sound_first, burst
+):
+    def everywhere(minute):
+        return [one for station in ("West", "East", "North") for one in crowd(minute, station=station)]
+
+    spine = InProcess()
+    spine.feed(everywhere(0) if sound_first else [])
+    spine.feed(crowd(48 * 60, burst, "Wrong"))
+    spine.go_quiet()
+    spine.feed(everywhere(1))
+    assert spine.accounts()["rejected"] == 0
+
+    spine.feed(everywhere(49 * 60))
+    spine.feed(crowd(2))
+    assert spine.accounts()["rejected"] == 70
