@@ -9,9 +9,9 @@ from itertools import groupby
 
 import numpy as np
 
+from streams.reading.parsed import ORIGIN
 from streams.spine.grouping import joined
 from streams.spine.messages import Delta
-from streams.spine.rejected import REJECTED, record_numbers
 from streams.spine.shelf import pack, unpack
 from streams.store.store import Fenced, Store, Transaction
 
@@ -43,7 +43,7 @@ class Ledger:
     def add_noted(self, transaction: Transaction) -> None:
         for log, rows in self._noted.items():
             key = f"{self._key}:{secrets.token_hex(8)}"
-            self._put(transaction, key, log, np.frombuffer(rows, REJECTED))
+            self._put(transaction, key, log, np.frombuffer(rows, ORIGIN))
             transaction.zadd(self._store.key(self._key), {key: self._store.now_s()})
         self._noted.clear()
 
@@ -86,11 +86,11 @@ class Ledger:
             for key, blob in zip(some, self._store.get_many(some), strict=True):
                 if blob:
                     arrays, log = unpack(blob)
-                    yield Batch(log, {key: blob}, arrays["planes"].T.copy().view(REJECTED).ravel())
+                    yield Batch(log, {key: blob}, arrays["planes"].T.copy().view(ORIGIN).ravel())
 
     def _put(self, transaction: Transaction, key: str, log: str, rows: np.ndarray) -> bytes:
         """Sorted, and with like bytes together, a flood packs to a byte or two a row."""
-        rows = rows[np.lexsort((rows["line"], record_numbers(rows)))]
+        rows = rows[np.lexsort((rows["line"], rows["offset"], rows["partition"]))]
         blob = pack({"planes": rows.view(np.uint8).reshape(len(rows), -1).T}, log)
         transaction.set(self._store.key(key), blob)
         transaction.incrby(self._store.key(self._size_key), _cost(blob))

@@ -5,46 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from streams.spine.rejected import record_numbers
-
-_ROW = ["record", "line"]
+from streams.spine.twins import LINE_BITS
 
 
 @dataclass(frozen=True)
 class Matches:
     successors: np.ndarray  # for each rejected row, one of the new rows that replace it; -1 if it stands
     taken: np.ndarray  # a mask of the new rows that replace some
-    reshaped: np.ndarray  # a mask of the rejected rows that cannot be told from their counted neighbours
+    reshaped: np.ndarray  # a mask of the rejected rows that cannot be told from what was counted
 
 
 def match(old: np.ndarray, new: np.ndarray) -> Matches:
-    """`new` are all the rows of the records that `old` came from.
+    """`new` are all the rows of the records, in one partition, that `old` came from.
 
-    A record that divides as it did is matched line by line. One that does not, such as an envelope that is now
-    opened, is replaced whole, and only if none of it was counted.
+    A line that gave one event and now gives two, or the reverse, is replaced only if none of it was counted.
     """
-    before, after = _frame(old).assign(size=old["size"]), _frame(new).reset_index(names="row")
-    records = after.groupby("record").agg(record_rows=("row", "size"), record_first=("row", "first"))
-    lines = after.groupby(_ROW).agg(
-        line_rows=("row", "size"), line_first=("row", "first"), line_verdicts=("verdict", "sum")
-    )
-    both = before.join(records, on="record").join(lines, on=_ROW)
-    of_line, of_record = both.groupby(_ROW)["verdict"], both.groupby("record")["verdict"]
+    same = _first_at(_positions(new), _positions(old))
+    changed = (same >= 0) & (old[["reason", "field"]] != new[["reason", "field"]][same])
 
-    same_shape = (both["size"] == 0) | (both["size"] == both["record_rows"])
-    by_line = same_shape & (of_line.transform("size") == both["line_rows"])
-    whole = ~by_line.groupby(both["record"]).transform("all") & (of_record.transform("size") == both["size"])
-    changed = by_line & ~whole & (of_line.transform("sum") != both["line_verdicts"])
+    old_lines, new_lines = _positions(old, LINE_BITS), _positions(new, LINE_BITS)
+    none_counted = (old["line"] <= LINE_BITS) | pd.Index(old_lines).duplicated(False)
+    of_line = _first_at(new_lines, old_lines)
+    whole = (same < 0) & none_counted & (of_line >= 0)
 
-    successors = np.select([whole, changed], [both["record_first"], both["line_first"]], -1).astype(np.int64)
-    taken = after["record"].isin(both["record"][whole]).to_numpy() | pd.MultiIndex.from_frame(
-        after[_ROW]
-    ).isin(pd.MultiIndex.from_frame(both.loc[changed, _ROW]))
-    return Matches(successors, taken, (~by_line & ~whole).to_numpy())
+    taken = np.isin(new_lines, old_lines[whole])
+    taken[same[changed]] = True
+    return Matches(np.select([changed, whole], [same, of_line], -1), taken, (same < 0) & ~whole)
 
 
-def _frame(rows: np.ndarray) -> pd.DataFrame:
-    verdict = rows["reason"].astype(np.int64) << 8 | rows["field"]
-    return pd.DataFrame(
-        {"record": record_numbers(rows), "line": rows["line"].astype(np.int64), "verdict": verdict}
-    )
+def _positions(rows: np.ndarray, line_bits: int = 0xFFFFFFFF) -> np.ndarray:
+    """The offsets that are read together are far less than 2 ** 32 apart, so their top bits may overflow."""
+    return rows["offset"] << 32 | rows["line"] & line_bits
+
+
+def _first_at(among: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """-1 for those that are absent."""
+    distinct, first = np.unique(among, return_index=True)
+    return np.append(first, -1)[pd.Index(distinct).get_indexer(wanted)]

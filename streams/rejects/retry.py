@@ -11,16 +11,14 @@ import numpy as np
 from streams.config import Settings
 from streams.errors import UserError
 from streams.reading.decoder import Events, numbered
-from streams.reading.json_events import parse_records
 from streams.reading.verdicts import Reason, condemn, tally
 from streams.rejects.handover import Handover
 from streams.rejects.ledger import ROWS_A_BATCH, Batch, Ledger
 from streams.rejects.matching import match
-from streams.spine.dispatcher import dealt, shard_of
+from streams.spine.dispatcher import dealt, decoded, shard_of
 from streams.spine.grouping import grouped, joined
 from streams.spine.messages import Retry
 from streams.spine.pipeline import Pipeline
-from streams.spine.rejected import record_sizes
 from streams.store.identity import check_identity, pseudonyms_of
 from streams.store.store import Store
 from streams.transport.kafka_rereader import KafkaRereader
@@ -34,7 +32,6 @@ class _Parcel:
 
     names: dict[str, int] = field(default_factory=dict)
     rows: list[np.ndarray] = field(default_factory=list)
-    sizes: list[np.ndarray] = field(default_factory=list)
     replaced: list[np.ndarray] = field(default_factory=list)  # positions in the batch
     shards: list[np.ndarray] = field(default_factory=list)  # that withdraw each of those
 
@@ -48,18 +45,13 @@ class RetryRun:
         self._name, self._shards, self._store = pipeline.name, settings.shards, store
         self._decoder, self._source, self._wait_s = pipeline.decoder(settings, pseudonyms), source, wait_s
         self._ledger, self._handover = Ledger(store, self._name), Handover(store, self._name)
-        self._run, self._handed_over = secrets.token_hex(8), 0
+        self._run = secrets.token_hex(8)
 
     def run(self) -> Counter[str]:
         """What became of the rows: their accounts, or `EXPIRED` or `RESHAPED`."""
-        keys = self._ledger.keys()
-        while True:
-            standing, before = Counter[str](), self._handed_over
-            for batch in self._ledger.batches(keys):
-                standing.update(self._retry(batch))
-            # A record's rows may have lain in two batches, which have now shrunk into one.
-            if not standing[RESHAPED] or self._handed_over == before:
-                break
+        standing = Counter[str]()
+        for batch in self._ledger.batches(self._ledger.keys()):
+            standing.update(self._retry(batch))
         self._wait_for_the_shards()
         return standing + Counter(self._handover.outcomes(self._run))
 
@@ -76,7 +68,6 @@ class RetryRun:
             if moving.any():
                 parcel.replaced.append(at[moving])
                 parcel.shards.append(shard_of(events.rows[matches.successors[moving]], self._shards))
-                parcel.sizes.append(record_sizes(events.rows))
                 parcel.rows.append(self._renamed(events.rows[matches.taken], events.names, parcel.names))
             if sum(map(len, parcel.rows)) >= ROWS_A_BATCH:
                 batch, parcel = self._hand_over(batch, rows, moved, parcel), _Parcel()
@@ -89,8 +80,7 @@ class RetryRun:
         """Some records' events, each time with the positions of the rows that came from them."""
         for partition, at in grouped(rows["partition"]):
             for fetch in self._source.read(partition, np.unique(rows["offset"][at])):
-                parsed = parse_records(fetch.values, fetch.partitions, fetch.offsets, self._decoder.layouts)
-                events = self._decoder.decode(parsed, self._store.now_s())
+                events = decoded(fetch, self._decoder, self._store.now_s())
                 floor_s = int(self._store.get(f"{self._name}:floor") or 0)
                 condemn(events.rows, events.rows["time"] < floor_s, Reason.TOO_LATE, "time")
                 yield at[np.isin(rows["offset"][at], fetch.offsets)], events
@@ -103,15 +93,14 @@ class RetryRun:
 
     def _hand_over(self, batch: Batch, rows: np.ndarray, moved: np.ndarray, parcel: _Parcel) -> Batch:
         """Returns what is left of the batch."""
-        events, sizes = Events(joined(parcel.rows), list(parcel.names)), joined(parcel.sizes)
-        chunks = dealt(events, sizes, self._shards, self._store_id, self._source.log, [])
+        events = Events(joined(parcel.rows), list(parcel.names))
+        chunks = dealt(events, self._shards, self._store_id, self._source.log, [])
         replaced, shards = rows[np.concatenate(parcel.replaced)], np.concatenate(parcel.shards)
         retries = [Retry(self._run, chunk, tally(replaced[shards == n])) for n, chunk in enumerate(chunks)]
         self._wait_for_the_shards()
         with self._store.commit(batch.pages | self._handover.vacancies(self._shards)) as transaction:
             left = self._ledger.replace(transaction, batch, rows[~moved])
             self._handover.add(transaction, retries)
-        self._handed_over += len(replaced)
         return left
 
     def _wait_for_the_shards(self) -> None:

@@ -7,6 +7,7 @@ from streams.reading.verdicts import FIELDS, Reason, summarise
 from streams.rejects.ledger import Ledger
 from streams.rejects.retry import EXPIRED, RESHAPED
 from streams.spine.grouping import grouped
+from streams.spine.twins import LINE_BITS
 from streams.store.store import Store
 
 
@@ -19,7 +20,10 @@ def listing(store: Store, stream: str, examples: int) -> Iterator[str]:
         for cause, at in grouped(batch.rows["reason"].astype(int) << 8 | batch.rows["field"]):
             counts[cause] += len(at)
             last = batch.rows[at[-examples:]][["partition", "offset", "line"]].tolist()
-            newest[cause] = [*newest[cause], *("/".join(map(str, one)) for one in last)][-examples:]
+            newest[cause] = [
+                *newest[cause],
+                *(f"{n}/{offset}/{line & LINE_BITS}" for n, offset, line in last),
+            ][-examples:]
     if counts:
         yield f"  {'events':>11}  {'reason':<18} {'field':<12} for example (partition/offset/line)"
     for cause, count in counts.most_common():
@@ -39,7 +43,7 @@ def retried(stream: str, outcomes: Counter[str]) -> Iterator[str]:
         (outcomes[late], "too late: they are past time.lateness_hours"),
         (
             outcomes[RESHAPED],
-            "left alone: their records were partly counted, and now divide into other events",
+            "left alone: their lines were partly counted, and now divide into other events",
         ),
         (sum(still.values()), f"still rejected: {', '.join(f'{n:,} {name}' for name, n in still.items())}"),
     ):

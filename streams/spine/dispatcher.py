@@ -9,7 +9,7 @@ from streams.reading.json_events import MAX_RECORD_BYTES, parse_records
 from streams.reading.verdicts import Reason
 from streams.spine.messages import Chunk, Fetch, Log, Span
 from streams.spine.progress import Progress
-from streams.spine.rejected import record_sizes, sizes_for
+from streams.spine.twins import mark_twins
 
 
 class Dispatcher:
@@ -28,10 +28,8 @@ class Dispatcher:
     def dispatch(self, fetch: Fetch, now_s: float) -> Iterator[list[Chunk]]:
         """Rounds of one chunk for each shard. An empty fetch gives a round too, as a heartbeat."""
         for piece in _pieces(fetch):
-            parsed = parse_records(piece.values, piece.partitions, piece.offsets, self._decoder.layouts)
-            events = self._decoder.decode(parsed, now_s)
-            spans = self._advance(piece, events, now_s)
-            yield dealt(events, record_sizes(events.rows), self._shards, self._store, self._log, spans)
+            events = decoded(piece, self._decoder, now_s)
+            yield dealt(events, self._shards, self._store, self._log, self._advance(piece, events, now_s))
 
     def _advance(self, fetch: Fetch, events: Events, now_s: float) -> list[Span]:
         reached, rows = fetch.reached(), events.rows
@@ -49,20 +47,26 @@ class Dispatcher:
         return spans
 
 
+def decoded(fetch: Fetch, decoder: Decoder, now_s: float) -> Events:
+    events = decoder.decode(
+        parse_records(fetch.values, fetch.partitions, fetch.offsets, decoder.layouts), now_s
+    )
+    mark_twins(events.rows)
+    return events
+
+
 def shard_of(rows: np.ndarray, shards: int) -> np.ndarray:
     # The verdict has no say in this: `future_time` may lapse before a record is read again.
     deciding = np.where(rows["key"], rows["key"] >> 33, (rows["offset"] + rows["line"]).astype(np.uint64))
     return (deciding.astype(np.uint32) % shards).astype(np.uint8)
 
 
-def dealt(
-    events: Events, sizes: np.ndarray, shards: int, store: str, log: Log, spans: list[Span]
-) -> list[Chunk]:
+def dealt(events: Events, shards: int, store: str, log: Log, spans: list[Span]) -> list[Chunk]:
     """One chunk for each shard."""
     shard = shard_of(events.rows, shards)
     ends = np.bincount(shard, minlength=shards).cumsum()
     return [
-        Chunk(store, log, spans, events.names, rows.tobytes(), sizes=sizes_for(rows, sizes))
+        Chunk(store, log, spans, events.names, rows.tobytes())
         for rows in np.split(events.rows.take(shard.argsort(kind="stable")), ends[:-1])
     ]
 

@@ -61,7 +61,6 @@ class Chunk(msgspec.Struct):
     names: list[str]
     rows: bytes
     format: int = FORMAT
-    sizes: bytes = b""  # of the records that the rejected rows came from
 
 
 class Retry(msgspec.Struct):

@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from streams.reading.decoder import Decoder, Events
+from streams.reading.parsed import rejected_origins
 from streams.reading.verdicts import FIELDS, Reason, condemn, tally
 from streams.spine.grouping import joined
 from streams.spine.messages import Chunk, Delta, Log, Mark, Retry
 from streams.spine.registry import NO_ROOM, Registry
-from streams.spine.rejected import SIZE, rejected_rows
 
 MOST_REJECTS_A_DELTA = 5000  # each grows tenfold as a dead letter, so the tick must take them a few at a time
 
@@ -58,7 +58,7 @@ class Shard:
         rows = joined([registered(some, self._decoder, self._registry) for some in events])
         condemn(rows, rows["time"] < floor_s, Reason.TOO_LATE, "time")
         changes = self._engine.count(rows)
-        rejects = rejected_rows(rows, np.frombuffer(b"".join(chunk.sizes for chunk in chunks), SIZE))
+        rejects = rejected_origins(rows)
         *floods, last = np.array_split(rejects, len(rejects) // MOST_REJECTS_A_DELTA + 1)
         ahead = [Delta(self.number, log, {}, floor_s, {}, some.tobytes(), {}) for some in floods]
         return [*ahead, Delta(self.number, log, marks, floor_s, tally(rows), last.tobytes(), changes)]

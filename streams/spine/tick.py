@@ -10,10 +10,11 @@ from streams.config import Settings
 from streams.local_time import LocalTime
 from streams.outputs.records.base import Outputs
 from streams.outputs.records.counts import Reject
+from streams.reading.parsed import ORIGIN
 from streams.reading.verdicts import FIELDS, Reason, summarise
 from streams.spine.messages import Delta
-from streams.spine.rejected import REJECTED
 from streams.spine.shelf import Shelf
+from streams.spine.twins import LINE_BITS, SECOND
 from streams.spine.watermark import Watermark
 
 SOONEST_COMMIT_S = 0.25
@@ -129,16 +130,15 @@ class Tick:
         return outputs
 
     def _dead_letters(self, delta: Delta) -> list[Reject]:
-        rows = np.frombuffer(delta.rejects, REJECTED)[["partition", "offset", "line", "reason", "field"]]
         return [
             Reject(
-                id=f"{delta.log.source(partition)}/{offset}/{line}",
+                id=f"{delta.log.source(partition)}/{offset}/{line & LINE_BITS}{'b' if line & SECOND else ''}",
                 reason=Reason(reason).label,
                 field=FIELDS[field] or None,
                 topic=self._topic,
                 partition=partition,
                 offset=offset,
-                line=line,
+                line=line & LINE_BITS,
             )
-            for partition, offset, line, reason, field in rows.tolist()
+            for partition, offset, line, reason, field in np.frombuffer(delta.rejects, ORIGIN).tolist()
         ]

@@ -5,7 +5,9 @@ import random
 import signal
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -24,9 +26,17 @@ from tests.feeds import WORKDAY
 from tests.servers import eventually
 
 SEED, SHARE = int(os.environ.get("CHAOS_SEED", 0)), float(os.environ.get("CHAOS_SHARE", 1))
-TRIPS, QUERIES, WORKER_KILLS = (int(SHARE * size) for size in (8_700_000, 3_000_000, 100))
-OTHER_KILLS = {"leader": 8, "redis": 4, "broker": 1}
-WORKERS, PARTITIONS = 3, 4
+TRIPS, QUERIES = int(SHARE * 8_700_000), int(SHARE * 3_000_000)
+# How often each number of workers, of leaders' processes and of servers is killed at once.
+ROUNDS = {
+    ("worker", 1): 6,
+    ("worker", 2): 10,
+    ("worker", 3): 16,
+    ("leader", 2): 12,
+    ("redis", 1): 3,
+    ("broker", 1): 1,
+}
+WORKERS = PARTITIONS = 4
 PATIENCE_S = 240
 
 
@@ -39,8 +49,10 @@ def simulated_day():
     return {"taps": taps, "queries": query_feed(Railway(SEED, QUERIES), WORKDAY).events}
 
 
-def expected_of_taps(taps):
-    """The oracle, on a few of the cards at a time. No rule reaches from one card to another."""
+def expected():
+    """The oracle, for taps on a few of the cards at a time. No rule reaches from one card to another."""
+    os.nice(5)
+    taps, queries = simulated_day().values()
     counts, trips = defaultdict(lambda: np.zeros(2, int)), Counter()
     group = taps["card"].combine_chunks().dictionary_encode().indices.to_numpy() % 16
     for n in range(16):
@@ -51,7 +63,8 @@ def expected_of_taps(taps):
         for cell, found in oracle.counts(some).items():
             counts[cell] += found
         trips.update(oracle.trips(some))
-    return counts, trips
+    queries = queries.to_pandas()
+    return dict(counts), trips, oracle.features(queries, oracle.verdicts(queries))
 
 
 def lost_and_doubled(expected, found):
@@ -70,35 +83,41 @@ class Havoc:
 
     def round(self, kind, victims, feed):
         """The kill comes while most of the round's events are in flight. The rest must then get through too."""
-        for worker in self._workers:
-            worker.ready(PATIENCE_S)
+        eventually(
+            lambda: self._supervise() or all("Counting" in one.log for one in self._workers), PATIENCE_S
+        )
         feed(0, 0.9)
         time.sleep(self._rng.uniform(0, 0.8))
         getattr(self, f"_kill_{kind}")(victims)
         killed_s = time.monotonic()
         feed(0.9, 1)
         for stage, is_done in (("counting", self._both.is_counted), ("merging", self._both.is_merged)):
-            eventually(is_done, PATIENCE_S)
+            eventually(lambda is_done=is_done: self._supervise() or is_done(), PATIENCE_S)
             self.takeovers[kind, stage].append(time.monotonic() - killed_s)
 
     def _kill_worker(self, victims):
         for n in self._rng.sample(range(WORKERS), victims):
             self.kills["worker"] += 1
-            self.kills["of those, leading"] += self._workers[n].is_leading()
             assert self._workers[n].stop(signal.SIGKILL) == -signal.SIGKILL
             self._workers[n] = self._service.start_worker()
 
-    def _kill_leader(self, _):
-        """One stream's. A worker that loses its leaders again and again exits, and is then started again."""
-        worker, leaders = eventually(
-            lambda: next(((w, w.leaders()) for w in self._workers if w.leaders()), None)
-        )
-        with suppress(psutil.NoSuchProcess):
-            self._rng.choice(leaders).kill()
-            self.kills["leader's process"] += 1
-        time.sleep(2)
-        if worker.process.poll() is not None:
-            self._workers[self._workers.index(worker)] = self._service.start_worker()
+    def _kill_leader(self, victims):
+        def leaders():
+            found = [leader for worker in self._workers for leader in worker.leaders()]
+            return len(found) >= victims and found
+
+        for leader in eventually(leaders, PATIENCE_S):
+            with suppress(psutil.NoSuchProcess):
+                leader.kill()
+                self.kills["leader"] += 1
+
+    def _supervise(self):
+        """A worker whose leaders keep dying exits, to be started again. Any other exit is a failure."""
+        for n, worker in enumerate(self._workers):
+            if worker.process.poll() is not None:
+                if "keeps failing" not in worker.log:
+                    pytest.fail(worker.log)
+                self._workers[n] = self._service.start_worker()
 
     def _kill_redis(self, _):
         self._service.redis_server.kill()
@@ -115,9 +134,8 @@ class Havoc:
 @pytest.mark.chaos
 def test_nothing_is_lost_or_doubled_through_a_hundred_kills(on_kafka, kafka, say):
     service, rng, day = on_kafka, random.Random(SEED), simulated_day()
-    plan = [("worker", 2)] * (WORKER_KILLS * 2 // 5)
-    plan += [("worker", 1)] * (WORKER_KILLS - 2 * len(plan))
-    plan += [(kind, 1) for kind, times in OTHER_KILLS.items() for _ in range(max(1, int(times * SHARE)))]
+    plan = [blow for blow, times in ROUNDS.items() for _ in range(max(1, int(times * SHARE)))]
+    judging = (judge := ProcessPoolExecutor(1, get_context("spawn"))).submit(expected)
     rng.shuffle(plan)
     havoc = Havoc(both := Both(service, PARTITIONS), kafka, rng)
     for number, (kind, victims) in enumerate(plan):
@@ -138,20 +156,21 @@ def test_nothing_is_lost_or_doubled_through_a_hundred_kills(on_kafka, kafka, say
     say("\n".join([*report, f"Measured at {machine_load()}. For a server, times run from its restart."]))
 
     statuses = {stream: service.settled(len(day[stream]), stream, PATIENCE_S) for stream in STREAMS}
-    queries, (counts, trips) = day["queries"].to_pandas(), expected_of_taps(day["taps"])
+    counts, trips, features = judging.result()
+    judge.shutdown()
     comparisons = {
         "events read": ({s: len(day[s]) for s in STREAMS}, {s: int(statuses[s]["read"]) for s in STREAMS}),
         "taps in Redis": (counts, oracle.counts_in_redis(service)),
         "taps on the topic": (counts, oracle.counts_on_topic(service.records("counts"))),
         "trips in Redis": (trips, oracle.trips_in_redis(service)),
         "trips on the topic": (trips, oracle.trips_on_topic(service.records("od"))),
-        "query features": (oracle.features(queries, oracle.verdicts(queries)), both.features()),
+        "query features": (features, both.features()),
     }
     errors = {what: lost_and_doubled(*pair) for what, pair in comparisons.items()}
-    say(f"{len(day['taps']):,} taps and {len(queries):,} queries")
+    say(f"{len(day['taps']):,} taps and {len(day['queries']):,} queries")
     say("\n".join(f"{what}: {lost:,} lost, {doubled:,} doubled" for what, (lost, doubled) in errors.items()))
     assert set(errors.values()) == {(0, 0)}
-    assert SHARE < 1 or both.sent.total() >= 20_000_000
+    assert SHARE < 1 or (both.sent.total() >= 20_000_000 and havoc.kills.total() >= 100)
     eventually(lambda: both.lag() == 0)
     oracle.assert_alerts_whole(service)
     assert "Stadium" in {one["subject"] for one in both.alerts("feed_gap")}

@@ -6,18 +6,21 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from kafka import TopicPartition
 
+from streams.reading.parsed import ORIGIN
 from streams.reading.verdicts import Reason
 from streams.rejects import ledger
 from streams.rejects.matching import match
 from streams.spine.messages import Delta, Log
-from streams.spine.rejected import REJECTED
+from streams.spine.twins import mark_twins
 from streams.store.store import Store
 from tests.faults.both import Events
 from tests.feeds import as_records, tap
 from tests.servers import RAILPULSE, eventually
 
+BAD, GOOD = Reason.BAD_TIME, Reason.COUNTED
 MENDED = """
 [taps.mapping]
 values = { direction = { E = "in", X = "out" } }
@@ -79,8 +82,7 @@ def test_each_mended_event_is_counted_once_though_retries_are_killed_repeated_an
     assert "2 expired" in again and "1 too late" in again and "2 still rejected" in again
     eventually(lambda: [status["rejected"] for status in both.settled().values()] == ["5", "0"])
     eventually(lambda: both.assert_exact(events) is None)
-    assert "taps: 5 rejected" in (after := service.command("rejects", "list", "taps").stdout)
-    print(listed, reports, again, after, sep="\n")
+    assert "taps: 5 rejected" in service.command("rejects", "list", "taps").stdout
 
     assert worker.stop() == 0
     Path("mended.toml").write_text(MENDED.replace('"top-up"', '"sideways"'))
@@ -102,22 +104,31 @@ def test_without_a_broker_rejects_are_listed_and_retry_says_what_can_be_done(wit
 
 
 def rows(*some):
-    """Each is (offset, line, reason, size)."""
-    return np.array([(0, offset, line, reason, 0, size) for offset, line, reason, size in some], REJECTED)
+    """Each is (offset, line, reason)."""
+    return np.array([(0, offset, line, reason, 0) for offset, line, reason in some], ORIGIN)
 
 
-def test_a_record_that_now_divides_otherwise_is_replaced_only_if_none_of_it_was_counted():
-    bad, good = Reason.BAD_TIME, Reason.COUNTED
-    old = rows((1, 0, bad, 1), (2, 0, bad, 2), (3, 1, bad, 2), (4, 0, bad, 1))
-    new = rows(
-        *((offset, line, good, 0) for offset, size in ((1, 3), (2, 3), (3, 2)) for line in range(size)),
-        (4, 0, bad, 0),
-    )
-    found = match(old, new)
+@pytest.mark.parametrize(
+    ("before", "now", "taken", "reshaped"),
+    [
+        ([BAD], [GOOD], [0], False),
+        ([BAD], [BAD], [], False),
+        ([BAD], [GOOD, GOOD], [0, 1], False),
+        ([GOOD, BAD], [GOOD, GOOD], [1], False),
+        ([BAD, BAD], [GOOD, BAD], [0], False),
+        ([BAD, BAD], [GOOD], [0], False),
+        ([GOOD, BAD], [GOOD], [], True),
+    ],
+)
+def test_of_a_line_with_two_events_only_what_was_rejected_is_replaced(before, now, taken, reshaped):
+    old, new = (rows(*((7, 0, reason) for reason in line), (7, 1, GOOD)) for line in (before, now))
+    mark_twins(old)
+    mark_twins(new)
+    found = match(old[old["reason"] == BAD], new)
 
-    assert new[found.taken][["offset", "line"]].tolist() == [(1, 0), (1, 1), (1, 2), (3, 1)]
-    assert (found.successors >= 0).tolist() == [True, False, True, False]
-    assert found.reshaped.tolist() == [False, True, False, False]
+    assert np.flatnonzero(found.taken).tolist() == taken
+    assert set(found.successors[found.successors >= 0]) == set(taken[:1])
+    assert found.reshaped.any() == reshaped
 
 
 def test_the_oldest_positions_are_dropped_past_the_limit(redis_server, monkeypatch):
@@ -125,7 +136,7 @@ def test_the_oldest_positions_are_dropped_past_the_limit(redis_server, monkeypat
     store = Store(redis_server.url, "railpulse")
     kept = ledger.Ledger(store, "taps")
     for offset in range(50):
-        kept.note([Delta(0, Log("log", 1), {}, 0, {}, rows((offset, 0, Reason.BAD_JSON, 1)).tobytes(), {})])
+        kept.note([Delta(0, Log("log", 1), {}, 0, {}, rows((offset, 0, BAD)).tobytes(), {})])
         with store.commit({}) as transaction:
             kept.add_noted(transaction)
         kept.trim()
