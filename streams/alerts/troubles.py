@@ -59,8 +59,7 @@ class StreamWatch:
                         MAJOR if behind >= 3 * LAGGING_MINUTES else WARNING,
                     ),
                 )
-        if status:
-            yield from self._rejects(status, now_s)
+        yield from self._rejects(status, now_s)
 
     def _rejects(self, status: dict[str, str], now_s: float) -> Iterator[Trouble]:
         reasons = [reason.account for reason in Reason if reason >= Reason.EMPTY_RECORD]
