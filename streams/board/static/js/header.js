@@ -39,6 +39,7 @@ export function showStatus(page, status, problem) {
   const feeds = Object.entries(status?.feeds ?? {}).filter(([name]) => (page.feed ?? name) === name).map(([, feed]) => feed);
   const feed = feeds.sort((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state))[0];
   const past = page.looksBack && parameter("at");
+  if (past && feed?.time && past.slice(0, 16) > feed.time.slice(0, 16)) return go(thisAddressWith({ at: null }), "replaceState");
   const alarm = alarmOf(feed, problem, past);
   const [tone, sign] = SIGNS[feed?.state] ?? [];
 
@@ -53,6 +54,7 @@ export function showStatus(page, status, problem) {
   byId("sound").textContent = say(preferences.sound === "off" ? "sound_off" : isBlocked() ? "sound_blocked" : "sound_on");
 
   document.body.classList.toggle("stale", Boolean(alarm));
+  document.body.classList.toggle("lost", isLost());
   const caution = past ? `◀ ${say("looking_back")}` : feed?.state === "behind" && `◆ ${say("behind", { age: duration(feed.behind_s) })}`;
   const [banner, text] = [byId("banner"), alarm ? `✕ ${alarm}` : caution || ""];
   if (banner.dataset.shown !== text + location) {
@@ -75,7 +77,7 @@ function pastControls(at) {
 }
 
 function alarmOf(feed, problem, past) {
-  if (isLost()) return say(problem ? "no_store" : "no_connection", { age: duration(silentForS()) });
+  if (isLost()) return say(problem?.view === "status" ? "no_store" : "no_connection", { age: duration(silentForS()) });
   if (past) return null;
   if (feed?.state === "service_stopped") return say("service_stopped", { age: duration(feed.commit_age_s) });
   if (feed?.state === "feed_stopped") return say("feed_stopped", { age: duration(feed.event_age_s) });
