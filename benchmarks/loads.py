@@ -26,6 +26,7 @@ from streams.config.network import ClosedSection
 from streams.local_time import LocalTime
 from streams.network.reading import load_network
 from streams.network.watch import LoadWatch
+from streams.od.now import OdNow
 from streams.outputs.records.base import letters_by_topic
 from streams.simulator.city import STADIUM, City
 from streams.simulator.demo import SURGE_PEOPLE, SURGE_STARTS
@@ -33,7 +34,6 @@ from streams.simulator.network_tables import write_network
 from streams.simulator.scenario import Scenario, Surge
 from streams.simulator.trains import Riders, ride_trains
 from streams.spine.shelf import Shelf
-from streams.taps.live_od_now import OdNow
 
 SETTINGS, DAY = Settings(), date(2025, 3, 12)
 CITIES = (

@@ -16,11 +16,11 @@ from streams.config import Settings
 from streams.history.od import OdHistory
 from streams.history.tables import DayTable
 from streams.local_time import LocalTime
+from streams.od.now import OdNow
 from streams.outputs.records.base import letters_by_topic
 from streams.reading.tallies import OD, read_tally
 from streams.simulator.city import STADIUM, City
 from streams.simulator.scenario import Scenario, Surge
-from streams.taps.live_od_now import OdNow
 
 MONDAY, STATIONS, TRIPS, SEED = date(2025, 3, 3), 80, 1_200_000, 1
 CROWD, CROWD_AT = 6000, clock(21)

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from models.forecast.forecaster import Forecast
 from streams.config import Settings
 from streams.history.flow import FlowHistory
+from streams.od.live import LiveOd
+from streams.od.now import OdNow, Withheld
 from streams.simulator.scenario import Scenario
 from streams.spine.index import mixed
 from streams.spine.registry import Registry
@@ -18,8 +20,6 @@ from streams.taps.books import Books
 from streams.taps.decoder import TapDecoder
 from streams.taps.engine import TapEngine
 from streams.taps.flow_watch import FlowWatch
-from streams.taps.live_od import LiveOd
-from streams.taps.live_od_now import OdNow, Withheld
 from streams.taps.past import past_of
 from streams.taps.places import MOST_PLACES, place_name
 

@@ -8,9 +8,9 @@ from models.feed import is_a_day
 from streams.config import Settings
 from streams.history.daily import DailyHistory, day_totals
 from streams.history.flow import FlowHistory
+from streams.od.live import LiveOd
 from streams.spine.shelf import Shelf
 from streams.taps.books import Books
-from streams.taps.live_od import LiveOd
 from streams.taps.watches import Watches
 
 

@@ -5,12 +5,12 @@ import numpy as np
 
 from models.network.network import Network
 from streams.network.watch import Loads
+from streams.od.now import OdNow, Withheld
 from streams.outputs.records.periods import PeriodChange, Plan, place_of
 from streams.periods.watch import NOW_KEY, PLANS_KEY
 from streams.spine.shelf import Shelf
 from streams.taps.books import Books
 from streams.taps.frame import PeriodNow, Section, Site, TapFrame, Trips
-from streams.taps.live_od_now import OdNow, Withheld
 from streams.taps.outlook import Outlook
 
 BUSIEST_ODS, MAIN_ENDS = 50, 10

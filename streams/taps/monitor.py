@@ -5,6 +5,7 @@ from itertools import groupby
 
 from streams.alerts.book import AlertBook
 from streams.config import Settings
+from streams.od.live import LiveOd
 from streams.outputs.records.base import Outputs
 from streams.periods.watch import PeriodWatch
 from streams.spine.pacing import Pace
@@ -15,7 +16,6 @@ from streams.taps.archive import Archive
 from streams.taps.books import Books
 from streams.taps.frame import FRAMES
 from streams.taps.framing import current_periods, frame_of
-from streams.taps.live_od import LiveOd
 from streams.taps.outlook import Lookout
 from streams.taps.publisher import Publisher
 from streams.taps.watches import Watches

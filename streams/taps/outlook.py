@@ -16,12 +16,12 @@ from streams.history.od import MOST_STATIONS as ALL
 from streams.local_time import DAY_MINUTES
 from streams.network.reading import load_network
 from streams.network.watch import Loads, LoadWatch
+from streams.od.live import LiveOd
+from streams.od.now import OdNow, Withheld
 from streams.outputs.records.base import Outputs, Status
 from streams.spine.shelf import Shelf
 from streams.taps import places
 from streams.taps.books import Books
-from streams.taps.live_od import LiveOd
-from streams.taps.live_od_now import OdNow, Withheld
 from streams.taps.past import STEP_MINUTES
 from streams.taps.scorecard import SCORED_STEPS, Scorecard
 from streams.taps.watches import Watches

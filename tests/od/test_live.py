@@ -10,11 +10,11 @@ import pytest
 from benchmarks.tapped_days import Day, OdRig
 from streams.config import Settings
 from streams.history.od import MOST_STATIONS
+from streams.od.now import Withheld
 from streams.simulator.city import STADIUM, City
 from streams.simulator.feed import Dirt
 from streams.simulator.scenario import Scenario, Surge
 from streams.spine.shelf import Shelf
-from streams.taps.live_od_now import Withheld
 from tests.feeds import WORKDAY
 
 STATIONS, TRIPS, SETTINGS = 20, 120_000, Settings()

@@ -11,9 +11,9 @@ from models.surge import is_surge, level
 from streams.alerts.finding import Finding
 from streams.config.surges import Surges
 from streams.history.od import SLOT_MINUTES
+from streams.od.today import OdToday
 from streams.reading.stations import UNKNOWN
 from streams.taps.books import Books
-from streams.taps.live_od_day import OdToday
 
 UNUSUAL_Z = 5.0
 PROVEN_SHARE = 0.25  # of the rule's excess, which must have been seen at the exit gates

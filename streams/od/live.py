@@ -15,13 +15,13 @@ from streams.config import Settings
 from streams.history.days import IMPORTED_KEY, positions
 from streams.history.od import MOST_STATIONS, SLOT_MINUTES, JourneyHistory, OdHistory
 from streams.local_time import calendar_of
+from streams.od.now import AHEAD_MINUTES, OdNow, Withheld
+from streams.od.surges import OdSurges
+from streams.od.today import OdToday, time_slot
 from streams.outputs.records.od import OdForecast
 from streams.spine.pacing import Pace
 from streams.spine.shelf import Shelf
 from streams.taps.books import Books
-from streams.taps.live_od_day import OdToday, time_slot
-from streams.taps.live_od_now import AHEAD_MINUTES, OdNow, Withheld
-from streams.taps.live_od_surges import OdSurges
 from streams.taps.past import STEP_MINUTES
 from streams.taps.places import NETWORK
 
