@@ -15,6 +15,7 @@ from models.od.rhythm import smooth_into_shares
 from models.od.shares import as_shares, fickleness, neighbours, ratio, redivided
 
 Day: TypeAlias = csr_array  # trips as [slot of entry, origin * stations + destination]
+_Kept: TypeAlias = tuple[Day, np.ndarray]  # with its entries [slot, origin]
 
 LIKE_DAYS, MEDIAN_DAYS = 15, 5
 HALF_LIFE_DAYS, LIKENESS_POWER = 10, 0.6
@@ -59,13 +60,13 @@ class Usual:
         self.entries = np.full_like(typical, np.nan) if borrowed else typical
 
         weights, by_slot = _weights(day, past, calendar), np.zeros((self.slots, stations**2), np.float32)
-        totals, kept = np.zeros((len(past), stations, stations), np.float32), dict[date, Day]()
+        totals, kept = np.zeros((len(past), stations, stations), np.float32), dict[date, _Kept]()
         for one, weight, total in zip(past, weights, totals, strict=True):
             trips = self._without_crowds(read(one), typical)
             _add(by_slot, np.arange(self.slots), trips, weight)
             total[:] = self._by_pair(trips)
             if one in (past[0], day - timedelta(7)):
-                kept[one] = trips
+                kept[one] = trips, np.nan_to_num(self._entries_of(trips))
         self._last_day, self._last_week = kept[past[0]] if past else None, kept.get(day - timedelta(7))
         self._still_to_come = as_shares(by_slot.sum(1))[::-1].cumsum()[::-1]
 
@@ -120,22 +121,19 @@ class Usual:
     def _by_pair(self, trips: Day | np.ndarray) -> np.ndarray:
         return trips.sum(0).reshape(self.stations, self.stations)
 
-    def _around(self, trips: Day, slot: int) -> tuple[np.ndarray, np.ndarray]:
+    def _around(self, day: _Kept, slot: int) -> tuple[np.ndarray, np.ndarray]:
         """A day's trips under a bell curve around a slot, and as many divided by the usual shares."""
-        reach = 2 * ECHO_MINUTES // self.slot_minutes
+        (trips, entries), reach = day, 2 * ECHO_MINUTES // self.slot_minutes
         start, end = max(slot - reach, 0), min(slot + reach + 1, self.slots)
         minutes = (np.arange(start, end, dtype=np.float32) - slot) * self.slot_minutes
-        weights, near = np.exp(-0.5 * (minutes / ECHO_MINUTES) ** 2), trips[start:end]
-        expected = np.einsum("to,tod->od", weights[:, None] * self._by_origin(near), self._shares[start:end])
-        return (weights @ near).reshape(expected.shape), expected
-
-    def _by_origin(self, trips: Day) -> np.ndarray:
-        shape = (trips.shape[0], self.stations)
-        return csr_array((trips.data, trips.indices // self.stations, trips.indptr), shape).toarray()
+        weights = np.exp(-0.5 * (minutes / ECHO_MINUTES) ** 2)
+        expected = np.einsum("to,tod->od", weights[:, None] * entries[start:end], self._shares[start:end])
+        return (weights @ trips[start:end]).reshape(expected.shape), expected
 
     def _entries_of(self, trips: Day) -> np.ndarray:
         """A slot with no trips anywhere, or an origin with none all day, is missing rather than zero."""
-        by_origin = self._by_origin(trips)
+        shape = (self.slots, self.stations)
+        by_origin = csr_array((trips.data, trips.indices // self.stations, trips.indptr), shape).toarray()
         return np.where(by_origin.any(0) & by_origin.any(1, keepdims=True), by_origin, np.float32(np.nan))
 
     def _without_crowds(self, trips: Day, typical: np.ndarray) -> Day:
