@@ -14,6 +14,7 @@ from pydantic import (
 # Feeds code their values as numbers as often as text; both are compared as text.
 Code = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+MOST_PATH_LEVELS = 16
 
 
 class Section(BaseModel):
@@ -34,11 +35,29 @@ class Timed(Section):
 class Mapping(Section):
     """How a feed's own columns and values become ours."""
 
-    columns: dict[str, str] = Field({}, description="Our column name = theirs.")
+    columns: dict[str, str | tuple[str, str]] = Field(
+        {}, description="Our column name = theirs. A time may be two: its date and its time of day."
+    )
     values: dict[str, dict[str, Code]] = Field({}, description="For one of our columns: their value = ours.")
     keep: dict[str, list[Code]] = Field({}, description="Ignore rows whose column has none of these values.")
     drop: dict[str, list[Code]] = Field({}, description="Ignore rows whose column has one of these values.")
     date_order: Literal["dmy", "mdy"] | None = Field(None, description="How to read dates like 01/02/2027.")
+    clock_digits: Literal[2, 4, 6] | None = Field(
+        None, description="A time of day in bare digits is HH, HHMM or HHMMSS, less any leading zeros."
+    )
+
+    @model_validator(mode="after")
+    def _names_can_be_read(self) -> Self:
+        for ours, theirs in self.columns.items():
+            if not isinstance(theirs, str) and not ours.endswith("time"):
+                raise ValueError(f"only a time can be two columns; give one for {ours}")
+            if any(name.count(".") >= MOST_PATH_LEVELS for name in as_tuple(theirs)):
+                raise ValueError(f"{ours} is more than {MOST_PATH_LEVELS} levels deep; flatten the events")
+        return self
+
+
+def as_tuple(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names
 
 
 class Table(Section):

@@ -49,5 +49,8 @@ class Queries(Source):
 
 
 class Stations(Section):
+    names: list[Code] = Field(
+        [], max_length=20_000, description="Stations that are always [admitted](input.md#station-limits)."
+    )
     aliases: dict[str, Code] = Field({}, description="A name in the feed = the station's name.")
     devices: dict[str, Code] = Field({}, description="A device id, or its first digits = its station.")

@@ -9,7 +9,7 @@ import numpy as np
 from models.modes.variables import Category, Number, Variable
 from streams.errors import UserError
 from streams.modes import cells
-from streams.reading.files import simplified
+from streams.reading.headers import simplified
 
 _AMOUNT = r"[+\-−]\s*\d*[.,]?\d+"
 _CHANGE = re.compile(

@@ -12,7 +12,8 @@ import pyarrow as pa
 from streams.errors import UserError
 from streams.modes import cells
 from streams.reading.columns import as_text, distinct
-from streams.reading.files import read_file, simplified
+from streams.reading.files import read_file
+from streams.reading.headers import simplified
 from streams.reading.layouts import Schema
 
 EVERY_COLUMN = ""

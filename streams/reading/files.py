@@ -5,9 +5,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -18,22 +17,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from streams.errors import UserError
 from streams.outputs.tables import json_lines
-from streams.reading.columns import as_text, column_of, distinct
+from streams.reading.binary import binary_file_format, refusal
+from streams.reading.columns import as_text, distinct
+from streams.reading.envelopes import is_json, one_line, unwrapped
+from streams.reading.headers import find_header
 from streams.reading.json_events import parse_records, recognised
 from streams.reading.layouts import Layout, Part, Schema
 from streams.reading.parsed import ORIGIN, Parsed
-from streams.reading.times import possible_date_orders, year_first
+from streams.reading.sheets import PARQUETS, WORKBOOKS, read_csv, read_parquet, read_workbook
+from streams.reading.times import TIME_COLUMNS, possible_date_orders, year_first
 from streams.reading.verdicts import Reason
 
 BLOCK_ROWS = 250_000
-HEADER_WITHIN_ROWS = 30
-SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 
 @dataclass(frozen=True)
@@ -46,33 +46,54 @@ class File:
 def read_file(path: Path, layouts: Sequence[Layout]) -> File:
     """In the first of `layouts` that fits its columns. They may be of several schemas."""
     suffix = path.suffix.lower()
-    path.open("rb").close()  # for an error that names the file
-    try:
-        if suffix in (".parquet", ".pq"):
-            sheet = _read_parquet(path, layouts)
+    with opening(path):
+        if suffix in PARQUETS:
+            sheet = read_parquet(path, layouts)
         elif suffix in WORKBOOKS:
-            sheet = _read_workbook(path, layouts)
-        elif by_line := _layouts_of_lines(text := read_text(path), layouts):
+            sheet = read_workbook(path, layouts)
+        elif by_line := _layouts_of_lines(text := as_lines(path, read_text(path)), layouts):
             if by_line[0].schema.free_columns:
                 by_line = [_layout_of_all_fields(path, text, by_line)]
             return File(path, by_line[0].schema, _line_blocks(text, by_line))
         else:
-            sheet = _read_csv(path, text, layouts)
+            sheet = read_csv(path, text, layouts)
         return File(path, sheet[1].schema, _blocks(path, *sheet))
-    except (pa.ArrowException, CalamineError, csv.Error):
-        # A parser's own message may quote a row, and with it a card number.
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """A parser's own message may quote a row, and with it a card number, so it is replaced."""
+    path.open("rb").close()  # for an error that names the file
+    try:
+        yield
+    except (pa.ArrowException, CalamineError, csv.Error, OSError):
         raise UserError(f"{path} is damaged, or not what its name says. Export it again.") from None
 
 
 def read_csv_text(path: Path, text: bytes, layouts: Sequence[Layout]) -> File:
     """For CSV that is no file of its own, such as a member of an archive. `path` names it in messages."""
-    sheet = _read_csv(path, text, layouts)
+    sheet = read_csv(path, text, layouts)
     return File(path, sheet[1].schema, _blocks(path, *sheet))
 
 
 def read_text(path: Path) -> bytes:
     with pa.input_stream(path) as stream:  # unpacks .gz and the like
-        return as_utf8(path, stream.read())
+        content = stream.read()
+    if found := binary_file_format(path.suffix, content):
+        raise UserError(refusal(path, found))
+    return as_utf8(path, content)
+
+
+def as_lines(path: Path, text: bytes) -> bytes:
+    """A file that is one JSON document becomes JSON Lines. Any other text stays as it is."""
+    if re.match(rb"\s*[\[{]", text) and is_json(text):
+        events = unwrapped(text, lists_only=True)
+        if not events and (events is not None or text.lstrip().startswith(b"[")):
+            raise UserError(f"{path} holds no events. Give a list of objects, or one object on each line.")
+        return b"\n".join(events or [one_line(text)])
+    if re.match(rb"\s*(\[\s*\{|\{\s*\n)", text) and not is_json(text.lstrip().partition(b"\n")[0]):
+        raise UserError(f"{path} is not one whole JSON document, nor one to a line. Export it again.")
+    return text
 
 
 def as_utf8(path: Path, content: bytes) -> bytes:
@@ -98,7 +119,7 @@ def _layout_of_all_fields(path: Path, text: bytes, layouts: Sequence[Layout]) ->
         events = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines(text)
     except msgspec.DecodeError:
         raise UserError(f"{path} has a line that is not one JSON object. Mend or remove it.") from None
-    _, layout, fields = _find_header(path, [list(dict.fromkeys(chain.from_iterable(events)))], layouts)
+    _, layout, fields = find_header(path, [list(dict.fromkeys(chain.from_iterable(events)))], layouts)
     return Layout(replace(layout.schema, required=(), optional=tuple(fields)))
 
 
@@ -107,109 +128,6 @@ def _line_blocks(text: bytes, layouts: Sequence[Layout]) -> Iterator[Parsed]:
     while block := list(islice(lines, BLOCK_ROWS)):
         numbers, values = zip(*block, strict=True)
         yield parse_records(list(values), 0, np.array(numbers), layouts)
-
-
-# A table of the wanted columns, its layout, the number of its first row, and those of rows left out of it.
-Sheet = tuple[pa.Table, Layout, int, list[int]]
-
-
-def _read_parquet(path: Path, layouts: Sequence[Layout]) -> Sheet:
-    with pyarrow.parquet.ParquetFile(path) as file:
-        header = file.schema_arrow.names
-        _, layout, positions = _find_header(path, [header], layouts)
-        table = file.read([header[at] for at in positions.values()])
-    return table.rename_columns(list(positions)), layout, 1, []
-
-
-def _read_workbook(path: Path, layouts: Sequence[Layout]) -> Sheet:
-    book = CalamineWorkbook.from_path(path)
-    sheets = [
-        book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-        for name in book.sheet_names
-    ]
-    tops = [[list(map(str, row)) for row in rows[:HEADER_WITHIN_ROWS]] for rows in sheets]
-    fitting = [n for n, top in enumerate(tops) if any(_fit(row, layouts) for row in top)] or [0]
-    if len(fitting) > 1:
-        names = ", ".join(book.sheet_names[n] for n in fitting)
-        raise UserError(f"{path} has data on several sheets ({names}). Save each as a file of its own.")
-    above, layout, positions = _find_header(path, tops[fitting[0]], layouts)
-    rows = sheets[fitting[0]][above + 1 :]
-    columns = {name: column_of([_cell(row[at]) for row in rows]) for name, at in positions.items()}
-    return pa.table(columns), layout, above + 2, []
-
-
-def _cell(value: object) -> object:
-    """Excel keeps times as fractions of a day, so 08:00:00 may come back as 07:59:59.999."""
-    if isinstance(value, datetime):
-        return datetime.fromtimestamp(value.replace(tzinfo=UTC).timestamp() + 0.002, UTC).strftime("%F %T")
-    return value
-
-
-def _read_csv(path: Path, text: bytes, layouts: Sequence[Layout]) -> Sheet:
-    top = [line.decode(errors="replace") for line in text[: 1 << 16].splitlines()[:HEADER_WITHIN_ROWS]]
-    splits = [next(csv.reader([line], delimiter=separator), []) for line in top for separator in SEPARATORS]
-    found, layout, positions = _find_header(path, splits, layouts)
-    above, separator = divmod(found, len(SEPARATORS))
-    malformed: list[int] = []
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        malformed.append(row.number if row.text.strip(f' "{SEPARATORS}') else -row.number)
-        return "skip"
-
-    columns = [str(at) for at in positions.values()]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
-        pyarrow.csv.ReadOptions(
-            use_threads=False, skip_rows=above, column_names=[str(at) for at in range(len(splits[found]))]
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=SEPARATORS[separator],
-            ignore_empty_lines=False,
-            newlines_in_values=True,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(include_columns=columns, column_types=dict.fromkeys(columns, pa.string())),
-    )
-    if b'"' in text and text.count(b'"') % 2 and above + len(table) + len(malformed) < text.count(b"\n"):
-        raise UserError(f'{path} has a " that is never closed, which hides the rows after it. Remove it.')
-    return table.slice(1).rename_columns(list(positions)), layout, above + 2, malformed
-
-
-def simplified(name: str) -> str:
-    return re.sub(r'[\s_"-]', "", name).casefold()
-
-
-def _fit(header: Sequence[str], layouts: Sequence[Layout]) -> Layout | None:
-    present = set(map(simplified, header))
-    return next((layout for layout in layouts if present >= set(map(simplified, layout.required))), None)
-
-
-def _find_header(
-    path: Path, rows: Sequence[Sequence[str]], layouts: Sequence[Layout]
-) -> tuple[int, Layout, dict[str, int]]:
-    """The first row that names a layout's columns, that layout, and where each wanted column is."""
-    for number, row in enumerate(rows):
-        if layout := _fit(row, layouts):
-            header = list(map(simplified, row))
-            wanted = [name for name in layout.wanted if simplified(name) in header]
-            if layout.schema.free_columns:
-                wanted = [name for name in row if simplified(name)]
-            if twice := [name for name in wanted if header.count(simplified(name)) > 1]:
-                raise UserError(f"{path} has two columns called {twice[0]}. Rename or remove one.")
-            return number, layout, {name: header.index(simplified(name)) for name in wanted}
-
-    if not any(map(any, rows)):
-        raise UserError(f"{path} is empty. Export it again.")
-
-    def lacking(layout: Layout, row: Sequence[str]) -> list[str]:
-        return [name for name in layout.required if simplified(name) not in map(simplified, row)]
-
-    pairs = [(layout, row) for layout in layouts for row in rows]
-    layout, row = max(pairs, key=lambda pair: len(pair[0].required) - len(lacking(*pair)))
-    fix = f"Name the columns so, or give their names under [{layout.schema.name}.mapping.columns] in railpulse.toml."
-    if layout.schema.free_columns:
-        fix = "Check the spelling, or add it."
-    raise UserError(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")
 
 
 def _blocks(path: Path, table: pa.Table, layout: Layout, first: int, left_out: list[int]) -> Iterator[Parsed]:
@@ -245,8 +163,7 @@ def _block(table: pa.Table, layout: Layout, numbers: np.ndarray) -> Parsed:
 
 def _with_plain_dates(path: Path, table: pa.Table, layout: Layout) -> pa.Table:
     """Rewrite dates such as 01/02/2027, whose order only the whole column can tell."""
-    for name in {"time", "date", "travel_date"} & set(layout.schema.required):
-        source = layout.source_of(name)
+    for source in {layout.sources_of(name)[0] for name in TIME_COLUMNS if name in layout.form.required}:
         if layout.schema.free_columns or layout.mapping.date_order:
             break
         if not pa.types.is_string(table[source].type):

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from streams.config.base import Mapping
+from streams.config.base import Mapping, as_tuple
 from streams.errors import UserError
-from streams.reading.columns import distinct, per_value
+from streams.reading.columns import as_text, distinct, per_value
+from streams.reading.times import DATE_THEN_CLOCK
 
 
 @dataclass(frozen=True)
@@ -23,18 +26,20 @@ class Schema:
     # For input that also comes as lines of text: which of these lines are such, and their rows.
     read_lines: Callable[[list[bytes]], tuple[np.ndarray, "Part"]] | None = None
     free_columns: bool = False  # every column is read, under the file's own name; there is no mapping
+    other_form: "Schema | None" = None  # for a mapping that names one of its required columns
 
     def layouts(self, configured: Mapping | None = None) -> list["Layout"]:
         """The configured mapping alone, or else our own names and then the built-in mappings."""
         if configured is None:
             return [Layout(self, mapping) for mapping in (Mapping(), *self.built_in)]
-        fields = self.required + self.optional
+        layout = Layout(self, configured)
+        fields = layout.form.required + layout.form.optional
         if strangers := {*configured.columns, *configured.values} - set(fields):
             raise UserError(
                 f"[{self.name}.mapping] names {', '.join(sorted(strangers))}, which railpulse does not have. "
                 f"Put one of {', '.join(fields)} on the left of the = sign."
             )
-        return [Layout(self, configured)]
+        return [layout]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +47,23 @@ class Layout:
     schema: Schema
     mapping: Mapping = field(default_factory=Mapping)
 
-    def source_of(self, ours: str) -> str:
-        return self.mapping.columns.get(ours, ours)
+    @cached_property
+    def form(self) -> Schema:
+        """Whose columns are read. An event in the other form needs only one of its telltale fields."""
+        other = self.schema.other_form
+        return other if other and self.mapping.columns.keys() & other.required else self.schema
+
+    def sources_of(self, *ours: str) -> list[str]:
+        return [name for one in ours for name in as_tuple(self.mapping.columns.get(one, one))]
 
     @property
     def required(self) -> list[str]:
-        ours = map(self.source_of, self.schema.required)
+        ours = self.sources_of(*self.form.required)
         return list(dict.fromkeys([*ours, *self.mapping.keep, *self.mapping.drop]))
 
     @property
     def wanted(self) -> list[str]:
-        return list(dict.fromkeys([*self.required, *map(self.source_of, self.schema.optional)]))
+        return list(dict.fromkeys([*self.required, *self.sources_of(*self.form.optional)]))
 
 
 @dataclass(frozen=True)
@@ -72,12 +83,26 @@ class Part:
         )
 
     def __getitem__(self, ours: str) -> pa.Array:
-        column = self.source(self.layout.source_of(ours))
+        column, *clock = map(self.source, self.layout.sources_of(ours))
+        if clock:
+            column = self._with_clock(column, clock[0])
         if translation := self.layout.mapping.values.get(ours):
             index, values = distinct(column)
             folded = {theirs.casefold(): value for theirs, value in translation.items()}
-            return pa.array([folded.get(value.casefold(), value) for value in values]).take(index)
+            return pa.array([folded.get(value.casefold(), value) for value in values], pa.string()).take(
+                index
+            )
         return column
+
+    def _with_clock(self, dates: pa.Array, clocks: pa.Array) -> pa.Array:
+        index, texts = distinct(clocks)
+        if digits := self.layout.mapping.clock_digits:
+            texts = [
+                text.zfill(digits) + "00" * (3 - digits // 2) if text.isdigit() else text for text in texts
+            ]
+        return pc.binary_join_element_wise(
+            as_text(dates), pa.array(texts, pa.string()).take(index), DATE_THEN_CLOCK
+        )
 
     def filtered_out(self) -> np.ndarray:
         out = np.zeros(self.size, bool)

@@ -21,3 +21,12 @@ class Parsed:
 
 def rejected_origins(rows: np.ndarray) -> np.ndarray:
     return rows[is_rejected(rows)][[name for name, _ in ORIGIN]].astype(ORIGIN)
+
+
+def is_last_of_its_row(rows: np.ndarray) -> np.ndarray:
+    """False only for the first of two events that were read from one row, such as a trip's entry."""
+    last = np.zeros(len(rows), bool)
+    last[-1:] = True
+    for column in ("partition", "offset", "line"):
+        last[:-1] |= rows[column][1:] != rows[column][:-1]
+    return last

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -19,6 +19,14 @@ DateOrder = Literal["dmy", "mdy"]
 EARLIEST_S = int(datetime(2000, 1, 1, tzinfo=UTC).timestamp())  # before this, a clock was never set
 LATEST_S = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp())
 
+DATE_THEN_CLOCK = "|"  # joins the two, where they come in separate columns
+TIME_COLUMNS = ("time", "entry_time", "exit_time", "date", "travel_date")
+
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+_EXCEL_SERIAL = re.compile(r"([3-7][0-9]{4})(?:[.,]([0-9]+))?")
+_EXCEL_CLOCK = re.compile(r"0?[.,][0-9]+|[0-9]\.[0-9]+e-[0-9]+", re.IGNORECASE)
+_BARE_CLOCK = re.compile(r"([0-9]{1,2})([0-9]{2})([0-9]{2})(?:\.0*)?")
+_DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1900-01-01|1970-01-01)[ T]")  # what programs put before a clock
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NUMBER = re.compile(r"(-?[0-9]{1,30})(\.[0-9]*)?")
 _DATES = [
@@ -67,7 +75,7 @@ def year_first(text: str, order: DateOrder) -> str:
 @lru_cache(maxsize=1 << 16)
 def _seconds(text: str, zone: ZoneInfo, order: DateOrder | None, dates_too: bool) -> int:
     """Epoch seconds, or minus the reason why there are none."""
-    if not text:
+    if not text or text.endswith(DATE_THEN_CLOCK):
         return -Reason.MISSING_FIELD
     try:
         seconds = _parse(text, zone, order, dates_too) if len(text) <= 64 else None
@@ -87,6 +95,12 @@ class _Ambiguous(Exception):
 
 
 def _parse(text: str, zone: ZoneInfo, order: DateOrder | None, dates_too: bool) -> int | None:
+    if DATE_THEN_CLOCK in text:
+        day, _, clock = map(str.strip, text.partition(DATE_THEN_CLOCK))
+        return _of_two_columns(day, clock, zone, order)
+    if (serial := _EXCEL_SERIAL.fullmatch(text)) and (serial[2] or dates_too):
+        since = timedelta(int(serial[1]), _excel_seconds(serial[2] or "0", dates_too))
+        return int((_EXCEL_EPOCH + since).replace(tzinfo=zone).timestamp())
     if number := _NUMBER.fullmatch(text):
         digits = number[1]
         if len(digits) in (10, 13, 16, 19):  # since the epoch, in seconds down to nanoseconds
@@ -98,6 +112,30 @@ def _parse(text: str, zone: ZoneInfo, order: DateOrder | None, dates_too: bool) 
     if moment is None:
         return None
     return int((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp())
+
+
+def _excel_seconds(decimals: str, whole_minutes: bool) -> int:
+    """Of a fraction of a day. A table's intervals start on the minute, however few decimals were kept."""
+    seconds = float(f"0.{decimals}") * 86_400
+    if whole_minutes and abs(seconds - round(seconds / 60) * 60) <= 43_200 / 10 ** len(decimals):
+        return round(seconds / 60) * 60
+    return round(seconds)
+
+
+def _of_two_columns(day: str, clock: str, zone: ZoneInfo, order: DateOrder | None) -> int | None:
+    """Hours from 24 on, as timetables write them, are in the next day."""
+    if (day_s := _parse(day, zone, order, True)) is None:
+        return None
+    clock = _DAY_ZERO.sub("", clock)
+    if _EXCEL_CLOCK.fullmatch(clock):
+        clock = str(timedelta(seconds=round(float(clock.replace(",", ".")) * 86_400)))
+    elif bare := _BARE_CLOCK.fullmatch(clock):
+        clock = ":".join(bare.groups())
+    if not (found := _CLOCK.fullmatch(clock)) or int(found["hour"]) >= 48:
+        return None
+    hour, _, rest = _iso_clock(found).partition(":")
+    date = datetime.fromtimestamp(day_s, zone).date() + timedelta(int(hour) // 24)
+    return _parse(f"{date}T{int(hour) % 24:02}:{rest}", zone, order, False)
 
 
 def _spelled(text: str, order: DateOrder | None, dates_too: bool) -> datetime | None:

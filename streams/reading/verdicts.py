@@ -28,6 +28,8 @@ class Reason(IntEnum):
     TOO_MANY_STATIONS = 22
     PAST_DATE = 23
     TOO_MANY_CLIENTS = 24
+    AVRO = 25
+    PROTOBUF = 26
 
     @property
     def label(self) -> str:

@@ -36,8 +36,8 @@ def load_events(
     for number, file in files:
         of_file = []
         for parsed in file.blocks:
+            parsed.origins["partition"] = number
             of_file.append(registered(decoder.decode(parsed, now_s), type(decoder), registry))
-            of_file[-1]["partition"] = number
             on_rows(len(parsed.origins))
         refuse_if_unusable(file.path, of_file, decoder)
         blocks += of_file
@@ -67,5 +67,5 @@ def refuse_if_unusable(path: Path, blocks: list[np.ndarray], decoder: Decoder) -
             where = f" in {FIELDS[field]}" if field else ""
             raise UserError(
                 f"No row of {path} can be counted: {Reason(reason).label}{where}. "
-                f"Mend the file, or describe it under [{decoder.schema.name}.mapping] (docs/input.md)."
+                f"Mend the file, or let `railpulse init FILE` describe it under [{decoder.schema.name}.mapping]."
             )

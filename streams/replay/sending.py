@@ -7,6 +7,7 @@ import numpy as np
 
 from streams.reading.decoder import Decoder
 from streams.reading.files import File
+from streams.reading.parsed import is_last_of_its_row
 from streams.reading.verdicts import Reason, tally
 from streams.replay.loading import refuse_if_unusable
 from streams.spine.grouping import grouped, joined
@@ -23,8 +24,12 @@ class FileFeed:
         decoded = [decoder.decode(block, now_s).rows for block in self._blocks]
         refuse_if_unusable(file.path, decoded, decoder)
         rows = joined([np.empty(0, decoder.dtype), *decoded])
-        self.size, self.accounts = len(rows), tally(rows)
-        self._order = rows["time"].argsort(kind="stable")
+        # A trip's two taps share an address, and its row is sent when the trip ends.
+        times = joined(
+            [np.empty(0, np.uint32), *(some["time"][is_last_of_its_row(some)] for some in decoded)]
+        )
+        self.size, self.accounts = len(times), tally(rows)
+        self._order = times.argsort(kind="stable")
         self._times = rows["time"][rows["reason"] == Reason.COUNTED]
 
     def older_than(self, floor_s: int) -> int:

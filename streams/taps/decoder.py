@@ -8,12 +8,14 @@ import pyarrow as pa
 from streams.config import Settings
 from streams.config.base import Mapping
 from streams.reading.columns import distinct, per_value
-from streams.reading.decoder import EVENT, PLACEHOLDERS, Decoder, condemn_long_names, numbered
+from streams.reading.decoder import EVENT, PLACEHOLDERS, Decoder, Events, condemn_long_names, numbered
 from streams.reading.layouts import Layout, Part, Schema
+from streams.reading.parsed import Parsed
 from streams.reading.pseudonyms import Pseudonyms
 from streams.reading.stations import MAX_NAME_LENGTH, UNKNOWN, tidy
 from streams.reading.verdicts import Reason, condemn
 from streams.taps.places import place_name
+from streams.taps.trip_rows import OWN_NAMES, TRIPS, TripRows, has_trips
 
 SHENZHEN_TONG = Mapping(
     columns={
@@ -50,7 +52,7 @@ TIDES = Mapping(
 )
 
 ENTRY, EXIT, _NEITHER, _BLANK = range(4)
-_DIRECTIONS = (
+DIRECTIONS = (
     dict.fromkeys(("in", "entry", "enter", "进站", "入站"), ENTRY)
     | dict.fromkeys(("out", "exit", "出站"), EXIT)
     | {"": _BLANK}
@@ -63,7 +65,8 @@ class TapDecoder(Decoder):
         required=("time", "card", "station", "direction"),
         optional=("device", "line"),
         telltale=("time", "direction"),
-        built_in=(SHENZHEN_TONG, HANGZHOU, TIDES),
+        built_in=(SHENZHEN_TONG, HANGZHOU, TIDES, OWN_NAMES),
+        other_form=TRIPS,
     )
     dtype = np.dtype([*EVENT, ("place", "<i4"), ("direction", "u1")])
     name_columns = ("place",)
@@ -76,9 +79,16 @@ class TapDecoder(Decoder):
             ]
         self._placeholders = pa.array(PLACEHOLDERS.union(settings.taps.placeholder_cards), pa.string())
 
+    def decode(self, parsed: Parsed, now_s: float) -> Events:
+        if not has_trips(parsed):
+            return super().decode(parsed, now_s)
+        trips = TripRows(parsed)
+        events = super().decode(trips.taps, now_s)
+        return replace(events, rows=trips.settle(events.rows, self._time, now_s + self._future_s))
+
     def _fill(self, rows: np.ndarray, part: Part, names: dict[str, int]) -> None:
         direction = per_value(
-            part["direction"], lambda text: _DIRECTIONS.get(tidy(text).lower(), _NEITHER), np.uint8
+            part["direction"], lambda text: DIRECTIONS.get(tidy(text).lower(), _NEITHER), np.uint8
         )
         condemn(rows, direction == _BLANK, Reason.MISSING_FIELD, "direction")
         condemn(rows, direction == _NEITHER, Reason.BAD_VALUE, "direction")
