@@ -16,6 +16,9 @@ class Source(Section):
     enabled: bool = Field(True, description="Whether workers read this topic, once it exists.")
     start: Literal["earliest", "latest"] = Field("earliest", description="Where the very first run starts.")
     mapping: Mapping | None = Field(None, description="See [Input](input.md#mappings).")
+    stations: list[Code] = Field(
+        [], max_length=10_000, description="Those expected. See [Input](input.md#station-names-and-garbage)."
+    )
 
 
 class Taps(Source):
@@ -49,8 +52,5 @@ class Queries(Source):
 
 
 class Stations(Section):
-    names: list[Code] = Field(
-        [], max_length=20_000, description="Stations that are always [admitted](input.md#station-limits)."
-    )
     aliases: dict[str, Code] = Field({}, description="A name in the feed = the station's name.")
     devices: dict[str, Code] = Field({}, description="A device id, or its first digits = its station.")

@@ -6,6 +6,10 @@ from streams.config import Settings
 from streams.errors import UserError
 from streams.reading.files import read_text
 from streams.reading.stations import StationNames, tidy
+from streams.spine.admission import Gate, imported_names
+from streams.spine.shelf import Shelf
+
+STATIONS_ON_SIGHT, MOST_STATIONS = 8000, 20_000
 
 # @abbreviation|name|telecode|pinyin|initials|index|city code|city|...; older tables end at the index.
 _STATION = re.compile(r"@\w*\|([^|@]+)\|([A-Z]{3})\|[^|@]*\|[^|@]*\|\d+(?:\|\d*\|([^|@']*))?")
@@ -24,3 +28,14 @@ def query_stations(settings: Settings) -> StationNames:
     if path and not official:
         raise UserError(f"{path} lists no stations like @bjn|北京南|VNP|.... Give 12306's station_name.js.")
     return StationNames(settings.stations, official)
+
+
+def station_gate(settings: Settings, shelf: Shelf, whole: bool) -> Gate:
+    names = query_stations(settings)
+    return Gate(
+        STATIONS_ON_SIGHT,
+        MOST_STATIONS,
+        lambda: names.named.union(imported_names(shelf, "queries")),
+        set(map(names.canonical, settings.queries.stations)),
+        whole,
+    )

@@ -84,7 +84,17 @@ class Decoder(ABC):
             rows[column][unparsed] = parsed.origins[column][unparsed]
         for column in ("partition", "offset", "line"):
             rows[column] = parsed.origins[column]
-        return Events(rows, list(names))
+        return Events(rows, self._in_use(rows, list(names)))
+
+    def _in_use(self, rows: np.ndarray, names: list[str]) -> list[str]:
+        """Blank where no sound row has the name: a bus stop is no station, and garbage may be anything."""
+        sound = rows["reason"] == Reason.COUNTED
+        if sound.all():
+            return names
+        used = np.zeros(len(names), bool)
+        for column in self.name_columns:
+            used[rows[column][sound]] = True
+        return [name if is_used else "" for name, is_used in zip(names, used.tolist(), strict=True)]
 
     def _pseudonymised(self, column: pa.Array) -> np.ndarray:
         """0 for a blank or a placeholder."""

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +35,12 @@ class StationNames:
     @property
     def knows_devices(self) -> bool:
         return bool(self._devices)
+
+    @cached_property
+    def named(self) -> set[str]:
+        """The stations that the aliases, the devices and the official list speak of."""
+        spelled = [*self._aliases.values(), *self._devices.values()]
+        return {*map(self.canonical, spelled), *self._official.values()}
 
     def read(self, column: pa.Array) -> tuple[np.ndarray, list[str]]:
         """Each row's index into a list of names, which may repeat."""

@@ -43,6 +43,7 @@ class TallySchema(Schema):
     keyed_values: int = 0  # how many of the first values also tell one row from another
     may_repeat: bool = False
     names_stations: bool = True
+    most_names: int = 4096
 
 
 COUNTS = TallySchema("counts", ("time", "station", "entries"), ("exits",), ("time", "station", "entries"))
@@ -55,6 +56,7 @@ FEATURES = TallySchema(
     ("travel_date", "lead_days"),
     key_columns=2,
     keyed_values=1,
+    most_names=20_000,
 )
 SEATS = TallySchema(
     "seats",
@@ -63,6 +65,7 @@ SEATS = TallySchema(
     ("travel_date",),
     key_columns=2,
     may_repeat=True,  # a row for each train
+    most_names=20_000,
 )
 
 
@@ -135,6 +138,11 @@ class _Reader:
         renumbered = numbered(
             list(map(self._stations.canonical if schema.names_stations else tidy, self._spellings)), names
         )
+        if len(names) > schema.most_names:
+            raise UserError(
+                f"{self._path} has {len(names):,} different names under {schema.required[1]}, and the limit is "
+                f"{schema.most_names:,}. Check that it is the right column, or split the table."
+            )
         return Tally(self._layout.schema, minutes, renumbered[keys], values, list(names))
 
     def _numbers(self, part: Part, name: str, numbers: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from streams.reading.tallies import COUNTS, DAILY, FEATURES, OD, layouts_of, tal
 from streams.reading.verdicts import describe, tally
 from streams.replay.loading import Progress
 from streams.replay.queries import query_days
+from streams.spine.admission import note_imported
 from streams.spine.shelf import Shelf
 
 
@@ -61,6 +62,8 @@ def import_history(
         said.append(_imported("daily series", totals, DailyHistory(shelf, settings.retention)))
     if queries:
         said.append(_imported("queries", queries, QueryHistory(shelf, settings.retention)))
+    note_imported(shelf, "taps", (name for table in tables for name in table.tally.names))
+    note_imported(shelf, "queries", (name for one in queries.values() for name in one.stations))
     shelf.put(IMPORTED_KEY, secrets.token_bytes(8))
     commit()
     return said or ["Nothing was imported: the files hold no rows to count"]

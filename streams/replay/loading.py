@@ -11,14 +11,14 @@ import numpy as np
 
 from streams.config import Settings
 from streams.errors import UserError
-from streams.reading.decoder import Decoder
+from streams.reading.decoder import Decoder, Events, numbered
 from streams.reading.files import File
 from streams.reading.pseudonyms import Pseudonyms
 from streams.reading.verdicts import FIELDS, Reason, is_rejected
 from streams.spine.grouping import joined
 from streams.spine.pipeline import Pipeline
-from streams.spine.registry import Registry
-from streams.spine.shard import registered
+from streams.spine.registry import Registry, registered
+from streams.spine.shelf import Shelf
 
 # Shows one phase of the work, given its name and size, and yields a function that advances it.
 Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
@@ -32,27 +32,35 @@ def load_events(
     on_rows: Callable[[int], None],
 ) -> np.ndarray:
     """Every row, whatever became of it. A row's `partition` is the number given with its file."""
-    blocks = [np.empty(0, decoder.dtype)]
+    blocks, names, paths = [np.empty(0, decoder.dtype)], dict[str, int](), {}
     for number, file in files:
-        of_file = []
+        first, paths[number] = len(blocks), file.path
         for parsed in file.blocks:
             parsed.origins["partition"] = number
-            of_file.append(registered(decoder.decode(parsed, now_s), type(decoder), registry))
+            events = decoder.decode(parsed, now_s)
+            numbers = numbered(events.names or [""], names)
+            for column in decoder.name_columns:
+                events.rows[column] = numbers[events.rows[column]]
+            blocks.append(events.rows)
             on_rows(len(parsed.origins))
-        refuse_if_unusable(file.path, of_file, decoder)
-        blocks += of_file
-    rows = joined(blocks)
+        refuse_if_unusable(file.path, blocks[first:], decoder)
+    # All at once, so that the order of the rows has no say in which stations are admitted.
+    rows = registered(Events(joined(blocks), list(names)), type(decoder), registry)
+    for number in np.unique(rows["partition"][rows["reason"] == Reason.TOO_MANY_STATIONS]).tolist():
+        refuse_if_unusable(paths[number], [rows[rows["partition"] == number]], decoder)
     return rows.take(rows["time"].argsort(kind="stable"))
 
 
 def load_for(
-    pipeline: Pipeline, files: Sequence[File], settings: Settings, progress: Progress
+    pipeline: Pipeline,
+    files: Sequence[File],
+    settings: Settings,
+    progress: Progress,
+    history: Shelf | None = None,
 ) -> tuple[np.ndarray, Registry]:
     """The events of those files that are the pipeline's input, under a key that is used once."""
-    decoder, registry = (
-        pipeline.decoder(settings, Pseudonyms(secrets.token_hex())),
-        Registry(pipeline.most_names),
-    )
+    decoder = pipeline.decoder(settings, Pseudonyms(secrets.token_hex()))
+    registry = Registry(pipeline.most_names, pipeline.admitting(settings, history or Shelf(), whole=True))
     ours = [(number, file) for number, file in enumerate(files) if file.schema is decoder.schema]
     with progress("Reading", None) as advance:
         return load_events(ours, decoder, registry, time.time(), advance), registry

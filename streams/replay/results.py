@@ -41,8 +41,8 @@ def replay(
     shelf, layouts = Shelf(), layouts_of([TAPS.decoder_type.schema, QUERIES.decoder_type.schema], settings)
     import_history(history, shelf, settings, progress, lambda: None)
     files = [read_file(path, layouts) for path in paths]
-    tap_rows, places = load_for(TAPS, files, settings, progress)
-    query_rows, stations = load_for(QUERIES, files, settings, progress)
+    tap_rows, places = load_for(TAPS, files, settings, progress, shelf)
+    query_rows, stations = load_for(QUERIES, files, settings, progress, shelf)
     taps, queries = TapReplay(settings, shelf, places, refitting), QueryReplay(settings, shelf, stations)
     with progress("Counting", len(tap_rows) + len(query_rows)) as advance:
         taps.run(tap_rows, advance)

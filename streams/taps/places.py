@@ -5,7 +5,7 @@ import numpy as np
 from streams.outputs.records.base import Scope
 from streams.spine.registry import Registry
 
-MOST_PLACES = 4096
+MOST_PLACES = 32_000  # what their numbers can hold; the admission keeps far below it
 NETWORK = 0  # the network's column
 NO_LINE = -1
 

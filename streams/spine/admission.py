@@ -1,0 +1,73 @@
+"""Which new names get a number. Numbers are for good, so garbage must not be able to use them up."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import msgspec
+
+from streams.spine.shelf import Shelf
+
+FEWEST_EVENTS = 10
+MOST_CANDIDATES = 50_000
+MOST_IMPORTED = 10_000
+
+
+class Admission(Protocol):
+    def note(self, offered: Mapping[str, int]) -> None:
+        """So many more events have come for each of these names, which have no number yet."""
+
+    def choose(self, held: Collection[str], offered: Collection[str], beside: Collection[str]) -> list[str]:
+        """The names to add to those `held`. `beside` came in the same fetch, perhaps for other shards."""
+
+    def stand_in(self, name: str) -> str:
+        """What a name that was not chosen counts under, if that has a number."""
+
+
+@dataclass
+class Gate:
+    """Known names always pass. Strangers pass on sight while there is room, and then by their events.
+
+    The events needed double with every `on_sight` more names, so garbage that repeats stops at some
+    size, and a busier name still gets past it.
+    """
+
+    on_sight: int
+    most: int
+    known: Callable[[], Set[str]] = frozenset
+    expected: Set[str] = frozenset()  # known, and room on sight is kept for them
+    whole: bool = False  # all the input comes at once, so no room need be kept for later
+    _events: Counter[str] = field(default_factory=Counter)
+
+    def note(self, offered: Mapping[str, int]) -> None:
+        while len(self._events) > MOST_CANDIDATES:  # the rarest are forgotten
+            self._events = Counter({name: n // 2 for name, n in self._events.items() if n > 1})
+        self._events.update(offered)
+
+    def choose(self, held: Collection[str], offered: Collection[str], beside: Collection[str]) -> list[str]:
+        taken = {*held, *self.expected}
+        # All or none: a flood gets no part of the room that is left.
+        if len(taken.union(offered, beside)) <= (self.most if self.whole else self.on_sight):
+            return list(offered)
+        known = self.known()
+        taken.update(name for name in offered if name in known)
+        proven = [name for name in offered if self._events[name] >= FEWEST_EVENTS]
+        for name in sorted(proven, key=lambda name: (-self._events[name], name)):
+            doublings = max(len(taken) // self.on_sight - 1, 0)
+            if len(taken) < self.most and self._events[name] >= FEWEST_EVENTS << doublings:
+                taken.add(name)
+        return [name for name in offered if name in taken]
+
+    def stand_in(self, name: str) -> str:
+        return name
+
+
+def imported_names(shelf: Shelf, stream: str) -> list[str]:
+    """The stations of imported history. Those of the service's own history have their numbers already."""
+    return msgspec.json.decode(shelf.get(f"history:stations:{stream}") or b"[]", type=list[str])
+
+
+def note_imported(shelf: Shelf, stream: str, names: Iterable[str]) -> None:
+    if newest_first := list(dict.fromkeys([*names, *imported_names(shelf, stream)])):
+        shelf.put(f"history:stations:{stream}", msgspec.json.encode(newest_first[:MOST_IMPORTED]))
