@@ -20,8 +20,7 @@ from streams.replay.queries import QueryReplay
 from streams.simulator.railway import Railway
 from streams.simulator.railway_line import CODES
 from streams.spine.grouping import joined
-from streams.spine.registry import Registry
-from streams.spine.shard import registered
+from streams.spine.registry import Registry, registered
 from streams.spine.shelf import Shelf
 
 _DECODED_AT_ONCE = 100_000

@@ -27,6 +27,7 @@ _EXCEL_SERIAL = re.compile(r"([3-7][0-9]{4})(?:[.,]([0-9]+))?")
 _EXCEL_CLOCK = re.compile(r"0?[.,][0-9]+|[0-9]\.[0-9]+e-[0-9]+", re.IGNORECASE)
 _BARE_CLOCK = re.compile(r"([0-9]{1,2})([0-9]{2})([0-9]{2})(?:\.0*)?")
 _DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1900-01-01|1970-01-01)[ T]")  # what programs put before a clock
+_NO_TIME = (-Reason.MISSING_FIELD, -Reason.BAD_TIME, -Reason.IMPLAUSIBLE_TIME)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NUMBER = re.compile(r"(-?[0-9]{1,30})(\.[0-9]*)?")
 _DATES = [
@@ -53,12 +54,20 @@ def read_times(
     return np.maximum(seconds, 0), np.maximum(-seconds, 0)
 
 
-def possible_date_orders(texts: Iterable[str]) -> set[DateOrder] | None:
-    """The orders that fit all dates such as 01/02/2027 among `texts`; None if there is no such date."""
+def looks_like_a_time(text: str) -> bool:
+    """Or like a date, in any order."""
+    return _seconds(text, ZoneInfo("UTC"), None, True) not in _NO_TIME
+
+
+def possible_date_orders(texts: Iterable[str], *, certain: bool = False) -> set[DateOrder] | None:
+    """The orders that fit all dates such as 01/02/2027 among `texts`; None if there is no such date.
+
+    Dates such as 02/02/2027 read alike in both, so one will do, unless it must be `certain` for others too.
+    """
     found = [(int(at["first"]), int(at["second"])) for at in map(_DATES[1].match, texts) if at]
     if not found:
         return None
-    if all(first == second for first, second in found):
+    if not certain and all(first == second for first, second in found):
         return {"dmy"}
     fits: dict[DateOrder, int] = {
         "dmy": max(second for _, second in found),

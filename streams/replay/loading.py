@@ -68,12 +68,20 @@ def load_for(
 
 def refuse_if_unusable(path: Path, blocks: list[np.ndarray], decoder: Decoder) -> None:
     """A file with nothing but rejects is in a form that we have not been told about."""
-    if not any((rows["reason"] == Reason.COUNTED).any() for rows in blocks):
-        rejects = [rows[is_rejected(rows)] for rows in blocks]
-        causes = Counter(cause for rows in rejects for cause in rows[["reason", "field"]].tolist())
-        for (reason, field), _ in causes.most_common(1):
-            where = f" in {FIELDS[field]}" if field else ""
-            raise UserError(
-                f"No row of {path} can be counted: {Reason(reason).label}{where}. "
-                f"Mend the file, or let `railpulse init FILE` describe it under [{decoder.schema.name}.mapping]."
-            )
+    if not any((rows["reason"] == Reason.COUNTED).any() for rows in blocks) and (
+        cause := commonest_cause(blocks)
+    ):
+        raise UserError(
+            f"No row of {path} can be counted: {cause}. "
+            f"Mend the file, or let `railpulse init FILE` describe it under [{decoder.schema.name}.mapping]."
+        )
+
+
+def commonest_cause(blocks: list[np.ndarray]) -> str:
+    """Of their rejects, if there are any."""
+    causes = Counter(
+        cause for rows in blocks for cause in rows[is_rejected(rows)][["reason", "field"]].tolist()
+    )
+    for (reason, field), _ in causes.most_common(1):
+        return Reason(reason).label + (f" in {FIELDS[field]}" if field else "")
+    return ""

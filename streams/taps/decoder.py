@@ -84,7 +84,8 @@ class TapDecoder(Decoder):
             return super().decode(parsed, now_s)
         trips = TripRows(parsed)
         events = super().decode(trips.taps, now_s)
-        return replace(events, rows=trips.settle(events.rows, self._time, now_s + self._future_s))
+        trips.settle(events.rows, self._time, now_s + self._future_s)
+        return events
 
     def _fill(self, rows: np.ndarray, part: Part, names: dict[str, int]) -> None:
         direction = per_value(

@@ -1,4 +1,4 @@
-"""Feeds with one trip to a row. A sound row is read as its two taps, which share the row's address."""
+"""Feeds with one trip to a row. A row is read as its two taps, which share its address and its verdict."""
 
 from dataclasses import replace
 
@@ -50,8 +50,8 @@ class TripRows:
             parts=[(starts[at] + step, part) for at, part, step in ends],
         )
 
-    def settle(self, rows: np.ndarray, time: LocalTime, latest_s: float) -> np.ndarray:
-        """A row of which either tap cannot be counted stays one row, with that tap's reason."""
+    def settle(self, rows: np.ndarray, time: LocalTime, latest_s: float) -> None:
+        """A row counts whole or not at all, so that it can be mended and read again."""
         entries, exits = rows[self._entries], rows[self._entries + 1]
         if self._one_date:  # it is the entry's, so an exit far earlier on the clock is past midnight
             overnight = exits["time"].astype(np.int64) + DAY_S // 2 < entries["time"]
@@ -61,10 +61,10 @@ class TripRows:
         own = mixed(entries["offset"]) ^ (entries["time"].astype(np.uint64) << 32 | exits["time"])
         own = mixed(own) ^ (entries["partition"].astype(np.uint64) << 32 | entries["line"])
         entries["key"] = exits["key"] = np.where(entries["key"], entries["key"], mixed(own) | 1)
-        spoilt = (entries["reason"] == Reason.COUNTED) & (exits["reason"] != Reason.COUNTED)
-        entries[spoilt] = exits[spoilt]
+        at_fault = np.where(entries["reason"] == Reason.COUNTED, exits, entries)
+        for column in ("reason", "field"):
+            entries[column] = exits[column] = at_fault[column]
         rows[self._entries], rows[self._entries + 1] = entries, exits
-        return np.delete(rows, self._entries[entries["reason"] != Reason.COUNTED] + 1)
 
 
 def has_trips(parsed: Parsed) -> bool:

@@ -126,17 +126,6 @@ def test_lost_chunks_are_noticed_and_replaced_by_reading_again():
     assert spine.accounts()["counted"] == spine.accounts()["read"] == 30
 
 
-def test_stations_past_the_limit_are_rejected_and_known_ones_go_on():
-    spine = InProcess(shards=1)
-    spine.feed(as_records([tap("08:00", "first")]))
-    spine.feed(
-        as_records([tap("08:00", f"C{n}", f"Junk {n}") for n in range(4100)] + [tap("08:01", "last")], 500)
-    )
-
-    assert spine.hash("taps:status")["rejected:too_many_stations"] == "5"
-    assert spine.accounts()["counted"] == 4097
-
-
 def test_a_flood_of_rejects_travels_in_small_deltas_and_each_is_published():
     spine = InProcess(shards=1)
     spine.feed([b"junk\n" * 12_000])

@@ -1,0 +1,1 @@
+"""From a sample of someone's own feed to a first settings file."""
