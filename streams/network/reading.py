@@ -20,7 +20,7 @@ from streams.network.headways import timetable_of
 from streams.network.rows import Rows
 from streams.reading.files import read_csv_text, read_file, read_text
 from streams.reading.layouts import Layout, Schema
-from streams.reading.stations import StationNames
+from streams.reading.stations import StationNames, near_twins
 
 # Shenzhen's list of stations has no header: line number, line, order, station, code.
 _HEADERLESS = re.compile(rb"(\d+,[^,\n]+,\d+,[^,\n]+,\d+\s*(\n|\Z))+\s*")
@@ -93,6 +93,8 @@ def _read(paths: list[Path], settings: Settings) -> Network:
 
     network, starts = draft.network(settings.network), settings.time.day_starts
     day_starts = starts.hour * 60 + starts.minute
+    if not feeds and (twins := near_twins(network.lines) or near_twins(network.stations)):
+        raise UserError(f"The network has both {twins[0]} and {twins[1]}. Spell them alike, or rename one.")
     for feed, its_runs in runs.items():
         dated = gtfs_timetable(network, feed, its_runs, calendar_of(settings.time), day_starts, date.today())
         network = replace(network, timetable=dated)

@@ -63,7 +63,8 @@ def _form(names: list[str], answers: Answers) -> Schema:
 
     if answers.kind:
         return FORMS[answers.kind]
-    if has("travel_date") and not has("card", "direction") and not has("exit_time"):
+    arrives = any("time" in name.lower() or "时" in name for name in named_like("exit_time", names))
+    if "travel_date" in answers.columns or (has("travel_date", "origin") and not arrives):
         return FORMS["queries"]
     if has("entry_time", "exit_time") or answers.columns.keys() & TRIPS.required:
         return FORMS["trips"]

@@ -50,7 +50,9 @@ def of_file(path: Path) -> Sample:
             text = as_lines(path, read_text(path))
             lines = list(filter(bytes.strip, text.splitlines()))
             lines = lines[:: len(lines) // MOST_EVENTS + 1]
-            if text.lstrip().startswith(b"{"):
+            if not lines:
+                raise UserError(f"{path} is empty. Export it again.")
+            if sum(line.lstrip().startswith(b"{") for line in lines) > len(lines) / 2:
                 columns = _json_columns(str(path), lines)
             else:
                 columns = {} if _is_log(lines) else _table_columns(path, _header(path, top_splits(text)))

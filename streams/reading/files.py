@@ -85,7 +85,9 @@ def read_text(path: Path) -> bytes:
 
 
 def as_lines(path: Path, text: bytes) -> bytes:
-    """A file that is one JSON document becomes JSON Lines. Any other text stays as it is."""
+    """A file that is one JSON document becomes JSON Lines. Other text keeps its lines."""
+    if b"\n" not in text:
+        text = text.replace(b"\r", b"\n")
     if re.match(rb"\s*[\[{]", text) and is_json(text):
         events = unwrapped(text, lists_only=True)
         if not events and (events is not None or text.lstrip().startswith(b"[")):
@@ -140,6 +142,7 @@ def _blocks(path: Path, table: pa.Table, layout: Layout, first: int, left_out: l
             filled |= has_value.fill_null(False).to_numpy()
     if not filled.all():
         table, numbers = table.filter(filled), numbers[filled]
+    _refuse_rounded_cards(path, table, layout, numbers)
     table = _with_plain_dates(path, table, layout)
 
     if malformed := [number for number in left_out if number > 0]:  # the negative ones were only blank
@@ -159,6 +162,18 @@ def _block(table: pa.Table, layout: Layout, numbers: np.ndarray) -> Parsed:
     origins["offset"] = numbers
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     return Parsed(origins, [(slice(None), Part(layout, len(table), columns))], documents)
+
+
+def _refuse_rounded_cards(path: Path, table: pa.Table, layout: Layout, numbers: np.ndarray) -> None:
+    """A spreadsheet keeps 15 digits of a number at most, which makes different cards the same."""
+    for source in layout.sources_of("card") if layout.schema.name == "taps" else ():
+        if source in table.column_names and pa.types.is_string(table[source].type):
+            rounded = pc.match_substring_regex(table[source], r"^\s*\d([.,]\d+)?[Ee]\+\d+\s*$")
+            if (at := pc.index(rounded, True).as_py()) >= 0:
+                raise UserError(
+                    f"{path}, row {numbers[at]}, has a {source} that a spreadsheet has rounded to a number like "
+                    "6.84E+15. Export the file again, with that column as text."
+                )
 
 
 def _with_plain_dates(path: Path, table: pa.Table, layout: Layout) -> pa.Table:

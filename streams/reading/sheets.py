@@ -75,6 +75,8 @@ def _cell(value: object) -> object:
     """Excel keeps times as fractions of a day, so 08:00:00 may come back as 07:59:59.999."""
     if isinstance(value, datetime):
         return datetime.fromtimestamp(value.replace(tzinfo=UTC).timestamp() + 0.002, UTC).strftime("%F %T")
+    if isinstance(value, float) and value >= 1e15:
+        return f"{value:.14E}"  # its further digits are lost, and this shows it
     if isinstance(value, time | timedelta):
         since = value if isinstance(value, timedelta) else datetime.combine(date.min, value) - datetime.min
         minutes, seconds = divmod(int(since.total_seconds() + 0.002), 60)

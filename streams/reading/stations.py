@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,6 +20,13 @@ _SPACING = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 def tidy(name: str) -> str:
     """Full-width letters made plain, and runs of white space or padding made a single space."""
     return _SPACING.sub(" ", unicodedata.normalize("NFKC", name)).strip()
+
+
+def near_twins(names: Iterable[str]) -> tuple[str, str] | None:
+    """Two names that differ only in letter case or a final dot, and so are likely one."""
+    seen: dict[str, str] = {}
+    pairs = ((seen.setdefault(name.casefold().rstrip("."), name), name) for name in names)
+    return next((pair for pair in pairs if pair[0] != pair[1]), None)
 
 
 class StationNames:

@@ -15,7 +15,7 @@ from streams.reading.columns import distinct
 from streams.reading.decoder import numbered
 from streams.reading.files import File, read_file
 from streams.reading.layouts import Layout, Part, Schema
-from streams.reading.stations import StationNames, station_names, tidy
+from streams.reading.stations import StationNames, near_twins, station_names, tidy
 from streams.reading.times import read_times
 from streams.reading.verdicts import Reason
 
@@ -142,6 +142,15 @@ class _Reader:
             raise UserError(
                 f"{self._path} has {len(names):,} different names under {schema.required[1]}, and the limit is "
                 f"{schema.most_names:,}. Check that it is the right column, or split the table."
+            )
+        if schema in (COUNTS, OD) and (twins := near_twins(names)) and not self._stations.named >= {*twins}:
+            raise UserError(
+                f"{self._path} has both {twins[0]} and {twins[1]}. Under [stations.aliases], give one as the "
+                "other, or each as itself if they are two stations."
+            )
+        if schema is DAILY and (twins := near_twins(names)):
+            raise UserError(
+                f"{self._path} has both {twins[0]} and {twins[1]}. Spell them alike, or rename one."
             )
         return Tally(self._layout.schema, minutes, renumbered[keys], values, list(names))
 

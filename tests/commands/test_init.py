@@ -231,3 +231,7 @@ def test_devices_place_most_of_shenzhens_blank_rows(data):
     rows, names = counted(data / "shenzhen/taps.csv")
     assert (len(rows), sum(names[place].startswith("unknown") for place in rows["place"])) == (18_881, 53)
     assert "90 counted" in init(data / "shenzhen/api-page.json", "--force")
+
+
+def test_flight_searches_are_taken_for_ticket_queries(data):
+    assert "travel_date = date_from" in init(data / "searches/flights.csv")

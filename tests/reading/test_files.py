@@ -55,13 +55,24 @@ def meaning(loaded):
         CLEAN.replace(",", ";").replace("\n", "\r\n"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.encode("gbk"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-8-sig"),
         "Gate log, March\n\n" + CLEAN.replace("\n", "\n\n,,,\n").rstrip(),
         CLEAN.upper().replace(",", " , "),
         CLEAN.replace("2025-03-13", "13/03/2025"),
         CLEAN.replace("2025-03-13", "3/13/25"),
     ],
-    ids=["semicolons", "utf-16", "gbk", "bom", "title-and-blanks", "upper-case", "day-first", "month-first"],
+    ids=[
+        "semicolons",
+        "utf-16",
+        "gbk",
+        "cr",
+        "bom",
+        "title-and-blanks",
+        "upper-case",
+        "day-first",
+        "month-first",
+    ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(content):
     assert meaning(load("saved.csv", content)) == meaning(load("clean.csv", CLEAN))
@@ -97,6 +108,11 @@ def test_a_rejected_row_is_named_by_its_line():
         ("taps.csv", CLEAN.replace("2025-03-13", "03/04/2025"), "day first or month first"),
         ("taps.csv", CLEAN.replace(",in", ",1").replace(",out", ",2"), "bad_value in direction"),
         ("taps.csv", CLEAN.replace(",out", ',"out'), "never closed"),
+        (
+            "taps.csv",
+            CLEAN.replace(",12,", ",6.84102E+15,"),
+            "row 4, has a card that a spreadsheet has rounded",
+        ),
         ("taps.parquet", CLEAN, "damaged"),
         ("taps.xlsx", CLEAN, "damaged"),
     ],
@@ -142,6 +158,7 @@ def test_an_od_table_gives_entries_only_where_no_counts_table_has():
         ("DAY 08:00,A,5\nDAY 08:10,A,1.234", "row 3, has entries whose dot"),
         ("DAY 08:00,A,5\nDAY 08:00,A,5", "row 3, repeats"),
         ("DAY 08:00,A,5\nTotal,,5", "row 3, has no time"),
+        ("DAY 08:00,West,5\nDAY 08:10,WEST,5", "both West and WEST"),
         ("DAY,A,5\n2025-03-13,A,5", "1 to 60 minutes"),
     ],
 )
