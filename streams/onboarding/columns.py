@@ -46,7 +46,7 @@ def mapping_of(sample: Sample, answers: Answers) -> tuple[Schema, Mapping]:
         guesser.adopt({ours: known.sources_of(ours)[0] for ours in form.required + form.optional})
     columns = guesser.columns()
     times = [as_tuple(columns[ours]) for ours in TIME_COLUMNS if ours in columns]
-    mapping = {
+    mapping: dict[str, object] = {
         "columns": columns,
         "date_order": _date_order([sample.columns[sources[0]] for sources in times], answers),
         "clock_digits": _clock_digits([sample.columns[name] for sources in times for name in sources[1:]]),

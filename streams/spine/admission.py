@@ -10,6 +10,7 @@ import msgspec
 from streams.spine.shelf import Shelf
 
 FEWEST_EVENTS = 10
+STEEP_STEP, STEEP_STEPS = 10, 5  # names to a doubling, just past the room
 MOST_CANDIDATES = 50_000
 MOST_IMPORTED = 10_000
 
@@ -29,8 +30,8 @@ class Admission(Protocol):
 class Gate:
     """Known names always pass. Strangers pass on sight while there is room, and then by their events.
 
-    The events needed double with every `on_sight` more names, so garbage that repeats stops at some
-    size, and a busier name still gets past it.
+    The events needed rise steeply just past the room, and then double with every `on_sight` more names. So
+    garbage that repeats stops at some size, and a busier name still gets past it.
     """
 
     on_sight: int
@@ -54,13 +55,16 @@ class Gate:
         taken.update(name for name in offered if name in known)
         proven = [name for name in offered if self._events[name] >= FEWEST_EVENTS]
         for name in sorted(proven, key=lambda name: (-self._events[name], name)):
-            doublings = max(len(taken) // self.on_sight - 1, 0)
-            if len(taken) < self.most and self._events[name] >= FEWEST_EVENTS << doublings:
+            if len(taken) < self.most and self._events[name] >= self._events_needed(len(taken)):
                 taken.add(name)
         return [name for name in offered if name in taken]
 
     def stand_in(self, name: str) -> str:
         return name
+
+    def _events_needed(self, taken: int) -> int:
+        over = max(taken - self.on_sight, 0)
+        return FEWEST_EVENTS << min(over // STEEP_STEP, STEEP_STEPS) + over // self.on_sight
 
 
 def imported_names(shelf: Shelf, stream: str) -> list[str]:

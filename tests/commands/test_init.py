@@ -22,7 +22,6 @@ from streams.reading.files import read_file
 from streams.reading.verdicts import Reason
 from streams.replay.loading import load_for
 from streams.taps.pipeline import TAPS
-from streams.transport.kafka_topics import KafkaTopics
 from tests.feeds import as_records, query
 from tests.reading.test_properties import LOG_LINE
 from tests.reading.test_shapes import AVRO, PROTOBUF
@@ -132,11 +131,25 @@ def test_nested_events_in_a_page_are_mapped_by_their_paths():
     assert_reads_as_tapped("page.json")
 
 
-def test_a_topic_gives_settings_that_name_it(kafka):
-    topics = KafkaTopics(Settings(kafka={"brokers": kafka.address}))
-    topics.send("gates.nested", as_records(nested_events(), 7))
-    assert "80 counted" in init("gates.nested", "--broker", kafka.address)
-    assert (load_settings().taps.topic, load_settings().kafka.brokers) == ("gates.nested", kafka.address)
+def test_the_service_runs_on_what_a_topic_gave_and_garbage_keeps_no_station_out(on_kafka):
+    service, trips = on_kafka, FEEDS["trips"].astype(str)
+    service.make_topic(service.taps_topic, 2)
+    service.produce(
+        json.dumps({"data": trips[at : at + 8].to_dict("records")}).encode() for at in range(0, 40, 8)
+    )
+    assert "80 counted" in init(service.taps_topic, "--broker", service.broker)
+    del service.env["RAILPULSE_TAPS__TOPIC"], service.env["RAILPULSE_KAFKA__BROKERS"]
+    service.start_worker().ready()
+    assert service.settled(80)["counted"] == "80"
+
+    last = trips.iloc[-1].to_dict()
+    service.produce(
+        as_records([last | {"进站站点": f"A{n}", "出站站点": f"B{n}"} for n in range(2500)], 2500)
+    )
+    assert service.settled(5080)["rejected:too_many_stations"] == "5000"
+    service.produce(as_records([last | {"卡号": "new", "出站站点": "Opened today"}]))
+    assert service.settled(5082)["counted"] == "82"
+    assert service.redis.llen(f"{service.prefix}:taps:names") == 4
 
 
 @pytest.mark.parametrize(("record", "name"), [(AVRO, "Avro"), (PROTOBUF, "Protobuf")])

@@ -99,7 +99,7 @@ def test_garbage_that_repeats_stops_growing_and_a_busier_name_still_passes():
     for offered in (dict.fromkeys(junk(3000), 4 * FEWEST_EVENTS), {"West": 8 * FEWEST_EVENTS}):
         gate.note(offered)
         held += gate.choose(held, offered, ())
-    assert (len(held), held[-1]) == (401, "West")
+    assert (len(held), held[-1]) == (131, "West")
 
 
 def test_candidates_are_bounded_and_a_real_station_outlasts_them():
