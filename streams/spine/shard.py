@@ -10,7 +10,7 @@ from streams.reading.decoder import Decoder, Events
 from streams.reading.parsed import rejected_origins
 from streams.reading.verdicts import FIELDS, Reason, condemn, tally
 from streams.spine.grouping import joined
-from streams.spine.messages import Chunk, Delta, Log, Mark
+from streams.spine.messages import Chunk, Delta, Log, Mark, Retry
 from streams.spine.registry import NO_ROOM, Registry
 
 MOST_REJECTS_A_DELTA = 5000  # each grows tenfold as a dead letter, so the tick must take them a few at a time
@@ -45,6 +45,12 @@ class Shard:
         self.saw_gap = False
         runs = groupby(chunks, lambda chunk: chunk.log)
         return [delta for log, run in runs for delta in self._apply(log, list(run), floor_s)]
+
+    def retry(self, retry: Retry, floor_s: int) -> list[Delta]:
+        """The last delta has the accounts."""
+        deltas = self._apply(retry.chunk.log, [retry.chunk], floor_s)
+        deltas[-1].withdrawn = retry.withdrawn
+        return deltas
 
     def _apply(self, log: Log, chunks: list[Chunk], floor_s: int) -> list[Delta]:
         marks: dict[int, Mark] = {}
