@@ -20,7 +20,7 @@ _NOT_LINES = (Reason.OVERSIZE, Reason.AVRO, Reason.PROTOBUF)
 def parse_records(
     values: list[bytes], partitions: np.ndarray | int, offsets: np.ndarray, layouts: Sequence[Layout]
 ) -> Parsed:
-    """A row's `line` is its place among its record's events, which no mapping changes."""
+    """A row's `line` is its place among its record's events, by which a reject is found again."""
     read, records = reader_of(layouts[0]).read, np.arange(len(values))
     part, faults = read(values)
     if lines := _lines(values, faults):

@@ -25,6 +25,7 @@ from streams.taps.pipeline import TAPS
 from tests.feeds import as_records, query
 from tests.reading.test_properties import LOG_LINE
 from tests.reading.test_shapes import AVRO, PROTOBUF
+from tests.servers import eventually
 
 ENTERED = pd.Series(pd.date_range("2025-03-13 00:07", periods=40, freq="29min"))
 TRIPS = pd.DataFrame(
@@ -150,6 +151,14 @@ def test_the_service_runs_on_what_a_topic_gave_and_garbage_keeps_no_station_out(
     service.produce(as_records([last | {"卡号": "new", "出站站点": "Opened today"}]))
     assert service.settled(5082)["counted"] == "82"
     assert service.redis.llen(f"{service.prefix}:taps:names") == 4
+
+    unclear = last | {"卡号": "other", "进站时间": "13/03/2025 18:50"}
+    service.produce([json.dumps({"data": [last | {"卡号": "third"}, unclear]}).encode()])
+    assert service.settled(5086)["rejected:ambiguous_date"] == "2"
+    with Path("railpulse.toml").open("a") as settings:
+        settings.write('[taps.mapping]\ndate_order = "dmy"\n')
+    assert "taps: 2 counted" in service.command("rejects", "retry").stdout
+    eventually(lambda: service.settled(5086)["counted"] == "86")
 
 
 @pytest.mark.parametrize(("record", "name"), [(AVRO, "Avro"), (PROTOBUF, "Protobuf")])
