@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,13 @@ def tidy(name: str) -> str:
     return _SPACING.sub(" ", unicodedata.normalize("NFKC", name)).strip()
 
 
+def near_twins(names: Iterable[str]) -> tuple[str, str] | None:
+    """Two names that differ only in letter case or a final dot, and so are likely one."""
+    seen: dict[str, str] = {}
+    pairs = ((seen.setdefault(name.casefold().rstrip("."), name), name) for name in names)
+    return next((pair for pair in pairs if pair[0] != pair[1]), None)
+
+
 class StationNames:
     def __init__(self, settings: Stations, official: Mapping[str, str] | None = None) -> None:
         """`official` gives the name for a code or another name, and applies after the settings' aliases."""
@@ -35,6 +42,12 @@ class StationNames:
     @property
     def knows_devices(self) -> bool:
         return bool(self._devices)
+
+    @cached_property
+    def named(self) -> set[str]:
+        """The stations that the aliases, the devices and the official list speak of."""
+        spelled = [*self._aliases.values(), *self._devices.values()]
+        return {*map(self.canonical, spelled), *self._official.values()}
 
     def read(self, column: pa.Array) -> tuple[np.ndarray, list[str]]:
         """Each row's index into a list of names, which may repeat."""
