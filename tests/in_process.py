@@ -22,7 +22,8 @@ NOW_S = 1_790_000_000  # long after the tests' events
 class InProcess:
     def __init__(self, pipeline=TAPS, partitions=1, now_s=NOW_S, **settings):
         self.settings, self.pipeline, self.now_s = Settings(**{"shards": 2} | settings), pipeline, now_s
-        self.shelf, self._registry = Shelf(), Registry(pipeline.most_names)
+        self.shelf = Shelf()
+        self._registry = Registry(pipeline.most_names, pipeline.admitting(self.settings, self.shelf))
         self._log, self._stored = Log("log", partitions), [[] for _ in range(partitions)]
         self._positions = [Position() for _ in range(self.settings.shards)]
         self.published = []

@@ -47,7 +47,8 @@ class CountStage:
         self._handover = Handover(store, pipeline.name)
         self._shards: dict[int, Shard] = {}
         self._fences: dict[str, bytes] = {}  # each shard's position as we last committed it
-        self._registry = SharedRegistry(store, pipeline.name, pipeline.most_names)
+        self._admission = pipeline.admitting(settings, self._shelf)
+        self._registry = SharedRegistry(store, pipeline.name, pipeline.most_names, self._admission)
 
     def resume(self, log: Log, bounds: Bounds, assigned: list[int]) -> dict[int, int]:
         """Keep the shards that nobody else has touched; fence the previous owners out of the rest."""
@@ -62,7 +63,9 @@ class CountStage:
             if self._is_ours(key, stored[key])
         }
         if not kept:  # Redis may have been restored from a backup that knows fewer names
-            self._registry = SharedRegistry(self._store, self._name, self._pipeline.most_names)
+            self._registry = SharedRegistry(
+                self._store, self._name, self._pipeline.most_names, self._admission
+            )
         self._shards, self._fences = {}, {}
         self._shelf.clear()
         self._handover.forget()

@@ -38,7 +38,7 @@ class LiveOd:
     def now(self, closed: int, reported: np.ndarray, forecast: Forecast) -> OdNow | Withheld:
         """From the service day's `reported[minute, station, measure]` before `closed`, and its flow forecast."""
         self._surges = None  # it holds an estimate of its own, which is large
-        if withheld := self._withheld(closed):
+        if withheld := self.withheld(closed):
             return withheld
         today = self._day(closed)
         nowcast = today.nowcast(closed, np.isnan(reported[..., 0]))
@@ -62,7 +62,7 @@ class LiveOd:
         if not self._surges or (self._surges.today, self._surges.closed) != (today, closed):
             self._surges = OdSurges(today, self._books, closed, self._settings.surges)
         findings, self._judged_at = self._surges.at(minute), minute
-        return [] if findings and self._withheld(minute) else findings
+        return [] if findings and self.withheld(minute) else findings
 
     def records(self, estimate: OdNow | Withheld, now_s: float) -> list[OdForecast]:
         """One for each origin every few minutes, and none in between."""
@@ -88,7 +88,7 @@ class LiveOd:
                 time_slot(timings, books, slot)
             self._timings.write(day, stations, timings)
 
-    def _withheld(self, closed: int) -> Withheld | None:
+    def withheld(self, closed: int) -> Withheld | None:
         books = self._books
         if (stations := len(books.places.stations)) > MOST_STATIONS:
             return Withheld(

@@ -8,10 +8,10 @@ import numpy as np
 
 from streams.reading.decoder import Decoder, Events
 from streams.reading.parsed import rejected_origins
-from streams.reading.verdicts import FIELDS, Reason, condemn, tally
+from streams.reading.verdicts import Reason, condemn, tally
 from streams.spine.grouping import joined
 from streams.spine.messages import Chunk, Delta, Log, Mark, Retry
-from streams.spine.registry import NO_ROOM, Registry
+from streams.spine.registry import Registry, registered
 
 MOST_REJECTS_A_DELTA = 5000  # each grows tenfold as a dead letter, so the tick must take them a few at a time
 
@@ -78,20 +78,3 @@ class Shard:
             self.position.sources[source] = max(counted, span.next)
             marks[span.partition] = span.mark
         return rows
-
-
-def registered(events: Events, decoder: type[Decoder], registry: Registry) -> np.ndarray:
-    """The events' rows, changed in place to hold the registry's numbers for their names."""
-    rows = events.rows
-    sound = rows["reason"] == Reason.COUNTED
-    if not sound.any():
-        return rows
-    for column in decoder.name_columns:
-        used = np.flatnonzero(np.bincount(rows[column][sound]))  # a rejected row must not use up a number
-        numbers = np.zeros(len(events.names), np.int32)
-        numbers[used] = registry.numbers([events.names[n] for n in used.tolist()])
-        rows[column] = numbers[rows[column]]
-        condemn(
-            rows, rows[column] == NO_ROOM, Reason.TOO_MANY_STATIONS, column if column in FIELDS else "station"
-        )
-    return rows

@@ -6,6 +6,7 @@ from itertools import groupby
 from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.od.live import LiveOd
+from streams.outputs.records.alerts import Alert
 from streams.outputs.records.base import Outputs
 from streams.periods.watch import PeriodWatch
 from streams.spine.pacing import Pace
@@ -39,7 +40,7 @@ class TapMonitor:
         self.lookout = Lookout(settings, shelf, books, self._watches, self._od, self.alerts)
         self._archive = Archive(settings, shelf, books, self._watches, self._od)
         self._publisher = Publisher(settings, shelf, books)
-        self._changed = False
+        self._changed, self._surging_ods = False, set[str]()
         self._forecast_from = self._estimated_at = 0
         self._rest_of_day_pace = Pace(REST_OF_DAY_EVERY_MINUTES)
 
@@ -85,9 +86,14 @@ class TapMonitor:
                 explain = self.lookout.explainer(kind, end)
                 outputs.records += self.alerts.update(kind, end, findings, lingering, now_s, explain)
             if end % OD_WATCH_EVERY_MINUTES == 0:
-                outputs.records += self.alerts.update(
-                    "od_surge", end, self._od.surges(end, closed), (), now_s
-                )
+                outputs.records += self._watch_ods(end, now_s)
+
+    def _watch_ods(self, end: int, now_s: float) -> list[Alert]:
+        """An estimate that wavers must miss twice before its alert resolves."""
+        findings, lingering = self._od.surges(end, self.books.marks.closed), self._surging_ods
+        self._surging_ods = {finding.key for finding in findings}
+        blind = not findings and self.alerts.any_open and self._od.withheld(end) is not None
+        return self.alerts.update("od_surge", end, findings, lingering, now_s, blind=blind)
 
     def _look_ahead(self, with_estimates: bool, now_s: float, outputs: Outputs) -> None:
         marks, publisher = self.books.marks, self._publisher

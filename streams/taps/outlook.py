@@ -62,7 +62,12 @@ class Lookout:
         if self._loads and isinstance(trips, OdNow):
             loads = self._loads.update(trips.window, books.places.stations, self._closed_sections())
             outputs.records += alerts.update(
-                "overload", now.closed, loads.findings, loads.lingering, now_s, loads.explain
+                "overload",
+                now.closed,
+                loads.findings,
+                loads.lingering,
+                now_s,
+                lambda finding: (loads.explain if finding.ends else explain)(finding),
             )
         elif with_estimates:
             outputs.records += alerts.update("overload", now.closed, [], (), now_s, blind=True)
@@ -98,9 +103,9 @@ class Lookout:
         def explained(finding: Finding) -> Finding:
             if kind not in CROWDS or not is_current or not isinstance(trips := self._now().trips, OdNow):
                 return finding
-            if finding.measure == "exits":
-                return replace(finding, origins=main_shares(trips.origins(finding.subject, ALL)))
-            return replace(finding, destinations=main_shares(trips.destinations(finding.subject, ALL)))
+            origins = trips.origins(finding.subject, ALL) if finding.measure != "entries" else {}
+            destinations = trips.destinations(finding.subject, ALL) if finding.measure != "exits" else {}
+            return replace(finding, origins=main_shares(origins), destinations=main_shares(destinations))
 
         return explained
 

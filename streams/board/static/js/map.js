@@ -125,6 +125,7 @@ function labels(stops, em, { clientWidth, clientHeight }) {
     const [size, gap] = [em * (alert ? 1.05 : 0.8), radius + (alert ? 10 : 4)];
     const w = size * [...text].reduce((sum, letter) => sum + (letter > "\u2000" ? 1 : 0.58), 0);
     const spots = [[gap, -size / 2], [-gap - w, -size / 2], [-w / 2, -gap - size], [-w / 2, gap], [gap / 2, -gap - size], [-w - gap / 2, gap]];
+    if (alert) spots.push(...[gap, gap + 1.2 * size, -gap - 2.2 * size].flatMap((dy) => [[-gap, dy], [gap - w, dy]]));
     const free = spots.map(([dx, dy]) => ({ x: x + dx, y: y + dy, w, h: size * 1.15 })).filter((box) => inView(box) && !taken.some((other) => overlap(box, other)));
     const covered = (box) => dots.filter((dot) => overlap(box, dot)).length;
     const box = free.sort((a, b) => covered(a) - covered(b))[0];
