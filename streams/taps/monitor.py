@@ -77,7 +77,7 @@ class TapMonitor:
         self.alerts.save()
 
     def _watch(self, day: date, minutes: list[int], now_s: float, outputs: Outputs) -> None:
-        books, closed = self.books, self.books.marks.closed
+        books = self.books
         counts, delays = books.station_counts(day), books.station_delays()
         watch = self._watches.stations(day)
         for end in (minute + 1 for minute in minutes):
