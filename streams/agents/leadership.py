@@ -1,7 +1,8 @@
 """What a worker runs while it believes it leads. The fences in Redis settle any dispute."""
 
 import time
-from contextlib import suppress
+
+import redis
 
 from streams.agents.child import Child
 from streams.agents.pipelines import LEARNERS, enabled
@@ -12,7 +13,7 @@ from streams.spine.shelf import Shelf
 from streams.store.queues import Deltas, Outbox
 from streams.store.store import Store
 from streams.transport.outlet import Outlet
-from streams.transport.stage import OUTAGES
+from streams.transport.stage import OUTAGES, Health
 
 CRASHES_ALLOWED, WITHIN_S = 3, 300
 LOOK_FOR_REFITS_S = 2
@@ -24,8 +25,8 @@ LINGER_S = 15
 class Leadership:
     """A leader's process for each input that is in use, and one refit at a time."""
 
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings, self._store = settings, store
+    def __init__(self, settings: Settings, store: Store, health: Health) -> None:
+        self._settings, self._store, self._health = settings, store, health
         self._outlet = Outlet(settings, store)
         self._self_watch: SelfWatch | None = None
         self._leaders: dict[str, Child] = {}
@@ -41,7 +42,7 @@ class Leadership:
             self._led_at_s = time.monotonic()
         elif time.monotonic() - self._led_at_s > LINGER_S:
             self.stop()
-        with suppress(*OUTAGES):  # the agents say so
+        try:
             if leading:
                 self._keep_leaders()
                 self._keep_refitting()
@@ -49,6 +50,10 @@ class Leadership:
             self._self_watch.look(leading, self._crashed_refits)
             for outbox in ("models", "service") if leading else ():
                 Outbox(self._store, outbox).empty(self._outlet.publish)
+        except redis.TimeoutError as error:  # the agents may take several timeouts to give up a fetch
+            self._health.waiting(error)
+        except OUTAGES:
+            pass  # the agents say so
 
     def stop(self) -> None:
         for child in [*self._leaders.values(), *([self._refit[1]] if self._refit else [])]:

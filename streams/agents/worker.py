@@ -54,7 +54,7 @@ async def _serve(settings: Settings, store: Store, health: Health, on_start: Cal
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stop)
     app = (KafkaApp if settings.kafka.brokers else LocalApp)(settings, store, health)
-    leadership = Leadership(settings, store)
+    leadership = Leadership(settings, store, health)
     calm_the_collector()
     starting = asyncio.ensure_future(app.start())
     delivering = asyncio.ensure_future(deliver(settings, store))

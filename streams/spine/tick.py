@@ -80,7 +80,7 @@ class Tick:
             self._watermark.note(delta.shard, delta.log, delta.marks)
             self._shard_floors_s[delta.shard] = delta.floor_s
             self._accounts.update(delta.accounts)
-            self._accounts.subtract(delta.withdrawn)
+            self._accounts -= Counter(delta.withdrawn)
             self._withdrawn.update(delta.withdrawn)
             self._outputs.records += self._dead_letters(delta)
             if delta.accounts:
@@ -118,7 +118,7 @@ class Tick:
             {
                 **self._accounts,
                 **summarise(self._accounts),
-                **{name.replace("rejected", "retried"): n for name, n in self._withdrawn.items()},
+                **{name.replace("rejected:", "retried_"): n for name, n in self._withdrawn.items()},
                 "closed_until": self._time.iso(watermark.closed) if watermark.closed else None,
                 "quiet": int(watermark.quiet),
                 "counted_at_s": self._state.counted_at_s or None,

@@ -57,7 +57,10 @@ class Store:
         """By Redis's clock, which all workers share, so that their own need not agree."""
         if not self._clock or time.monotonic() - self._clock[1] > ASK_THE_TIME_EVERY_S:
             asked_s = time.monotonic()
-            seconds, microseconds = self.redis.time()
+            try:
+                seconds, microseconds = self.redis.time()
+            except redis.ResponseError:  # it may not be asked, and `doctor` says so
+                return time.time()
             self._clock = seconds + microseconds / 1e6, time.monotonic()
             if self._clock[1] - asked_s > 0.5:  # too slow an answer to set a clock by
                 told_s, self._clock = self._clock[0], None

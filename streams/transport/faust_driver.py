@@ -84,6 +84,8 @@ class Consumer(base.Consumer):
             await self._rebalance()
         if self._assignment and (self._logs is None or await self._a_log_has_changed()):
             await asyncio.to_thread(self._resume)
+        if not self._assignment:
+            await self._check_the_broker()
         fetches = await asyncio.to_thread(self._reader.poll, POLL_S)
         beat = time.monotonic() - self._beat_at_s >= HEARTBEAT_S
         if beat:
@@ -132,6 +134,14 @@ class Consumer(base.Consumer):
         }
         self._reader.seek(offsets)
         self._logs, self._checked_at_s = logs, time.monotonic()
+
+    async def _check_the_broker(self) -> None:
+        """A worker has no partitions when it is spare, but also when it has lost touch with the group."""
+        if self._health.waiting_for or time.monotonic() - self._checked_at_s > RECHECK_LOGS_S:
+            await asyncio.to_thread(
+                self._reader.log_of, next(reversed(self._stages))
+            )  # one of our own topics
+            self._checked_at_s = time.monotonic()
 
     async def _a_log_has_changed(self) -> bool:
         if not self._logs or time.monotonic() - self._checked_at_s < RECHECK_LOGS_S:
