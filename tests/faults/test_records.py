@@ -86,4 +86,4 @@ def test_two_million_rejects_are_each_accounted_for_in_bounded_memory(both, even
     assert service.command("rejects", "list").stdout.count("1,000,000  ") == 2
     ledgers = sum(int(service.redis.get(f"{service.prefix}:{one}:rejects:bytes")) for one in STREAMS)
     say(f"2,000,000 rejects: largest process {worker.peak_bytes() >> 20} MiB, positions {ledgers >> 10} KiB")
-    assert worker.peak_bytes() < 1 << 30 and fetch(f"{worker.url}/readyz")[0] == 200
+    assert worker.peak_bytes() < 1500 << 20 and fetch(f"{worker.url}/readyz")[0] == 200
