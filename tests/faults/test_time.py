@@ -171,6 +171,6 @@ def test_memory_and_redis_level_off_within_a_week(both, say):
         resident.append(worker.resident_bytes())
 
     say(f"Day by day, Redis KiB {[n >> 10 for n in stored]}, worker MiB {[n >> 20 for n in resident]}")
-    assert stored[-1] < 1.1 * stored[5] and resident[-1] < 1.1 * resident[5]
+    assert max(stored[5:]) < 1.1 * max(stored[:5]) and resident[-1] < 1.1 * resident[5]
     assert date.fromisoformat(min(service.hashes("minute"))[:10]) >= WORKDAY + timedelta(6)
     assert oracle.counts_in_redis(service).items() >= oracle.counts(shifted(day.taps, days=8)).items()
