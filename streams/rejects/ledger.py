@@ -89,7 +89,7 @@ class Ledger:
                     yield Batch(log, {key: blob}, arrays["planes"].T.copy().view(ORIGIN).ravel())
 
     def _put(self, transaction: Transaction, key: str, log: str, rows: np.ndarray) -> bytes:
-        """Sorted, and with like bytes together, a flood packs to a byte or two a row."""
+        """Sorted, and with like bytes together, a flood packs to very little."""
         rows = rows[np.lexsort((rows["line"], rows["offset"], rows["partition"]))]
         blob = pack({"planes": rows.view(np.uint8).reshape(len(rows), -1).T}, log)
         transaction.set(self._store.key(key), blob)
