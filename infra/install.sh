@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs redis, chromium or alertmanager if it is missing, or prints the one command that would.
+# Installs the program named if it is missing, or prints the one command that would.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -28,14 +28,21 @@ from_debian_without_its_service() {
         $as_root invoke-rc.d --quiet "$1" stop
 }
 
-redis_from_conda_forge() {
+# Into the checkout: FOLDER PACKAGE PROGRAM...
+from_conda_forge() {
+    folder=$PWD/$1 package=$2
+    shift 2
     for conda in micromamba mamba conda; do
-        if has $conda && $conda create -q -y -p "$PWD/.redis" --override-channels -c conda-forge redis-server; then
-            ln -sf "$PWD/.redis/bin/redis-server" "$PWD/.redis/bin/redis-cli" .venv/bin/
+        if has $conda && $conda create -q -y -p "$folder" --override-channels -c conda-forge "$package"; then
+            for program; do ln -sf "$folder/bin/$program" .venv/bin/; done
             return
         fi
     done
     return 1
+}
+
+has_compose() {
+    docker compose version >/dev/null 2>&1 || docker-compose version --short 2>/dev/null | grep -qv '^1\.'
 }
 
 give_up() {
@@ -45,7 +52,8 @@ give_up() {
 
 case $1 in
 redis)
-    has redis-server || from_debian redis-server || { has brew && brew install redis; } || redis_from_conda_forge ||
+    has redis-server || from_debian redis-server || { has brew && brew install redis; } ||
+        from_conda_forge .redis redis-server redis-server redis-cli ||
         if [ "$(uname)" = Darwin ]; then give_up redis-server "brew install redis"
         else give_up redis-server "sudo apt-get install redis-server"; fi
     ;;
@@ -56,5 +64,14 @@ chromium)
 alertmanager)
     has prometheus-alertmanager || has alertmanager || from_debian_without_its_service prometheus-alertmanager ||
         give_up Alertmanager "sudo apt-get install prometheus-alertmanager && sudo systemctl disable --now prometheus-alertmanager"
+    ;;
+prometheus)
+    { has prometheus && has promtool; } || from_debian_without_its_service prometheus ||
+        give_up Prometheus "sudo apt-get install prometheus && sudo systemctl disable --now prometheus"
+    has promtool || from_debian promtool || give_up promtool "sudo apt-get install promtool"
+    ;;
+compose)
+    has_compose || from_conda_forge .compose 'docker-compose>=2.24' docker-compose ||
+        give_up "Docker Compose 2" "sudo apt-get install docker-compose-plugin"
     ;;
 esac

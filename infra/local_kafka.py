@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,18 +22,18 @@ def free_port() -> int:
 class LocalKafka:
     """Keeps its data in `folder`, so it can be stopped and started again."""
 
-    def __init__(self, folder: Path, port: int | None = None) -> None:
-        self._folder, self._port = folder, port or free_port()
+    def __init__(self, folder: Path, port: int | None = None, more: Mapping[str, object] = {}) -> None:
+        """`more` properties override ours. Those of `listeners` are added to ours, and advertised."""
+        self.folder, self._port = folder, port or free_port()
         self.address = f"127.0.0.1:{self._port}"
         self.process: subprocess.Popen[bytes] | None = None
         controller = f"127.0.0.1:{free_port()}"
+        listeners = ",".join(map(str, filter(None, [f"PLAINTEXT://{self.address}", more.get("listeners")])))
         properties = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
-            "advertised.listeners": f"PLAINTEXT://{self.address}",
             "log.dirs": folder.resolve() / "data",
             "auto.create.topics.enable": "true",
             "offsets.topic.replication.factor": 1,
@@ -41,6 +42,9 @@ class LocalKafka:
             "transaction.state.log.min.isr": 1,
             "transaction.state.log.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
+            **more,
+            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "advertised.listeners": listeners,
         }
         folder.mkdir(parents=True, exist_ok=True)
         self._properties = folder / "server.properties"
@@ -48,8 +52,8 @@ class LocalKafka:
 
     def start(self) -> None:
         java = ["java", "-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{JARS}/*"]
-        with (self._folder / "kafka.log").open("ab") as log:
-            if not (self._folder / "data" / "meta.properties").exists():
+        with (self.folder / "kafka.log").open("ab") as log:
+            if not (self.folder / "data" / "meta.properties").exists():
                 cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
                 format_ = [
                     "kafka.tools.StorageTool",
@@ -66,7 +70,7 @@ class LocalKafka:
                 return
             time.sleep(0.2)
         self.stop()
-        raise SystemExit(f"Kafka did not start. See {self._folder / 'kafka.log'}.")
+        raise SystemExit(f"Kafka did not start. See {self.folder / 'kafka.log'}.")
 
     def stop(self) -> None:
         if self.process:

@@ -1,19 +1,24 @@
 """The whole service's figures, read from Redis at each scrape. Every worker reports the same."""
 
+import time
 from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streams.agents.pipelines import PIPELINES
+from streams.agents.pipelines import LEARNERS, PIPELINES, enabled
 from streams.alerts.book import open_alerts
+from streams.board.lag import Lag
 from streams.board.views.source import BOOKS
 from streams.board.word import LastWord
 from streams.config import Settings
 from streams.delivery.outbox import target_statuses
+from streams.local_time import LocalTime
 from streams.reading.verdicts import Reason
+from streams.refit.versions import Versions
+from streams.spine.shelf import Shelf
 from streams.store.queues import Outbox
 from streams.store.store import Store
 from streams.taps.scorecard import QUALITY_KEY
@@ -24,10 +29,13 @@ QUALITY = {
     "fallen_back": "1 while the flow model is set aside for doing worse than that.",
 }
 
+Statuses = dict[str, dict[str, str]]
+
 
 class StoredMetrics(Collector):
     def __init__(self, settings: Settings, store: Store, worker: LastWord) -> None:
         self._settings, self._store, self._worker = settings, store, worker
+        self._lag, self._time = Lag(settings, store), LocalTime(settings.time)
 
     def collect(self) -> Iterator[Metric]:
         answers = self._store.answers()
@@ -36,38 +44,77 @@ class StoredMetrics(Collector):
         )
         if not answers:
             return
+        statuses = {name: self._store.text_fields(f"{name}:status") for name in PIPELINES}
+        closed_s = {
+            name: datetime.fromisoformat(status["closed_until"]).timestamp()
+            for name, status in statuses.items()
+            if "closed_until" in status
+        }
+        yield from self._accounts(statuses)
+        yield from self._times(statuses, closed_s)
+        yield from self._queues()
+        yield from self._models(max(closed_s.values(), default=time.time()))
+        yield from self._alerts()
+
+    def _accounts(self, statuses: Statuses) -> Iterator[Metric]:
         events = CounterMetricFamily(
             "railpulse_events", "Events read.", labels=["stream", "outcome", "reason"]
         )
         lost = CounterMetricFamily(
             "railpulse_lost_records", "Records that Kafka deleted unread.", labels=["stream"]
         )
-        closed = GaugeMetricFamily(
-            "railpulse_closed_until_seconds", "Event time up to which minutes have closed.", labels=["stream"]
-        )
-        ticked = GaugeMetricFamily(
-            "railpulse_last_tick_seconds", "Wall time of the leader's last commit.", labels=["stream"]
-        )
-        outbox = GaugeMetricFamily(
-            "railpulse_outbox_entries", "Commits not yet published.", labels=["stream"]
-        )
-        for name in PIPELINES:
-            status = self._store.text_fields(f"{name}:status")
+        for name, status in statuses.items():
             for reason in Reason:
                 outcome, _, why = reason.account.partition(":")
                 events.add_metric([name, outcome, why], int(status.get(reason.account, 0)))
             lost.add_metric([name], sum(map(int, self._store.text_fields(f"{name}:lost").values())))
-            if "closed_until" in status:
-                closed.add_metric([name], datetime.fromisoformat(status["closed_until"]).timestamp())
-            if status:
-                ticked.add_metric([name], float(status["updated_at_s"]))
-            outbox.add_metric([name], len(Outbox(self._store, name)))
-        yield from (events, lost, closed, ticked, outbox)
+        yield from (events, lost)
+
+    def _times(self, statuses: Statuses, closed_s: dict[str, float]) -> Iterator[Metric]:
+        def field(name: str) -> dict[str, float]:
+            return {
+                one.name: float(statuses[one.name][name])
+                for one in enabled(self._settings)
+                if name in statuses[one.name]
+            }
+
+        delays_s = {name: time.time() - at_s for name, at_s in closed_s.items()}
+        yield _gauge(
+            "closed_until_seconds", "Event time up to which minutes have closed.", "stream", closed_s
+        )
+        yield _gauge("event_time_delay_seconds", "From there to the wall clock.", "stream", delays_s)
+        yield _gauge(
+            "last_tick_seconds", "Wall time of the leader's last commit.", "stream", field("updated_at_s")
+        )
+        yield _gauge("tick_duration_seconds", "How long its last tick took.", "stream", field("tick_s"))
+
+    def _queues(self) -> Iterator[Metric]:
+        lags = {one.name: self._lag.of(one) for one in enabled(self._settings)}
+        backlogs = {name: int(self._store.get(f"{name}:deltas:bytes") or 0) for name in PIPELINES}
+        outboxes = {name: len(Outbox(self._store, name)) for name in (*BOOKS, "models")}
+        yield _gauge("consumer_lag_records", "Input records not yet counted.", "stream", lags)
+        yield _gauge("backlog_bytes", "Counted by the shards, and not yet merged.", "stream", backlogs)
+        yield _gauge(
+            "outbox_entries", "Batches of records committed, and not yet published.", "stream", outboxes
+        )
+
+    def _models(self, now_s: float) -> Iterator[Metric]:
         quality = self._store.text_fields(QUALITY_KEY)
         for field, meaning in QUALITY.items():
             if field in quality:
                 yield GaugeMetricFamily(f"railpulse_forecast_{field}", meaning, float(quality[field]))
-        yield from self._alerts()
+        today: date = self._time.day_of(int(now_s) // 60)
+        ages_s, failed = {}, {}
+        for name, learner in LEARNERS.items():
+            catalogue = Versions(Shelf(self._store), learner).catalogue()
+            for version in catalogue.versions:
+                failed[name] = version.outcome == "failed"
+                if version.number == catalogue.in_service and version.last_day:
+                    ages_s[name] = (today - version.last_day).total_seconds()
+        yield _gauge(
+            "model_age_seconds", "From the last day that it learned from to the feed's day.", "model", ages_s
+        )
+        yield _gauge("model_refit_failed", "1 if its last refit failed.", "model", failed)
 
     def _alerts(self) -> Iterator[Metric]:
         alerts = GaugeMetricFamily("railpulse_open_alerts", "Alerts now open.", labels=["kind", "severity"])
@@ -76,13 +123,17 @@ class StoredMetrics(Collector):
         )
         for labels, number in counted.items():
             alerts.add_metric(labels, number)
-        waiting = GaugeMetricFamily(
-            "railpulse_delivery_waiting", "Changes to alerts not yet sent.", labels=["target"]
-        )
-        failing = GaugeMetricFamily(
-            "railpulse_delivery_failing", "1 while a target refuses them.", labels=["target"]
-        )
-        for target in target_statuses(self._store, self._settings):
-            waiting.add_metric([target.name], target.waiting)
-            failing.add_metric([target.name], target.failing_since_s is not None)
-        yield from (alerts, waiting, failing)
+        yield alerts
+        targets = target_statuses(self._store, self._settings)
+        waiting = {one.name: one.waiting for one in targets}
+        failing = {one.name: one.failing_since_s is not None for one in targets}
+        yield _gauge("delivery_waiting", "Changes to alerts not yet sent.", "target", waiting)
+        yield _gauge("delivery_failing", "1 while a target refuses them.", "target", failing)
+
+
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
+    gauge = GaugeMetricFamily(f"railpulse_{name}", meaning, labels=[label])
+    for labelled, value in values.items():
+        if value is not None:
+            gauge.add_metric([labelled], value)
+    return gauge

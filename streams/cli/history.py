@@ -6,26 +6,61 @@ from typing import Annotated
 import typer
 
 from streams.cli.common import Config, RedisUrl, progress, settings_from
+from streams.errors import UserError
 
 app = typer.Typer(help="Manage the history that forecasts and alerts rest on.", no_args_is_help=True)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="The backup to write.")],
+    config: Config = None,
+    redis: RedisUrl = None,
+) -> None:
+    """Back up history, models, alerts and counts in one file. The service may be running."""
+    settings = settings_from(config, redis=redis)
+
+    from streams.backup.backup import back_up
+    from streams.store.connect import connect
+
+    with connect(settings, "either") as store, progress("Backing up", None):
+        said = back_up(store, file)
+    typer.echo(said)
 
 
 @app.command("import")
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(help="Counts, od or daily tables, query logs, or queries.csv.")
+        list[Path],
+        typer.Argument(help="Counts, od or daily tables, query logs or queries.csv; or one backup."),
     ],
+    history_only: Annotated[
+        bool,
+        typer.Option(
+            "--history-only",
+            help="Of a backup, leave out the counting in progress, which needs its hash_key.",
+        ),
+    ] = False,
     config: Config = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Give the service past days. It may be running."""
+    """Give the service past days. It may be running, except when a backup is restored."""
     settings = settings_from(config, redis=redis)
 
+    from streams.backup.backup import restore
+    from streams.backup.file import is_backup
     from streams.replay.importing import import_history
     from streams.spine.shelf import Shelf
     from streams.store.connect import connect
     from streams.store.identity import check_identity
 
+    if any(map(is_backup, files)):
+        if len(files) > 1:
+            raise UserError("A backup is restored by itself. Import the other files afterwards.")
+        with connect(settings, "either") as store, progress("Restoring", None):
+            said = restore(store, settings, files[0], history_only=history_only)
+        typer.echo(said)
+        return
     with connect(settings, "either") as store:
         check_identity(store, settings)
         shelf = Shelf(store)

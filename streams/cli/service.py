@@ -1,5 +1,6 @@
 """Commands that run the service."""
 
+import logging
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -17,12 +18,18 @@ def run(config: Config = None, broker: Broker = None, redis: RedisUrl = None, po
     """Run one worker. With a broker, start more to share the load."""
     settings = settings_from(config, broker, redis, web={"port": port})
 
+    from redis import RedisError
+
     from streams.agents.logs import start_logging
     from streams.agents.worker import run_worker
+    from streams.doctor.redis_server import risks_of_loss
     from streams.store.connect import connect
 
     start_logging()
     with connect(settings, "own") as store:
+        with suppress(RedisError):  # the worker deals with an outage
+            for risk in risks_of_loss(store):
+                logging.getLogger("railpulse").warning("Redis: %s %s", risk.found, risk.mend)
         source = (
             f"Kafka at {settings.kafka.brokers}"
             if settings.kafka.brokers

@@ -1,24 +1,93 @@
 """Where the service runs, by which clock, and how long it keeps things."""
 
+import re
 from datetime import date, time
+from pathlib import Path
+from typing import Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import (
     Field,
     SecretStr,
     field_validator,
+    model_validator,
 )
 
 from streams.config.base import Section
 
 
-class Kafka(Section):
+class Secured(Section):
+    """How a server and we know each other. See docs/operations.md."""
+
+    username: str | None = Field(None, description="Ours on that server.")
+    password: SecretStr | None = Field(None, description="That user's.")
+    ca_file: Path | None = Field(None, description="PEM of the server's issuer. Unset: the system's issuers.")
+    cert_file: Path | None = Field(
+        None, description="Our own certificate, in PEM, if the server asks for one."
+    )
+    key_file: Path | None = Field(None, description="Its key, if that is in another file.")
+    key_password: SecretStr | None = Field(None, description="If the key is encrypted.")
+
+    @property
+    def names_certificates(self) -> bool:
+        return bool(self.ca_file or self.cert_file)
+
+    @field_validator("ca_file", "cert_file", "key_file")
+    @classmethod
+    def _from_home(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.key_file or self.key_password) and not self.cert_file:
+            raise ValueError("a key needs its cert_file")
+        if self.username and not self.password:
+            raise ValueError("username needs a password")
+        return self
+
+
+class Kafka(Secured):
     brokers: str | None = Field(None, description="`host:port`, comma-separated. Unset: run without Kafka.")
+    tls: bool | None = Field(None, description="Unset: on if `ca_file` or `cert_file` is given.")
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`, with `username` and `password`."
+    )
     session_timeout_s: int = Field(6, ge=6, le=300, description="Silence before a worker's share moves on.")
 
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.tls or self.names_certificates)
 
-class Redis(Section):
-    url: SecretStr | None = Field(None, description="`redis://host:port/db`. Unset: start a private Redis.")
+    @field_validator("sasl", mode="before")
+    @classmethod
+    def _in_any_case(cls, sasl: object) -> object:
+        return sasl.upper() if isinstance(sasl, str) else sasl
+
+    @model_validator(mode="after")
+    def _nothing_goes_unused(self) -> Self:
+        if len({bool(one) for one in (self.sasl, self.username, self.password)}) > 1:
+            raise ValueError("give sasl, username and password together")
+        if self.tls is False and self.names_certificates:
+            raise ValueError("certificates need TLS; remove them, or tls = false")
+        return self
+
+
+class Redis(Secured):
+    url: SecretStr | None = Field(
+        None, description="`redis://host:port/db`, or `rediss://` for TLS. Unset: start a private Redis."
+    )
+
+    @model_validator(mode="after")
+    def _is_unambiguous(self) -> Self:
+        url = self.url.get_secret_value() if self.url else ""
+        # Otherwise part of the password would be taken for the host, and be shown as that.
+        if re.match(r"rediss?://[^/?#]*[/?#].*@", url):
+            raise ValueError("percent-encode the password in url, or move it to redis.password")
+        if self.password and "@" in url:
+            raise ValueError("give the user and password in url or apart from it, not both")
+        if self.names_certificates and not url.startswith("rediss://"):
+            raise ValueError("certificates need TLS; start url with rediss://")
+        return self
 
 
 class Time(Section):

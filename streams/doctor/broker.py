@@ -10,10 +10,12 @@ from confluent_kafka.admin import AdminClient
 
 from streams.agents.pipelines import enabled
 from streams.config import Settings
+from streams.config.service import Kafka
+from streams.config.web import is_loopback
 from streams.doctor.feed import check_feed
-from streams.doctor.verdict import Verdict, fault, guarded, ok, warning
+from streams.doctor.verdict import Verdict, cause_and_fix, fault, guarded, ok, warning
 from streams.outputs.records.topics import TOPIC_NAMES
-from streams.transport.kafka_access import client_options
+from streams.transport.kafka_access import client_options, explained
 from streams.transport.kafka_reader import ASK_TIMEOUT_S
 
 COORDINATOR_TRIES = 20  # a new cluster sets its coordinators up when it is first asked for one
@@ -37,10 +39,11 @@ def check_kafka(settings: Settings) -> Iterator[Verdict]:
         cluster = admin.describe_cluster(**_ASK).result()
     except KafkaException:
         admin.poll(0)
-        yield _unreachable(settings, complaints)
+        yield fault(*cause_and_fix(explained(settings, complaints)))
         return
     nodes = ", ".join(f"{node.host}:{node.port}" for node in cluster.nodes)
     yield ok(f"The cluster answers, and calls its brokers {nodes}.")
+    yield from _protection(settings.kafka)
     try:
         yield _group(admin, settings.prefix)
         yield from _inputs(admin, settings)
@@ -52,17 +55,17 @@ def check_kafka(settings: Settings) -> Iterator[Verdict]:
         )
 
 
-def _unreachable(settings: Settings, complaints: list[KafkaError]) -> Verdict:
-    codes, where = {one.code() for one in complaints}, f"Kafka at {settings.kafka.brokers}"
-    if KafkaError._AUTHENTICATION in codes:
-        return fault(f"{where} refuses our credentials.", "Mend them in [kafka].")
-    if KafkaError._SSL in codes:
-        return fault(f"TLS with {where} failed.", "Check its certificate, and that this listener speaks TLS.")
-    if KafkaError._RESOLVE in codes:
-        return fault(
-            f"{where} uses a host name unknown here.", "Mend kafka.brokers, or its advertised.listeners."
-        )
-    return fault(f"No {where} answers.", "Start it, or mend kafka.brokers or its advertised.listeners.")
+def _protection(kafka: Kafka) -> Iterator[Verdict]:
+    ways = [
+        *(["over TLS"] if kafka.uses_tls else []),
+        *(["with our certificate"] if kafka.cert_file else []),
+        *([f"with {kafka.sasl}"] if kafka.sasl else []),
+    ]
+    if ways:
+        yield ok(f"It lets us in {', '.join(ways)}.")
+    hosts = (one.strip().rpartition(":")[0].strip("[]") for one in str(kafka.brokers).split(","))
+    if kafka.sasl == "PLAIN" and not kafka.uses_tls and not all(map(is_loopback, hosts)):
+        yield warning("PLAIN without TLS shows our password to the network.", "Use TLS, or SCRAM.")
 
 
 def _group(admin: AdminClient, name: str) -> Verdict:

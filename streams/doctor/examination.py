@@ -16,8 +16,8 @@ from streams.doctor.stored import check_data, check_models
 from streams.doctor.targets import check_targets, send_tests
 from streams.doctor.verdict import Verdict, fault, guarded, warning
 from streams.errors import Interrupted
-from streams.spine.messages import FORMAT
-from streams.store.connect import connect
+from streams.store.connect import found
+from streams.store.identity import is_newer
 from streams.store.store import Store, reason_of
 
 
@@ -31,9 +31,9 @@ def examine(settings: Settings, path: Path | None, test_targets: list[str]) -> I
 
         def reach() -> Iterator[Verdict]:
             nonlocal reached, readable
-            reached = stack.enter_context(connect(settings, "either"))
+            reached = stack.enter_context(found(settings, "either"))
             yield from check_redis(reached)
-            readable = reached if int(reached.get_field("meta", "format") or FORMAT) <= FORMAT else None
+            readable = None if is_newer(reached) else reached
 
         yield from _part("Redis", reach())
         if reached:

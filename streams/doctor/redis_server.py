@@ -15,10 +15,7 @@ def check_redis(store: Store) -> Iterator[Verdict]:
     try:
         info = store.redis.info()
     except ResponseError:
-        yield warning(
-            f"Redis at {store.address} hides its settings.",
-            "Allow INFO, or see for yourself that it has `maxmemory-policy noeviction` and `appendonly yes`.",
-        )
+        yield _hidden(store)
         yield from _writing(store)
         return
     yield ok(f"Redis {info['redis_version']} answers at {store.address}.")
@@ -31,6 +28,22 @@ def check_redis(store: Store) -> Iterator[Verdict]:
     yield _eviction(info)
     yield _persistence(store, info)
     yield _memory(info)
+
+
+def risks_of_loss(store: Store) -> list[Verdict]:
+    """What a starting worker warns of."""
+    try:
+        info = store.redis.info()
+    except ResponseError:
+        return [_hidden(store)]
+    return [one for one in (_eviction(info), _persistence(store, info)) if one.level != "ok"]
+
+
+def _hidden(store: Store) -> Verdict:
+    return warning(
+        f"Redis at {store.address} hides its settings.",
+        "Allow INFO, or see for yourself that it has `maxmemory-policy noeviction` and `appendonly yes`.",
+    )
 
 
 def _writing(store: Store) -> Iterator[Verdict]:

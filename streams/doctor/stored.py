@@ -9,7 +9,7 @@ from streams.doctor.verdict import Verdict, fault, ok, span, warning
 from streams.reading.verdicts import OUTCOMES, describe
 from streams.refit.versions import Versions
 from streams.spine.shelf import Shelf
-from streams.store.identity import check_identity, pseudonyms_of
+from streams.store.identity import check_identity, check_whole, pseudonyms_of
 from streams.store.store import Store
 
 STALLED_AFTER_S = 60
@@ -17,6 +17,7 @@ MANY_REJECTS = 0.05
 
 
 def check_data(store: Store, settings: Settings) -> Iterator[Verdict]:
+    check_whole(store)
     meta = store.text_fields("meta")
     if "format" not in meta:
         yield ok(f"Nothing is stored under the prefix {settings.prefix} yet.")

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -11,12 +12,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlencode
 
 import redis
 
 from streams.config import Settings
+from streams.config.service import Redis
 from streams.errors import UserError
+from streams.store.identity import check_format
 from streams.store.store import Store, reason_of
+from streams.tls import tls_context, tls_trouble
 
 # A private Redis belongs to one process. Others may join it, and some can start it for a while themselves.
 Need = Literal["own", "join", "either"]
@@ -24,8 +29,11 @@ Need = Literal["own", "join", "either"]
 
 @contextmanager
 def connect(settings: Settings, need: Need) -> Iterator[Store]:
-    with _found(settings, need) as store:
+    """Refuses a Redis that a newer railpulse has written, before anything can touch it."""
+    with found(settings, need) as store:
         try:
+            with suppress(redis.BusyLoadingError):  # whoever writes checks again
+                check_format(store)
             yield store
         except redis.RedisError as error:
             raise UserError(
@@ -34,9 +42,12 @@ def connect(settings: Settings, need: Need) -> Iterator[Store]:
 
 
 @contextmanager
-def _found(settings: Settings, need: Need) -> Iterator[Store]:
+def found(settings: Settings, need: Need) -> Iterator[Store]:
+    """Whatever it holds."""
     if settings.redis.url:
-        yield _reachable(Store(settings.redis.url.get_secret_value(), settings.prefix))
+        yield _reachable(
+            Store(_whole_url(settings.redis.url.get_secret_value(), settings.redis), settings.prefix)
+        )
         return
     folder = settings.state_path
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -62,15 +73,51 @@ def _found(settings: Settings, need: Need) -> Iterator[Store]:
                 yield store
 
 
+def _whole_url(url: str, section: Redis) -> str:
+    """With the credentials and certificates, since the URL is all that a worker's children are told."""
+    if section.names_certificates:
+        tls_context(section, "redis")
+    options = {
+        "username": section.username,
+        "password": section.password and section.password.get_secret_value(),
+        "ssl_ca_certs": section.ca_file,
+        "ssl_certfile": section.cert_file,
+        "ssl_keyfile": section.key_file,
+        "ssl_password": section.key_password and section.key_password.get_secret_value(),
+    }
+    query = urlencode({name: value for name, value in options.items() if value})
+    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+
+
 def _reachable(store: Store) -> Store:
+    where = f"Redis at {store.address}"
     try:
         with suppress(redis.BusyLoadingError):
             store.redis.ping()
     except redis.AuthenticationError:
-        raise UserError(f"Redis at {store.address} refused the password. Mend it in redis.url.") from None
-    except redis.RedisError:
-        raise UserError(f"No Redis answers at {store.address}. Start it, or mend redis.url.") from None
+        raise UserError(
+            f"{where} refused the password, or wants one. Mend it in redis.password or redis.url."
+        ) from None
+    except redis.ResponseError as error:
+        raise UserError(
+            f"{where} refused: {reason_of(error).rstrip('.')}. Check redis.url and our user's rights."
+        ) from None
+    except redis.RedisError as error:
+        raise UserError(tls_trouble(str(error), where, "redis") or _silence(store, error)) from None
+    except TypeError:
+        raise UserError("redis.url has an option that is unknown. Check what follows its `?`.") from None
     return store
+
+
+def _silence(store: Store, error: redis.RedisError) -> str:
+    cause, has_tls = error.__context__, store.url.startswith("rediss://")
+    if has_tls and isinstance(cause, ssl.SSLError | ConnectionResetError | BrokenPipeError):
+        fix = "See that this port speaks TLS, and whether it wants redis.cert_file"
+        return f"Redis at {store.address} hung up. {fix}."
+    if isinstance(cause, ConnectionResetError) or "closed by server" in str(error):
+        return f"Redis at {store.address} hung up. If it speaks TLS, start redis.url with rediss://."
+    hint = ": without TLS on that port, it starts with redis://" if has_tls else ""
+    return f"No Redis answers at {store.address}. Start it, or mend redis.url{hint}."
 
 
 @contextmanager

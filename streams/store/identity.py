@@ -12,12 +12,44 @@ from streams.reading.pseudonyms import Pseudonyms
 from streams.spine.messages import FORMAT
 from streams.store.store import Store
 
+RESTORING_KEY = "restoring"  # there from the start of a backup's import until all of it is in
+
+
+def is_newer(store: Store) -> bool:
+    return int(store.get_field("meta", "format") or FORMAT) > FORMAT
+
+
+def check_format(store: Store) -> None:
+    if is_newer(store):
+        raise UserError(f"Redis at {store.address} was written by a newer railpulse. Upgrade this one.")
+
+
+def check_whole(store: Store) -> None:
+    if store.get(RESTORING_KEY):
+        raise UserError(
+            f"Redis at {store.address} holds only part of a backup. "
+            "Wait for `railpulse history import` to end, or run it again."
+        )
+
+
+def fixed_settings(settings: Settings) -> dict[str, str]:
+    """Those that even the history depends on."""
+    return {"time.zone": settings.time.zone, "time.day_starts": f"{settings.time.day_starts:%H:%M}"}
+
+
+def check_settings(stored: dict[str, str], ours: dict[str, str], what: str, or_else: str) -> None:
+    for name, value in ours.items():
+        if stored[name] != value:
+            was = "another hash_key" if name == "hash_key" else f"{name} = {stored[name]}"
+            fix = "Give every worker the same RAILPULSE_HASH_KEY" if name == "hash_key" else "Set it back"
+            raise UserError(f"{what} was counted with {was}. {fix}{or_else}.")
+
 
 def check_identity(store: Store, settings: Settings, pseudonyms: Pseudonyms | None = None) -> str:
     """Record the settings on first use, compare them ever after, and return the store's id."""
-    if int(store.get_field("meta", "format") or FORMAT) > FORMAT:
-        raise UserError(f"Redis at {store.address} was written by a newer railpulse. Upgrade this one.")
-    ours = {"time.zone": settings.time.zone, "time.day_starts": f"{settings.time.day_starts:%H:%M}"}
+    check_format(store)
+    check_whole(store)
+    ours = fixed_settings(settings)
     if pseudonyms:
         ours |= {
             "shards": str(settings.shards),
@@ -25,18 +57,13 @@ def check_identity(store: Store, settings: Settings, pseudonyms: Pseudonyms | No
             "queries.include_bots": str(settings.queries.include_bots).lower(),
             "hash_key": pseudonyms.fingerprint,
         }
-    with store.commit({}) as transaction:
+    with store.commit({RESTORING_KEY: None}) as transaction:
         for name, value in {"id": secrets.token_hex(8), "format": FORMAT, **ours}.items():
             transaction.hsetnx(store.key("meta"), name, value)
     stored = store.text_fields("meta")
-    for name, value in ours.items():
-        if stored[name] != value:
-            was = "another hash_key" if name == "hash_key" else f"{name} = {stored[name]}"
-            fix = "Give every worker the same RAILPULSE_HASH_KEY" if name == "hash_key" else "Set it back"
-            raise UserError(
-                f"The data in Redis at {store.address} was counted with {was}. "
-                f"{fix}, or start afresh under another prefix."
-            )
+    check_settings(
+        stored, ours, f"The data in Redis at {store.address}", ", or start afresh under another prefix"
+    )
     return stored["id"]
 
 

@@ -1,0 +1,27 @@
+# Build from the top of the repository: docker build -f infra/Dockerfile -t railpulse .
+FROM mambaorg/micromamba:2 AS build
+USER root
+
+# conda-forge has torch for the CPU alone. The wheel that pip would choose brings gigabytes of GPU libraries.
+RUN micromamba create -y -q -p /opt/railpulse --override-channels -c conda-forge python=3.11 pip 'pytorch>=2.6=cpu*'
+
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md ./
+COPY models models
+COPY streams streams
+RUN grep -v '^torch==' constraints.txt > pins.txt && /opt/railpulse/bin/pip install -q --no-cache-dir -c pins.txt .
+RUN /opt/railpulse/bin/python -c 'import torch; assert torch.version.cuda is None'
+
+FROM debian:bookworm-slim
+RUN useradd --uid 10001 --create-home railpulse && install -d -o railpulse /var/lib/railpulse /site
+COPY --from=build /opt/railpulse /opt/railpulse
+# The installed code is read-only, so compiled kernels are cached elsewhere.
+ENV PATH=/opt/railpulse/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/lib/railpulse/numba \
+    XDG_STATE_HOME=/var/lib \
+    SSL_CERT_FILE=/opt/railpulse/ssl/cacert.pem \
+    PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /site
+ENTRYPOINT ["railpulse"]
+CMD ["run"]

@@ -1,0 +1,1 @@
+"""A whole backup in one file."""
