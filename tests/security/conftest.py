@@ -26,6 +26,13 @@ def as_environment(**sections):
     }
 
 
+def enrol_for_scram(kafka):
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
+        user = Upsertion(USER, ScramCredentialInfo(mechanism, 4096), KAFKA_PASSWORD.encode())
+        admin.alter_user_scram_credentials([user])[USER].result()
+
+
 @pytest.fixture(scope="session")
 def issuer(tmp_path_factory):
     needs(shutil.which("openssl"), "certificates need openssl")
@@ -63,10 +70,7 @@ def locked_kafka(issuer, tmp_path_factory):
         "listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config": scram,
     }
     with LocalKafka(tmp_path_factory.mktemp("kafka"), more=properties) as kafka:
-        admin = AdminClient({"bootstrap.servers": kafka.address})
-        for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
-            user = Upsertion(USER, ScramCredentialInfo(mechanism, 4096), KAFKA_PASSWORD.encode())
-            admin.alter_user_scram_credentials([user])[USER].result()
+        enrol_for_scram(kafka)
         trusting, signed = {"ca_file": issuer.ca}, {"username": USER, "password": KAFKA_PASSWORD}
         kafka.ways = {
             "certificate": {"brokers": at["SSL"], **trusting, **issuer.as_client},

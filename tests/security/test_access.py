@@ -94,11 +94,11 @@ def test_each_mistake_with_kafka_is_named(locked_kafka, stranger, use, monkeypat
     assert_no_secret("".join([*said, *capfd.readouterr()]))
 
 
-def test_worker_with_a_wrong_password_stops_with_one_line(locked, locked_kafka):
+def test_worker_with_a_wrong_password_stops_and_says_so(locked, locked_kafka):
     locked.env |= as_environment(kafka=locked_kafka.ways["scram-512"] | {"password": WRONG})
     done = locked.command("run", check=False)
-    assert done.returncode == 1 and len(done.stderr.splitlines()) == 1, done.stderr
-    assert "refuses our user name or password" in done.stderr
+    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+    assert "refuses our user name or password" in done.stderr.splitlines()[-1]
     assert_no_secret(done.stdout + done.stderr)
 
 

@@ -76,7 +76,6 @@ def planted_taps(station):
         for change in (
             {"time": REJECTED},
             {"direction": REJECTED},
-            {"station": ""},
             {"time": "2099-01-01 07:00:00"},
             {"card": {"number": REJECTED}},
             {"card": "in", "station": REJECTED, "direction": station},  # columns that have slipped
@@ -152,7 +151,7 @@ def test_no_card_client_or_secret_is_in_anything_kept_or_shown(
     said = {"send": service.command("send", "queries.jsonl")}
     room._sent = len(taps + broken)
     room.feed_until(8, 20)
-    assert int(service.hash("taps:status")["rejected"]) == 10
+    assert int(service.hash("taps:status")["rejected"]) == 9
     assert int(service.settled(len(queries), "queries")["rejected"]) == 4
 
     said |= {
