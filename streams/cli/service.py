@@ -64,7 +64,9 @@ def demo(
         with suppress(RedisError, OSError):  # which is how it learns that the demo has ended
             records = story(shelf := Shelf(store))
             store.save(shelf)
-            RedisTopics(store, settings).send(topic, records)
+            for record in records:
+                with writing:
+                    RedisTopics(store, settings).send(topic, [record])
 
     def started(board: str) -> None:
         stories = Demo(settings, city, date.today(), speed)
@@ -73,8 +75,11 @@ def demo(
         typer.echo(f"Board:  {board}\nAlerts: railpulse tail alerts --redis {store.url}\nCtrl-C stops it.")
 
     start_logging()
-    city = City(stations)
+    city, writing = City(stations), threading.Lock()
     with tempfile.TemporaryDirectory(prefix="railpulse-demo-") as folder:
         settings = demo_settings(Path(folder), city, port)
-        with connect(settings, "own") as store:
-            run_worker(settings, store, started, "simulated")
+        try:
+            with connect(settings, "own") as store:
+                run_worker(settings, store, started, "simulated")
+        finally:
+            writing.acquire()  # for good: a record written from now on would outlive its folder

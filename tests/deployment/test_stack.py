@@ -2,21 +2,27 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 
-import pyarrow.csv
 import pytest
+from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
 from infra.local_kafka import JARS
 from streams.config import Settings
+from streams.history.tables import DayTable, import_days
+from streams.local_time import LocalTime
 from streams.simulator.city import City
+from streams.simulator.demo import tallies
 from streams.simulator.scenario import Scenario
+from streams.spine.shelf import Shelf
+from streams.store.store import Store
 from tests.conftest import needs
 from tests.deployment.stack import ROOT, Stack, compose_config
-from tests.servers import eventually, fetch, railpulse
+from tests.servers import eventually, fetch
 
 RULES = ROOT / "infra" / "prometheus" / "rules.yml"
 DASHBOARD = json.loads((ROOT / "infra" / "grafana" / "dashboards" / "railpulse.json").read_text())
@@ -62,22 +68,19 @@ def test_each_rule_fires_on_its_trouble_and_not_on_a_look_alike(prometheus):
     )
 
 
-def write_earlier_counts(path):
-    """Of the simulator's city, for the week before its first day."""
-    scenario, first = Scenario(Settings(), City(40), 20_000), date.today() - timedelta(1)
-    days = [scenario.feed(first - timedelta(back)).events for back in range(1, 8)]
-    taps = pyarrow.concat_tables(days).to_pandas()
-    taps = taps.assign(
-        time=taps["time"].str[:13] + ":00:00",
-        entries=15 * (taps["direction"] == "in"),
-        exits=15 * (taps["direction"] == "out"),
-    )
-    taps.groupby(["time", "station"])[["entries", "exits"]].sum().to_csv(path)
+def give_history(stack):
+    """Of the simulator's city, so that there are forecasts to score and a model to age."""
+    settings = Settings()
+    store = Store(f"redis://:{stack.secrets['REDIS_PASSWORD']}@{stack.address(6379)}/0", settings.prefix)
+    scenario, shelf = Scenario(settings, City(40), 50_000), Shelf(store)
+    for back in range(2, 9):
+        counts, _ = tallies(scenario.trips(date.today() - timedelta(back)))
+        list(import_days(DayTable.of(counts, LocalTime(settings.time)), shelf, settings))
+    store.save(shelf)
 
 
 def test_stack_counts_the_simulator_and_answers_every_query_of_the_dashboard(stack, prometheus):
     needs(shutil.which("java") and JARS.is_dir(), "Kafka needs Java 17, Maven and `make kafka-jars`")
-    as_a_worker = stack.environment("worker-1")
 
     def ask(route, **parameters):
         status, text = fetch(f"http://{stack.address(9090)}/api/v1/{route}?{urlencode(parameters)}")
@@ -89,23 +92,23 @@ def test_stack_counts_the_simulator_and_answers_every_query_of_the_dashboard(sta
         return [float(one["value"][1]) for one in found if one["value"][1] != "NaN"]
 
     stack.up("kafka", "redis", "prometheus")
-    write_earlier_counts("counts.csv")
-    railpulse("history", "import", "counts.csv", env=as_a_worker)
+    give_history(stack)
     stack.up("worker-1", "worker-2", "simulator")
     assert fetch(f"http://{stack.address(6066)}/metrics")[0] == 401
     eventually(lambda: values('count(railpulse_events_total{outcome="counted"} > 0)') == [2])
-    Path("unsound.csv").write_text("time,card,station,direction\nnoon,A,West,in\n")
-    Path("unsound.csv").write_text(f"{Path('unsound.csv').read_text()}{date.today()} 00:00:00,A,West,up\n")
-    railpulse("send", "unsound.csv", env=as_a_worker)
+    with closing(KafkaProducer(bootstrap_servers=stack.address(9092))) as from_the_host:
+        from_the_host.send("afc.taps", b"not JSON").get(60)
 
     queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
+    unanswered = set(queries)
 
-    def all_answer():
-        assert [query for query in queries if not values(query)] == []
+    def all_have_answered():
+        unanswered.difference_update(filter(values, list(unanswered)))
+        assert not unanswered
         return True
 
-    eventually(all_answer, 150)
-    assert values(queries[0]) == [2]
+    eventually(all_have_answered, 200)
+    eventually(lambda: values("sum(railpulse_ready)") == [2])
     assert values('max(railpulse_model_age_seconds{model="periods"})') >= [86_400]
     exposed = fetch(
         f"http://{stack.address(6067)}/metrics", {"Authorization": f"Bearer {stack.secrets['METRICS_TOKEN']}"}

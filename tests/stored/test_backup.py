@@ -175,7 +175,11 @@ def test_worker_on_a_restored_backup_ends_with_the_counts_of_one_that_never_stop
         status = service.hash("taps:status")
         return (
             [status[name] for name in ("read", "counted", "duplicate", "rejected")],
-            [service.hashes("minute"), service.hash("periods:plans"), sorted(service.hash("history:flow"))],
+            [
+                service.hashes("minute"),
+                service.hash("periods:plans"),
+                service.redis.hgetall(f"{service.prefix}:history:flow"),
+            ],
             [shift["acts"], [one["id"] for one in shift["alerts"] if one["kind"] == "surge"]],
         )
 
@@ -186,7 +190,7 @@ def test_worker_on_a_restored_backup_ends_with_the_counts_of_one_that_never_stop
         service.redis, service.env["RAILPULSE_REDIS__URL"] = another.client, another.url
         assert "days of history: " in service.command("history", "import", FILE).stdout
         assert 0 < service.read_so_far() < int(expected[0][0])
-        assert service.hash("models:periods:weights")
+        assert service.redis.exists(f"{service.prefix}:models:periods:weights")
         room.worker = service.start_worker().ready()
         service.settled(int(expected[0][0]))
         eventually(lambda: "T08:20" in service.hash("taps:status")["closed_until"])
