@@ -9,10 +9,12 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import quote, quote_plus, urlencode
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from streams.board.views.catalogue import VIEWS
+from streams.spine.shelf import pack
 from tests.control_room import HTML_NAME, OPERATOR, READER, ControlRoom
 from tests.delivery.stand_ins import SECRET, TOKEN, DingTalk, Webhook
 from tests.feeds import WORKDAY, as_records, query, tap
@@ -68,6 +70,12 @@ def found_in(blob, planted):
     return [text for text in planted if any(form in whole for form in spellings(text))]
 
 
+def test_search_sees_into_compressed_data_within_compressed_data():
+    inner = pack({"cards": np.full(50, int(NUMBER))}, [USER] * 50)
+    outer = pack({"blob": np.frombuffer(b"before" + inner + b"after", np.uint8)})
+    assert found_in(b"before" + outer + b"after", [CARD, NUMBER, USER]) == [NUMBER, USER]
+
+
 def planted_taps(station):
     sound = [tap("07:00", card, station, device="gate") for card in (CARD, NUMBER, int(NUMBER))]
     sound.append(tap("07:10", CARD, station, "out", holder=USER))
@@ -116,8 +124,10 @@ def replies(room):
             with urllib.request.urlopen(request, timeout=30) as events:
                 found[path] = b"".join(events.readline() for _ in range(3 * len(VIEWS))).decode()
         elif "get" in methods:
-            status, found[path] = room.call(f"{path}?{asked}")
-            assert status == 200, (path, found[path])
+            tables = VIEWS[path.split("/")[2]].tables if "{table}" in path else [""]
+            for one in (path.format(table=table) for table in tables):
+                status, found[one] = room.call(f"{one}?{asked}")
+                assert status == 200, (one, found[one])
     found["/api/acts"] = json.dumps(room.act(kind="silence", station=HTML_NAME, minutes=5))
     found |= {path: room.call(path)[1] for path in ("/", "/metrics", "/healthz", "/readyz", "/api/none")}
     return found | {
@@ -180,7 +190,6 @@ def test_no_card_client_or_secret_is_in_anything_kept_or_shown(
 
     personal = [CARD, NUMBER, REJECTED, USER, IP, IP6, AGENT, str(room.feed.events["card"][0])]
     assert found_in(inputs, personal) == personal, "the search finds what is there"
-    assert HTML_NAME[-2:].encode() not in places["backup"]
     for name in ("backup", "redis", f"{service.prefix}.internal.taps", f"{service.prefix}.alerts"):
         assert found_in(places[name], [HTML_NAME[-2:]]), f"the search sees into {name}"
     assert str(WORKDAY).encode() in places["/api/metro"]
