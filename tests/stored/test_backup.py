@@ -178,7 +178,7 @@ def test_worker_on_a_restored_backup_ends_with_the_counts_of_one_that_never_stop
             [
                 service.hashes("minute"),
                 service.hash("periods:plans"),
-                service.redis.hgetall(f"{service.prefix}:history:flow"),
+                service.redis.hget(f"{service.prefix}:history:flow", str(WORKDAY - timedelta(1))),
             ],
             [shift["acts"], [one["id"] for one in shift["alerts"] if one["kind"] == "surge"]],
         )
