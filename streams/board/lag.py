@@ -1,7 +1,7 @@
 """How many records of each input have yet to be counted."""
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from streams.agents.count_stage import position_key, read_position
 from streams.config import Settings

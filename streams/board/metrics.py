@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from datetime import date, datetime
+from datetime import datetime
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -103,7 +103,7 @@ class StoredMetrics(Collector):
         for field, meaning in QUALITY.items():
             if field in quality:
                 yield GaugeMetricFamily(f"railpulse_forecast_{field}", meaning, float(quality[field]))
-        today: date = self._time.day_of(int(now_s) // 60)
+        today = self._time.day_of(int(now_s) // 60)
         ages_s, failed = {}, {}
         for name, learner in LEARNERS.items():
             catalogue = Versions(Shelf(self._store), learner).catalogue()
