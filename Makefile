@@ -7,12 +7,12 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test bench bench-models kafka docs redis chromium alertmanager kafka-jars
+.PHONY: demo test bench bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars
 
 demo: .venv/installed redis
 	@$(BIN)/railpulse demo
 
-test: .venv/installed-dev redis chromium alertmanager kafka-jars
+test: .venv/installed-dev redis chromium alertmanager prometheus compose kafka-jars
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -43,6 +43,12 @@ chromium:
 
 alertmanager:
 	@infra/install.sh alertmanager || echo "WARNING: without Alertmanager, delivery to it is NOT TESTED."
+
+prometheus:
+	@infra/install.sh prometheus || echo "WARNING: without Prometheus, the metrics are NOT TESTED."
+
+compose: .venv/installed
+	@infra/install.sh compose || echo "WARNING: without Docker Compose, the deployment is NOT TESTED."
 
 kafka-jars:
 	@if command -v java >/dev/null && command -v mvn >/dev/null; then $(MAKE) -s .kafka/resolved; \

@@ -21,7 +21,14 @@ from streams.transport.stage import Bounds, Rewind
 
 COMMIT_SECONDS = Histogram("railpulse_commit_seconds", "Time to commit one fetch to Redis.", ["stream"])
 
-_chunk_decoder = msgspec.msgpack.Decoder(Chunk)
+
+class _Versioned(msgspec.Struct):
+    """The rest of a newer chunk may have any shape."""
+
+    format: int
+
+
+_chunk_decoder, _format_decoder = msgspec.msgpack.Decoder(Chunk), msgspec.msgpack.Decoder(_Versioned)
 
 
 def position_key(stream: str, shard: int) -> str:
@@ -123,13 +130,13 @@ class CountStage:
 
     def _chunks(self, values: list[bytes]) -> list[Chunk]:
         try:
+            if any(_format_decoder.decode(value).format > FORMAT for value in values):
+                raise UserError(f"{self.topic} holds chunks from a newer railpulse. Upgrade this worker.")
             chunks = [_chunk_decoder.decode(value) for value in values]
         except msgspec.DecodeError:
             raise UserError(
                 f"{self.topic} holds records that railpulse did not write. Delete the topic."
             ) from None
-        if any(chunk.format > FORMAT for chunk in chunks):
-            raise UserError(f"{self.topic} holds chunks from a newer railpulse. Upgrade this worker.")
         return [chunk for chunk in chunks if chunk.store == self._store_id]
 
     def _wait_for_the_tick(self) -> None:

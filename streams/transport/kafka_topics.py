@@ -10,7 +10,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from streams.config import Settings
 from streams.errors import UserError
-from streams.transport.kafka_access import python_client_options
+from streams.transport.kafka_access import python_client_options, why_unreachable
 
 ANSWER_WITHIN_MS = 5000
 NEW_INPUT_PARTITIONS = 4
@@ -18,7 +18,7 @@ NEW_INPUT_PARTITIONS = 4
 
 class KafkaTopics:
     def __init__(self, settings: Settings) -> None:
-        self._brokers = str(settings.kafka.brokers)
+        self._settings, self._brokers = settings, str(settings.kafka.brokers)
         self._options = python_client_options(settings) | {"bootstrap_timeout_ms": ANSWER_WITHIN_MS}
 
     def ensure(self, topics: dict[str, tuple[int, dict[str, str]]]) -> dict[str, int]:
@@ -65,9 +65,7 @@ class KafkaTopics:
         try:
             client = kind(**self._options, **options)
         except (KafkaError, ValueError, OSError):
-            raise UserError(
-                f"No Kafka broker answers at {self._brokers}. Start one (`make kafka`), or mend kafka.brokers."
-            ) from None
+            raise UserError(why_unreachable(self._settings)) from None
         try:
             with closing(client):
                 yield client
