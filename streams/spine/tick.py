@@ -51,6 +51,7 @@ class _State(msgspec.Struct):
     counted_at_s: float = 0  # by the wall clock
     accounts: dict[str, int] = {}
     withdrawn: dict[str, int] = {}
+    was_live: bool = False
 
 
 class Tick:
@@ -60,7 +61,11 @@ class Tick:
         self._lateness_s = settings.time.lateness_hours * 3600
         self._state = msgspec.json.decode(shelf.get(f"{name}:tick") or b"{}", type=_State)
         self._watermark = Watermark(
-            settings.shards, settings.time.grace_s, self._state.reached_s, self._state.closed
+            settings.shards,
+            settings.time.grace_s,
+            self._state.reached_s,
+            self._state.closed,
+            self._state.was_live,
         )
         self._shard_floors_s = [0] * settings.shards
         self._accounts, self._withdrawn = Counter(self._state.accounts), Counter(self._state.withdrawn)
@@ -110,6 +115,7 @@ class Tick:
             self._state.counted_at_s,
             dict(self._accounts),
             dict(self._withdrawn),
+            watermark.was_live,
         )
         self._shelf.put(f"{self._name}:tick", msgspec.json.encode(self._state))
         self._shelf.put(f"{self._name}:floor", b"%d" % floor_s)
@@ -121,6 +127,7 @@ class Tick:
                 **{name.replace("rejected:", "retried_"): n for name, n in self._withdrawn.items()},
                 "closed_until": self._time.iso(watermark.closed) if watermark.closed else None,
                 "quiet": int(watermark.quiet),
+                "was_live": int(watermark.was_live),
                 "counted_at_s": self._state.counted_at_s or None,
                 "updated_at_s": round(now_s, 3),
             },

@@ -17,7 +17,9 @@ class Watermark:
     stations. `closed` may also follow the wall clock, through a quiet night.
     """
 
-    def __init__(self, shards: int, grace_s: int, reached_s: int = 0, closed: int = 0) -> None:
+    def __init__(
+        self, shards: int, grace_s: int, reached_s: int = 0, closed: int = 0, was_live: bool = False
+    ) -> None:
         self._shards = shards
         self._grace_s = grace_s
         self._log: Log | None = None
@@ -26,6 +28,7 @@ class Watermark:
         self.reached_s = reached_s
         self.sure_s = 0
         self.closed = closed  # every minute before this one is closed
+        self.was_live = was_live  # then it follows the wall clock again, however long the service was down
         self.quiet = False  # every partition is idle
 
     def note(self, shard: int, log: Log, marks: dict[int, Mark]) -> None:
@@ -51,8 +54,9 @@ class Watermark:
         self.reached_s = max(self.reached_s, min(map(self._vouched_s, marks)))
         self.sure_s = min(self.reached_s, max(mark.sure_s for mark in marks))
         self.quiet = all(mark.idle_at_s > now_s - FRESH_S for mark in marks)
-        closing_s = now_s if self.quiet and self.is_live(now_s) else self.reached_s
+        closing_s = now_s if self.quiet and self.was_live else self.reached_s
         self.closed = max(self.closed, int(closing_s - self._grace_s) // 60)
+        self.was_live |= self.is_live(now_s)
 
     def is_live(self, now_s: float) -> bool:
         return now_s - self.closed * 60 < LIVE_WITHIN_S

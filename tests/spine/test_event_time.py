@@ -82,6 +82,15 @@ def test_a_live_feed_keeps_closing_minutes_through_a_silent_night():
     assert spine.accounts()["rejected"] == 0
 
 
+def test_a_live_feed_follows_the_wall_clock_again_after_hours_of_downtime():
+    spine = InProcess(now_s=EIGHT.timestamp() + 120)
+    spine.feed(crowd(1))
+    spine.now_s += 3 * 3600
+    spine.restart()
+    spine.go_quiet()
+    assert closed_until(spine) >= "03-12T11:01"
+
+
 def test_late_taps_revise_their_minute_until_the_lateness_limit():
     spine = InProcess()
     spine.feed(crowd(0))
