@@ -159,10 +159,10 @@ def test_a_gates_late_upload_does_not_replace_a_fuller_day_in_the_history(spine)
     ) == before
 
 
-def test_a_surge_does_not_outlive_its_stations_silence_for_long(spine):
+def test_a_surge_outlives_its_stations_silence_by_an_hour_and_then_ends_unconfirmed(spine):
     taps = simulated_taps(TRIPS, STATIONS, surges=[Surge("Stadium", WORKDAY, time(10), 3000)])
     taps = taps[(taps["station"] != "Stadium") | (taps["time"] < f"{WORKDAY} 10:15")].reset_index(drop=True)
-    play(spine, until(taps, "11:00"))
+    play(spine, until(taps, "12:00"))
 
     (surge,) = oracle.latest(surges_of_entries(spine))
-    assert surge["status"] == "resolved" and surge["end"][11:16] <= "10:35"
+    assert surge["status"] == "resolved" and surge["unconfirmed"] and surge["end"][11:16] <= "10:35"
