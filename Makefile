@@ -7,7 +7,7 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test bench bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars
+.PHONY: demo test chaos bench bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars
 
 demo: .venv/installed redis
 	@$(BIN)/railpulse demo
@@ -17,6 +17,10 @@ test: .venv/installed-dev redis chromium alertmanager prometheus compose kafka-j
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+# Every fault test, the slow ones too.
+chaos: .venv/installed-dev redis chromium kafka-jars
+	$(BIN)/pytest --chaos tests/faults tests/service/test_faults.py tests/delivery/test_worker.py tests/service/test_control_room.py
 
 bench: .venv/installed-dev redis kafka-jars
 	$(BIN)/python -m benchmarks.throughput

@@ -66,7 +66,9 @@ class StoredMetrics(Collector):
         for name, status in statuses.items():
             for reason in Reason:
                 outcome, _, why = reason.account.partition(":")
-                events.add_metric([name, outcome, why], int(status.get(reason.account, 0)))
+                # A retry takes events off the rejected, but a counter may never fall.
+                ever = int(status.get(reason.account, 0)) + int(status.get(f"retried_{reason.label}", 0))
+                events.add_metric([name, outcome, why], ever)
             lost.add_metric([name], sum(map(int, self._store.text_fields(f"{name}:lost").values())))
         yield from (events, lost)
 

@@ -82,9 +82,7 @@ def send(
         with progress("Sending", feed.size) as advance:
             topics.send(topic, feed.records(per_record, advance))
     rejected = summarise(feed.accounts)["rejected"] + late
-    warning = (
-        f"; {rejected:,} will be rejected (see `railpulse tail rejects --from-start`)" if rejected else ""
-    )
+    warning = f"; {rejected:,} will be rejected (see `railpulse rejects list`)" if rejected else ""
     typer.echo(f"Sent {feed.size:,} rows to {topic}{warning}")
 
 

@@ -45,7 +45,7 @@ def _stream(store: Store, name: str) -> Iterator[Verdict]:
     found = f"{name}: {describe(accounts)}."
     if int(status["rejected"]) > MANY_REJECTS * int(status["read"]):
         yield warning(
-            found, f"See where they came from with `railpulse tail rejects`, and check [{name}.mapping]."
+            found, f"See where they came from with `railpulse rejects list`, and check [{name}.mapping]."
         )
     else:
         yield ok(found)

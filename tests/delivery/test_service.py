@@ -10,7 +10,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from streams.agents.child import SECRETS
 from streams.config import Settings, load_settings
 from streams.delivery.outbox import target_statuses
 from streams.delivery.service import deliver
@@ -89,9 +88,9 @@ def test_secrets_come_from_the_environment_and_the_leader_can_queue_without_them
     target = settings.delivery.targets["duty_room"]
     assert target.url.get_secret_value() == f"https://robot.example/?t={TOKEN}"
     assert target.secret.get_secret_value() == SECRET
-    orders = settings.model_dump(mode="json", exclude=SECRETS)
-    assert TOKEN not in f"{orders}{settings!r}" and SECRET not in f"{orders}{settings!r}"
-    commit(store, Settings(**orders), opened("101"), opened("102"))
+    shown = f"{settings.model_dump_json()}{settings!r}"
+    assert TOKEN not in shown and SECRET not in shown
+    commit(store, settings, opened("101"), opened("102"))
     assert target_statuses(store, settings)[0].waiting == 1
 
 
