@@ -9,8 +9,6 @@ from streams.alerts.wording import WORDS, Language
 from streams.config.base import Code, Section
 from streams.outputs.records.alerts import Severity
 
-MASK = "**********"  # all that a worker's child processes are told of a secret
-
 TargetType = Literal["webhook", "alertmanager", "dingtalk", "wecom", "feishu"]
 TargetName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]  # the environment's names lose their case
 
@@ -32,7 +30,7 @@ class Target(Section):
     @classmethod
     def _is_an_address(cls, url: SecretStr | None) -> SecretStr | None:
         try:
-            if url and url.get_secret_value() != MASK:
+            if url:
                 return SecretStr(str(HttpUrl(url.get_secret_value())))
         except ValidationError:
             raise ValueError("give the whole address, from http:// or https:// on") from None
