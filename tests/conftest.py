@@ -67,8 +67,9 @@ def service(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright runs an event loop in this thread, beside which other modules could not run their own."""
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     needs(program, "the board needs Chromium")
     with sync_playwright() as playwright:

@@ -78,6 +78,7 @@ def test_the_crowd_is_one_incident_that_warns_of_overload_and_of_where_it_is_goi
 def test_what_the_api_says_equals_an_independent_count_now_and_in_the_past(room):
     taps = room.feed.events.to_pandas()
     entries = taps[taps.direction == "in"]
+    eventually(lambda: "T08:24" in room.get(f"/api/station?{STATION}")["time"])  # a reply may be seconds old
     for query, until in (("", "08:24"), (f"at={WORKDAY}T08:02", "08:02")):
         metro, station = room.get(f"/api/metro?{query}"), room.get(f"/api/station?{STATION}&{query}")
         before = entries[entries.time < f"{WORKDAY} {until}"]
