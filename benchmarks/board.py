@@ -1,7 +1,8 @@
 """What 200 open boards cost: the API's latency, and the ingest that is lost.
 
 It is the job of `benchmarks.throughput`, at 500 simulated stations with their network, so the worker is as busy
-as it can be. The worker and all its processes share one core. Runs with and without boards take turns.
+as it can be. The worker and all its processes share one core; with --apart, the board's process joins Kafka,
+Redis and the boards on the others. Runs with and without boards take turns.
 Each board holds a stream of events; besides that, the API is asked 50 times a second, on a fixed schedule.
 """
 
@@ -12,6 +13,7 @@ import statistics
 import tempfile
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
@@ -20,6 +22,7 @@ from urllib.parse import quote
 
 import aiohttp
 import numpy as np
+import psutil
 
 from benchmarks.throughput import STATIONS, TRIPS, load, measure, tap_job
 from infra.local_kafka import LocalKafka, free_port
@@ -84,10 +87,24 @@ class Boards:
         self.replies.append((asked_s, time.perf_counter() - asked_s, status))
 
 
+def _move_the_board(cores: list[int]) -> None:
+    while not (found := [one for one in psutil.Process().children(recursive=True) if _serves_the_board(one)]):
+        time.sleep(0.1)
+    for thread in found[0].threads():
+        os.sched_setaffinity(thread.id, cores)
+
+
+def _serves_the_board(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return "streams.board.server" in process.cmdline()
+    return False
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--apart", action="store_true")
     options = parser.parse_args()
     *others, core = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, others or [core])
@@ -107,13 +124,15 @@ def main() -> None:
             }
             boards = Boards(port, city.stations)
             with connect(settings, "own") as store, boards.watching() if watched else nullcontext():
+                if options.apart:
+                    threading.Thread(target=_move_the_board, args=[others], daemon=True).start()
                 figures = measure(settings, store, job, core)
             timed = [one for one in boards.replies if figures["started_s"] <= one[0] <= figures["ended_s"]]
             speeds[watched].append(figures["per_second"])
             latencies_s += [seconds for _, seconds, _ in timed]
-            failed = sum(status != 200 for *_, status in timed)
+            statuses = dict(Counter(status for *_, status in timed))
             print(
-                f"{boards.connected} boards: {figures['per_second']:,.0f} taps a second, {failed} failed requests",
+                f"{boards.connected} boards: {figures['per_second']:,.0f} taps a second, statuses {statuses}",
                 flush=True,
             )
     alone, watched_speed = (statistics.median(speeds[one]) for one in (False, True))

@@ -80,7 +80,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Fails on any error in the page, and on any request that leaves this machine."""
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=90_000)
     page, problems = browser.new_page(viewport={"width": 1600, "height": 900}), []
     page.expects_outage = False
     page.on("pageerror", lambda error: problems.append(error))

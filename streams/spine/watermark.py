@@ -38,8 +38,10 @@ class Watermark:
         elif log.partitions > self._log.partitions:
             self._log = log
         for partition, mark in marks.items():
-            known_s = self._marks.get((shard, partition), Mark()).progress_s
-            self._marks[shard, partition] = Mark(max(known_s, mark.progress_s), mark.idle_at_s, mark.sure_s)
+            known = self._marks.get((shard, partition), Mark())  # a new decoder starts from nothing
+            self._marks[shard, partition] = Mark(
+                max(known.progress_s, mark.progress_s), mark.idle_at_s, max(known.sure_s, mark.sure_s)
+            )
 
     def advance(self, now_s: float) -> None:
         marks = list(self._marks.values())

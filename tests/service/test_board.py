@@ -18,13 +18,14 @@ def test_the_demo_shows_a_peak_then_a_surge_and_leaves_nothing_running(page, tmp
         page.locator("#log").get_by_role("link", name="Stadium").first.click()
         expect(page.locator("#figures .value").first).to_have_text("Stadium")
         page.get_by_role("link", name="Railway").click()
-        page.locator(".heat td a").nth(40).click()
-        expect(page.locator(".heat td").nth(40)).to_have_attribute("aria-current", "")
+        cell = page.locator(".heat td a").nth(40).get_attribute("href")
+        page.locator(f'.heat a[href="{cell}"]').click()
+        expect(page.locator(".heat td[aria-current] a")).to_have_attribute("href", cell)
         expect(page.locator("#presale .scatterlayer .trace")).to_have_count(4)
         expect(page.locator("#bots .barlayer .trace")).to_have_count(2)
-        page.expects_outage = True
         children = psutil.Process(demo.process.pid).children(recursive=True)
     finally:
+        page.expects_outage = True
         assert demo.stop(signal.SIGINT) == 0
 
     assert len(children) >= 2 and not any(child.is_running() for child in children)

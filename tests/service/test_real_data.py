@@ -60,9 +60,9 @@ def test_a_hangzhou_weekday_is_exact_through_two_workers_and_a_kill(data, on_kaf
     assert (int(status["read"]), int(status["rejected"])) == (len(taps), 0)
     assert int(status["counted"]) == len(oracle.distinct_taps(taps)) < len(taps)
     oracle.assert_exact(service, taps)
-    forecasts = {one["subject"]: one for one in service.records("forecasts")}
-    assert forecasts.keys() == {*taps["station"], "network"}
-    assert all(one["status"] == "ok" for one in service.records("forecasts") if one["time"][11:13] == "12")
+    forecasts = [one for one in service.records("forecasts") if one["kind"] == "flow"]
+    assert {one["subject"] for one in forecasts} == {*taps["station"], "network"}
+    assert all(one["status"] == "ok" for one in forecasts if one["time"][11:13] == "12")
     planted = [one for one in oracle.latest(service.records("alerts")) if one["subject"].startswith("HZ30")]
     assert {(one["kind"], one["status"]) for one in planted} == {
         ("surge", "resolved"),
