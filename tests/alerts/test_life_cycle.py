@@ -174,7 +174,7 @@ def test_an_alert_explains_itself_in_both_languages(room):
     (alert,) = room.minute(surge=[crowd("{0}", destinations=[Share("Park", 0.4), Share("{minutes}", 0.1)])])
     assert headline(alert, "en") == "[Warning] Surge: {0}"
     assert explanation(alert, "en") == (
-        "900 entries in 10 minutes against a usual 300, since 08:00. Mostly bound for Park 40%, {minutes} 10%."
+        "900 entries in 10 minutes against a usual 300, since 08:00. Main destinations: Park 40%, {minutes} 10%."
     )
     assert WORDS["en"]["kinds"].keys() == WORDS["zh"]["kinds"].keys()
     assert all(explanation(msgspec.structs.replace(alert, kind=kind), "zh") for kind in WORDS["zh"]["kinds"])

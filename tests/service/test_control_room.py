@@ -50,7 +50,7 @@ def test_the_board_follows_the_morning_live_and_drills_down(room, page):
     expect(page.locator("#clock")).to_contain_text("08:16")
     incident = page.locator(".incident", has=page.locator("h3", has_text=HTML_NAME))
     expect(incident).to_contain_text("Critical")
-    expect(incident).to_contain_text("Mostly bound for")
+    expect(incident).to_contain_text("Main destinations")
     expect(incident.locator(".action")).to_contain_text("Hold at the entrances")
     expect(page.locator("#map text.urgent", has_text="<img src=x")).to_contain_text("▲▲▲")
 
