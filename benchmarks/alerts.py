@@ -18,8 +18,7 @@ from streams.analysis.alerts import Backtest, backtest, history_of, spans_of
 from streams.analysis.known_events import Span, read_events, scores, share_met
 from streams.config import Settings
 from streams.history.tables import DayTable
-from streams.local_time import DAY_MINUTES, LocalTime
-from streams.outputs.alerts_table import minute_of
+from streams.local_time import DAY_MINUTES, LocalTime, minute_at
 from streams.reading.tallies import COUNTS, read_tally
 from streams.taps.past import flow_history
 from streams.taps.station_watch import StationWatch
@@ -131,7 +130,7 @@ class Simulation:
                 rates[slot : slot + 10, station, 0] *= 2
                 starts.setdefault(self.stations[station], []).append(first_minute + slot)
         raised = [
-            (one.subject, minute_of(one.raised_at))
+            (one.subject, minute_at(one.raised_at))
             for one in self.run(WORKDAY, rates).alerts
             if one.kind == "surge"
         ]

@@ -20,6 +20,11 @@ def date_of(day: int) -> date:
     return EPOCH + timedelta(int(day))
 
 
+def minute_at(iso: str) -> int:
+    """The inverse of `LocalTime.iso`."""
+    return int(datetime.fromisoformat(iso).timestamp()) // 60
+
+
 class LocalTime:
     """A service day has 1,440 slots, one for each minute on the wall clock from the time it starts."""
 

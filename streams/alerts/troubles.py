@@ -2,11 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
 import msgspec
 
 from streams.alerts.finding import Finding
+from streams.local_time import minute_at
 from streams.reading.verdicts import Reason
 
 WARNING, MAJOR, CRITICAL = range(3)
@@ -46,7 +46,7 @@ class StreamWatch:
             idle = (now_s - float(commit) if commit else waited_s) / 60
             yield "stalled", Finding(self._name, minute - int(idle), None, idle, 0, CRITICAL)
         elif status.get("was_live") == "1":  # a feed of old dates is not late
-            behind = minute - int(datetime.fromisoformat(status["closed_until"]).timestamp()) // 60
+            behind = minute - minute_at(status["closed_until"])
             if behind >= LAGGING_MINUTES and now_s - float(commit) < STALLED_S:
                 yield (
                     "lagging",

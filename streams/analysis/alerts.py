@@ -11,8 +11,7 @@ from streams.alerts.book import AlertBook
 from streams.config import Settings
 from streams.errors import UserError
 from streams.history.tables import DayTable
-from streams.local_time import DAY_MINUTES, LocalTime
-from streams.outputs.alerts_table import minute_of
+from streams.local_time import DAY_MINUTES, LocalTime, minute_at
 from streams.outputs.records.alerts import Alert
 from streams.spine.shelf import Shelf
 from streams.taps.past import STEP_MINUTES, flow_history, undeclarable
@@ -79,7 +78,7 @@ def backtest(
 def spans_of(alerts: Sequence[Alert], kind: str) -> list[tuple[str, int, int]]:
     """Each resolved alert of that kind as its subject, its first minute, and the first after it."""
     return [
-        (alert.subject, minute_of(alert.start), minute_of(alert.end))
+        (alert.subject, minute_at(alert.start), minute_at(alert.end))
         for alert in alerts
         if alert.kind == kind and alert.end
     ]

@@ -10,8 +10,8 @@ import pandas as pd
 
 from streams.analysis.alerts import Backtest
 from streams.config import Settings
-from streams.local_time import DAY_MINUTES, LocalTime
-from streams.outputs.alerts_table import alerts_table, minute_of
+from streams.local_time import DAY_MINUTES, LocalTime, minute_at
+from streams.outputs.alerts_table import alerts_table
 from streams.outputs.records.alerts import SEVERITIES
 from streams.outputs.report import COLOURS, Report
 from streams.taps.station_watch import DETECTORS
@@ -78,7 +78,7 @@ def write_report(
 
 
 def _details(report: Report, run: Backtest, time: LocalTime) -> None:
-    daily = Counter((alert.kind, time.day_of(minute_of(alert.raised_at) - 1)) for alert in run.alerts)
+    daily = Counter((alert.kind, time.day_of(minute_at(alert.raised_at) - 1)) for alert in run.alerts)
     bars = [
         {
             "name": kind,
@@ -112,7 +112,7 @@ def _plot_station(report: Report, run: Backtest, name: str, time: LocalTime) -> 
     measure = Counter(alert.measure or MEASURES[0] for alert in alerts).most_common(1)[0][0]
     a_day = DAY_MINUTES // run.history.slot_minutes
     length = min(PLOTTED_SLOTS, PLOTTED_DAYS * a_day)
-    last = int(run.minutes.searchsorted(max(minute_of(alert.start) for alert in alerts)))
+    last = int(run.minutes.searchsorted(max(minute_at(alert.start) for alert in alerts)))
     stop = max((last // a_day + 1) * a_day, length)
     shown = slice(stop - length, stop)
     minutes = run.minutes[shown]
@@ -136,9 +136,9 @@ def _plot_station(report: Report, run: Backtest, name: str, time: LocalTime) -> 
             "fillcolor": COLOUR_OF[alert.kind],
             "opacity": 0.25,
         }
-        | {"x0": clock(minute_of(alert.start)), "x1": clock(minute_of(alert.end)), "line": {"width": 0}}
+        | {"x0": clock(minute_at(alert.start)), "x1": clock(minute_at(alert.end)), "line": {"width": 0}}
         for alert in alerts
-        if alert.end and minute_of(alert.end) > minutes[0]
+        if alert.end and minute_at(alert.end) > minutes[0]
     ]
     report.heading(f"{name}, with its alerts shaded")
     report.plot(

@@ -1,11 +1,10 @@
 """Alerts as the rows of a file."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import pyarrow as pa
 
-from streams.local_time import LocalTime
+from streams.local_time import LocalTime, minute_at
 from streams.outputs.records.alerts import Alert
 
 TEXTS, NUMBERS = ("id", "kind", "subject", "start", "end", "severity"), ("observed", "expected")
@@ -14,7 +13,7 @@ TEXTS, NUMBERS = ("id", "kind", "subject", "start", "end", "severity"), ("observ
 def alerts_table(alerts: Sequence[Alert], local: LocalTime, of_queries: bool = False) -> pa.Table:
     def cell(alert: Alert, column: str) -> object:
         value = getattr(alert, column)
-        return local.plain(minute_of(value)) if value and column in ("start", "end") else value
+        return local.plain(minute_at(value)) if value and column in ("start", "end") else value
 
     types = dict.fromkeys(TEXTS, pa.string()) | dict.fromkeys(NUMBERS, pa.float64())
     if of_queries:
@@ -22,7 +21,3 @@ def alerts_table(alerts: Sequence[Alert], local: LocalTime, of_queries: bool = F
     return pa.table(
         {name: pa.array([cell(alert, name) for alert in alerts], kind) for name, kind in types.items()}
     )
-
-
-def minute_of(iso: str) -> int:
-    return int(datetime.fromisoformat(iso).timestamp()) // 60

@@ -10,6 +10,7 @@ from streams.alerts.acts import Act
 from streams.alerts.wording import explanation
 from streams.board.views.source import BOOKS, Source
 from streams.errors import UserError
+from streams.local_time import minute_at
 from streams.outputs.records.alerts import Alert, Severity
 from streams.outputs.records.base import Time
 
@@ -52,16 +53,14 @@ def incidents(
     past = source.minute_of(at)
     minute, members = past or source.now, dict[str, list[Told]]()
     alerts = alerts_between(source, past, past, past) if past else _as_of(source, source.open_alerts, None)
-    for alert in sorted(
-        alerts, key=lambda alert: (alert.id != alert.incident, _minute(source, alert.raised_at))
-    ):
+    for alert in sorted(alerts, key=lambda alert: (alert.id != alert.incident, minute_at(alert.raised_at))):
         if alert.status == "open":
             members.setdefault(alert.incident, []).append(alert)
     found = []
     for name, some in members.items():
         unanswered = _gravest([one for one in some if not (one.acknowledged_by or one.silenced)])
         gravest = _gravest(some) or some[0]
-        urgency = (unanswered.level if unanswered else -1, gravest.level, _minute(source, some[0].raised_at))
+        urgency = (unanswered.level if unanswered else -1, gravest.level, minute_at(some[0].raised_at))
         found.append(
             (urgency, Incident(name, gravest.severity, unanswered.severity if unanswered else None, some))
         )
@@ -107,12 +106,10 @@ def alerts_between(
         alert
         for alert in ({alert.id: alert for alert in source.open_alerts} | logged).values()
         if (place is None or (place in alert.places and not alert.travel_date))
-        and _minute(source, alert.raised_at) <= end
-        and (alert.end is None or _minute(source, alert.end) >= start)
+        and minute_at(alert.raised_at) <= end
+        and (alert.end is None or minute_at(alert.end) >= start)
     ]
-    return _as_of(
-        source, sorted(alerts, key=lambda alert: _minute(source, alert.raised_at), reverse=True), at
-    )
+    return _as_of(source, sorted(alerts, key=lambda alert: minute_at(alert.raised_at), reverse=True), at)
 
 
 def _as_of(source: Source, alerts: list[Alert], at: int | None) -> list[Told]:
@@ -121,11 +118,9 @@ def _as_of(source: Source, alerts: list[Alert], at: int | None) -> list[Told]:
     by = None if at is None else datetime.fromisoformat(source.time.iso(at))
     told = [Told(**msgspec.structs.asdict(alert)) for alert in alerts]
     for alert in told:
-        if at is not None and (alert.end is None or _minute(source, alert.end) >= at):
+        if at is not None and (alert.end is None or minute_at(alert.end) >= at):
             alert.status, alert.end = "open", None
-            alert.reached = {
-                level: time for level, time in alert.reached.items() if _minute(source, time) <= at
-            }
+            alert.reached = {level: time for level, time in alert.reached.items() if minute_at(time) <= at}
             alert.severity = next(reversed(alert.reached), alert.severity)
         if alert.status == "open":
             for field, value in source.acts.marks(alert, in_force, by).items():
@@ -136,7 +131,3 @@ def _as_of(source: Source, alerts: list[Alert], at: int | None) -> list[Told]:
 
 def _gravest(alerts: list[Told]) -> Told | None:
     return max(alerts, key=lambda alert: alert.level, default=None)
-
-
-def _minute(source: Source, time: str) -> int:
-    return source.time.minute_of(datetime.fromisoformat(time))

@@ -11,7 +11,7 @@ from streams.alerts.book import log_key, open_alerts
 from streams.board.views.day import read_day
 from streams.config import Settings
 from streams.errors import UserError
-from streams.local_time import LocalTime
+from streams.local_time import LocalTime, minute_at
 from streams.outputs.records.alerts import Alert
 from streams.queries import frame as queries
 from streams.spine.shelf import Shelf
@@ -67,7 +67,7 @@ class Source:
 
     def closed(self, stream: str) -> int | None:
         until = self.status(stream).get("closed_until")
-        return self.time.minute_of(datetime.fromisoformat(until)) if until else None
+        return minute_at(until) if until else None
 
     @property
     def now(self) -> int:
