@@ -60,7 +60,11 @@ class ControlRoom:
         self.service.produce([b"\n".join(lines[start : start + 50]) for start in range(0, len(lines), 50)])
         self._fed, self._sent = until, self._sent + len(lines)
         self.service.settled(self._sent, within_s=120)
-        eventually(lambda: f"T{hour:02}:{minute:02}" in str(self.get("/api/metro")["estimated_at"]))
+        eventually(lambda: self._has_estimated(f"T{hour:02}:{minute:02}"))
+
+    def _has_estimated(self, clock):
+        metro = self.get("/api/metro")  # a leader that is catching up shows forecasts first, without trips
+        return clock in str(metro["estimated_at"]) and metro["ods"]
 
     def call(self, path, body=None, token=OPERATOR, **headers):
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | headers

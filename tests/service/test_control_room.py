@@ -219,7 +219,7 @@ def test_a_hold_a_closure_and_an_event_declared_on_the_board_take_effect(room, p
         step["time"][11:16]: step["entries_p50"]
         for step in room.get(f"/api/station?name={quote(venue)}")["forecast"]
     }
-    assert surge["held"] and closed and all(one["flow_ahead"] == 0 for one in closed)
+    assert surge["held"] and [one["flow_ahead"] for one in closed] == [0, 0]
     assert forecast["09:55"] < 200 and 1000 <= forecast["10:00"] < 1200
 
     page.locator(".declared", has_text="Gate hold").get_by_role("button", name="End").click()
