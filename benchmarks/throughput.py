@@ -76,6 +76,7 @@ def measure(settings: Settings, store: Store, job: Job, core: int) -> dict[str, 
     environment = os.environ | {
         "RAILPULSE_PREFIX": settings.prefix,
         "RAILPULSE_HASH_KEY": "only for this benchmark",
+        f"RAILPULSE_{job.stream.upper()}__TOPIC": job.topic,
     }
     program = str(Path(sys.executable).with_name("railpulse"))
     command = [program, "run", "--broker", str(settings.kafka.brokers), "--redis", store.url]

@@ -7,10 +7,14 @@ import numpy as np
 
 def grouped(keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Each distinct key in rising order, with the positions that hold it."""
-    if len(keys):
-        order = keys.argsort(kind="stable")
-        for positions in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
-            yield int(keys[positions[0]]), positions
+    if not len(keys):
+        return
+    lowest = keys.min()
+    # Narrow keys get a radix sort, and hours or partitions are seldom far apart.
+    steps = (keys - lowest).astype(np.min_scalar_type(keys.max() - lowest))
+    order = steps.argsort(kind="stable")
+    for positions in np.split(order, np.flatnonzero(np.diff(steps[order])) + 1):
+        yield int(keys[positions[0]]), positions
 
 
 def summed(keys: np.ndarray, *values: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -43,6 +43,7 @@ class Mark(msgspec.Struct, array_like=True, frozen=True):
     progress_s: int = 0  # in event time; 0 until there is enough to go by
     idle_at_s: float = 0  # the wall time at which it was seen to be idle; 0 while it is busy
     sure_s: int = 0  # the last progress that one wrong clock could not have caused
+    behind: bool = False  # it has records that are yet to be read
 
 
 class Span(msgspec.Struct, array_like=True):

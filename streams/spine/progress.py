@@ -40,7 +40,7 @@ class Progress:
             if self._in_doubt_from_s is None:
                 self._sure_s = self._progress_s
         idle = at_end and now_s - self._busy_at_s >= IDLE_AFTER_S
-        return Mark(self._progress_s, now_s if idle else 0, self._sure_s)
+        return Mark(self._progress_s, now_s if idle else 0, self._sure_s, not at_end)
 
     def _move_to(self, median_s: int) -> None:
         leaps = median_s - self._progress_s > LEAP_S

@@ -1,6 +1,7 @@
 """Small, permanent numbers for names."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -25,7 +26,10 @@ class Registry:
         new = [name for name in names if name not in self._numbers]
         if new and len(self.names) < self.limit:
             self._enrol(lambda: new)
-        return np.array([self._numbers.get(name, NO_ROOM) for name in names], np.int32)
+        return self.known(names)
+
+    def known(self, names: Sequence[str]) -> np.ndarray:
+        return np.fromiter(map(self._numbers.get, names, repeat(NO_ROOM)), np.int32, len(names))
 
     def admitted(self, events: Mapping[str, int], beside: Sequence[str]) -> np.ndarray:
         """`numbers` for names from a feed, given how many events each has, as far as the admission allows."""
@@ -34,8 +38,7 @@ class Registry:
             return self.numbers(list(events))
         admission.note(new)
         self._enrol(lambda: admission.choose(self.names, new, list(filter(None, beside))))
-        counted_as = (name if name in self._numbers else admission.stand_in(name) for name in events)
-        return np.array([self._numbers.get(name, NO_ROOM) for name in counted_as], np.int32)
+        return self.known([name if name in self._numbers else admission.stand_in(name) for name in events])
 
     def refresh(self) -> None:
         """Learn the names that others have added."""
@@ -55,17 +58,19 @@ class Registry:
 
 def registered(events: Events, decoder: type[Decoder], registry: Registry) -> np.ndarray:
     """The events' rows, changed in place to hold the registry's numbers for their names."""
-    rows, size = events.rows, len(events.names)
+    rows, columns = events.rows, decoder.name_columns
     sound = rows["reason"] == Reason.COUNTED  # a rejected row must not use up a number
     if not sound.any():
         return rows
-    counts = np.sum([np.bincount(rows[column][sound], minlength=size) for column in decoder.name_columns], 0)
-    used, numbers = np.flatnonzero(counts), np.zeros(size, np.int32)
-    offered = dict(zip(map(events.names.__getitem__, used.tolist()), counts[used].tolist(), strict=True))
-    numbers[used] = registry.admitted(offered, events.names)
-    for column in decoder.name_columns:
-        rows[column] = numbers[rows[column]]
+    numbers = registry.known(events.names)
+    if (numbers == NO_ROOM).any():
+        counts = np.sum([np.bincount(rows[column][sound], minlength=len(numbers)) for column in columns], 0)
+        strangers = np.flatnonzero((counts > 0) & (numbers == NO_ROOM))
+        offered = {events.names[at]: int(counts[at]) for at in strangers.tolist()}
+        numbers[strangers] = registry.admitted(offered, events.names)
+    for column in columns:
+        rows[column] = numbered = numbers.take(rows[column])
         condemn(
-            rows, rows[column] == NO_ROOM, Reason.TOO_MANY_STATIONS, column if column in FIELDS else "station"
+            rows, numbered == NO_ROOM, Reason.TOO_MANY_STATIONS, column if column in FIELDS else "station"
         )
     return rows

@@ -98,7 +98,8 @@ class Tick:
         watermark = self._watermark
         wait_s = LATEST_COMMIT_S
         if watermark.closed > self._state.closed or (watermark.quiet and self._unflushed):
-            catching_up = not watermark.is_live(now_s) and now_s - self._fed_at_s < SOONEST_COMMIT_S
+            is_busy = watermark.behind or now_s - self._fed_at_s < SOONEST_COMMIT_S
+            catching_up = is_busy and not watermark.is_live(now_s)
             wait_s = CATCH_UP_COMMIT_S if catching_up else SOONEST_COMMIT_S
         return abs(now_s - self._committed_at_s) >= wait_s or len(self._outputs.records) > MOST_REJECTS_HELD
 

@@ -3,6 +3,8 @@
 from collections import deque
 from statistics import median_low
 
+from msgspec.structs import replace
+
 from streams.spine.messages import Log, Mark
 
 IN_FLIGHT_S = 2.0  # how long a producer may take over one partition after it has written to another
@@ -39,8 +41,8 @@ class Watermark:
             self._log = log
         for partition, mark in marks.items():
             known = self._marks.get((shard, partition), Mark())  # a new decoder starts from nothing
-            self._marks[shard, partition] = Mark(
-                max(known.progress_s, mark.progress_s), mark.idle_at_s, max(known.sure_s, mark.sure_s)
+            self._marks[shard, partition] = replace(
+                mark, progress_s=max(known.progress_s, mark.progress_s), sure_s=max(known.sure_s, mark.sure_s)
             )
 
     def advance(self, now_s: float) -> None:
@@ -59,6 +61,10 @@ class Watermark:
         closing_s = now_s if self.quiet and self.was_live else self.reached_s
         self.closed = max(self.closed, int(closing_s - self._grace_s) // 60)
         self.was_live |= self.is_live(now_s)
+
+    @property
+    def behind(self) -> bool:
+        return any(mark.behind for mark in self._marks.values())
 
     def is_live(self, now_s: float) -> bool:
         return now_s - self.closed * 60 < LIVE_WITHIN_S

@@ -153,6 +153,8 @@ def _start(folder: Path) -> subprocess.Popen[bytes]:
         "save": "",
         "appendonly": "yes",
         "appendfsync": "always",
+        "auto-aof-rewrite-min-size": "512mb",  # a busy hour would otherwise rewrite the log many times
+        "rdbcompression": "no",  # pseudonyms and packed pages do not shrink
         "maxmemory-policy": "noeviction",
     }
     (folder / "redis.url").write_text(f"unix://{socket}")

@@ -29,14 +29,14 @@ class TapEngine:
         sound = np.flatnonzero(rows["reason"] == Reason.COUNTED)
         if not len(sound):
             return {}
-        taps = np.empty(len(sound), TAP)
+        taps, some = np.empty(len(sound), TAP), rows if len(sound) == len(rows) else rows.take(sound)
         for ours, theirs in (
             ("card", "key"),
             ("time", "time"),
             ("place", "place"),
             ("direction", "direction"),
         ):
-            taps[ours] = rows[theirs][sound]
+            taps[ours] = some[theirs]
         hours = taps["time"] // 3600
         by_hour = dict(grouped(hours))
 

@@ -1,6 +1,6 @@
 """Each card's taps in time order, so that a new tap finds its twin or its neighbours at once.
 
-A hash table leads from a card to a linked list of its taps, newest first. A trip is two neighbours in such
+A hash table leads from a card to its newest tap, and each tap to the one before. A trip is two neighbours in such
 a list, so what has been reported always equals the trips in the lists, whatever order the taps came in.
 """
 
@@ -18,8 +18,7 @@ TRIP = np.dtype(
 # What `insert` says of a tap, unless it names the place of a twin that the tap has displaced.
 NEW, TWIN = -1, -2
 
-_SLOT = np.dtype([("card", "<u8"), ("newest", "<i8")])
-_NODE = np.dtype([("time", "<u4"), ("place", "<u2"), ("direction", "u1"), ("older", "<i4")], align=True)
+_NODE = np.dtype([*TAP.descr, ("spare", "u1"), ("older", "<u4")])
 _END = 0  # node 0 is never used, so that zeroed memory is an empty table
 _SMALLEST = 1 << 12
 
@@ -37,11 +36,13 @@ class Cards:
         """Forget the other hours, and leave room for `room` taps and as many again as are kept."""
         kept = np.isin(self._nodes["time"][: self._used] // 3600, list(keep_hours))
         slots, nodes = _tables(max(_SMALLEST, 2 * int(kept.sum()) + room + 1))
-        self._used = _copy(self._slots, self._nodes, kept, slots, nodes)
+        self._used = _copy(self._nodes, kept, slots, nodes)
         self._slots, self._nodes = slots, nodes
 
     def insert(self, taps: np.ndarray, places: Places) -> tuple[np.ndarray, np.ndarray]:
         """What became of each tap, and the trips made (+1) and broken (-1). There must be room."""
+        # Fetching all the cards' newest taps first lets the processor wait for many at once.
+        self._nodes["time"][self._slots.take((taps["card"] & (len(self._slots) - 1)).view(np.int64))]
         outcomes, trips, self._used = _insert(
             self._slots, self._nodes, self._used, taps, places.station_rank, places.rank, self._max_trip_s
         )
@@ -49,7 +50,7 @@ class Cards:
 
 
 def _tables(nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros(1 << int(nodes * 1.25).bit_length(), _SLOT), np.zeros(nodes, _NODE)
+    return np.zeros(1 << int(nodes * 1.25).bit_length(), np.uint32), np.zeros(nodes, _NODE)
 
 
 @njit(cache=True, nogil=True)
@@ -69,9 +70,9 @@ def _insert(
         tap = taps[row]
         if tap["card"] == 0:
             continue
-        slot = slots[_find(slots, tap["card"])]
+        slot = _find(slots, nodes, tap["card"])
         order = _order(tap, station_rank)
-        after, before = _END, slot["newest"]
+        after, before = _END, int(slots[slot])
         while before != _END and _order(nodes[before], station_rank) > order:
             after, before = before, nodes[before]["older"]
 
@@ -83,10 +84,10 @@ def _insert(
             continue
 
         node = nodes[used]
-        node["time"], node["place"], node["direction"] = tap["time"], tap["place"], tap["direction"]
-        node["older"] = before
+        node["card"], node["time"], node["older"] = tap["card"], tap["time"], before
+        node["place"], node["direction"] = tap["place"], tap["direction"]
         if after == _END:
-            slot["card"], slot["newest"] = tap["card"], used
+            slots[slot] = used
         else:
             nodes[after]["older"] = used
         for first, second, sign in ((before, after, -1), (before, used, 1), (used, after, 1)):
@@ -97,11 +98,11 @@ def _insert(
 
 
 @njit(cache=True, inline="always")
-def _find(slots: np.ndarray, card: np.uint64) -> int:
+def _find(slots: np.ndarray, nodes: np.ndarray, card: np.uint64) -> int:
     """The card's slot, or the empty one where it belongs. A pseudonym is its own hash."""
     mask = len(slots) - 1
     at = np.int64(card & np.uint64(mask))
-    while slots[at]["card"] != card and slots[at]["card"] != 0:
+    while slots[at] != _END and nodes[slots[at]]["card"] != card:
         at = (at + 1) & mask
     return at  # type: ignore[return-value]
 
@@ -124,20 +125,23 @@ def _report(first: np.void, second: np.void, sign: int, max_trip_s: int, trips: 
 
 
 @njit(cache=True, nogil=True)
-def _copy(
-    old_slots: np.ndarray, old_nodes: np.ndarray, kept: np.ndarray, slots: np.ndarray, nodes: np.ndarray
-) -> int:
-    used = 1
-    for old in old_slots:
-        first, at = used, old["newest"]
-        while at != _END:
-            if kept[at]:
-                nodes[used] = old_nodes[at]
-                nodes[used]["older"] = used + 1
-                used += 1
-            at = old_nodes[at]["older"]
-        if used > first:
-            nodes[used - 1]["older"] = _END
-            slot = slots[_find(slots, old["card"])]
-            slot["card"], slot["newest"] = old["card"], first
+def _copy(old: np.ndarray, kept: np.ndarray, slots: np.ndarray, nodes: np.ndarray) -> int:
+    """In their order, which spares the cache. Returns how many nodes are then used."""
+    numbers, is_newest, used = np.zeros(len(kept), np.uint32), kept.copy(), 1
+    for at in range(len(kept)):
+        numbers[at] = used * kept[at]
+        used += kept[at]
+    for at in range(len(kept)):
+        if kept[at]:
+            older = old[at]["older"]
+            while older != _END and not kept[older]:
+                older = old[older]["older"]
+            nodes[numbers[at]] = old[at]
+            nodes[numbers[at]]["older"], is_newest[older] = numbers[older], False
+    mask = len(slots) - 1
+    for newest in np.flatnonzero(is_newest):
+        slot = np.int64(old[newest]["card"] & np.uint64(mask))
+        while slots[slot] != _END:
+            slot = (slot + 1) & mask
+        slots[slot] = numbers[newest]
     return used

@@ -2,13 +2,11 @@
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import compress, groupby
+from itertools import compress
 from operator import not_
 from typing import Any
 
-import numpy as np
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient
 
@@ -16,6 +14,7 @@ from streams.config import Settings
 from streams.errors import Interrupted, UserError
 from streams.spine.messages import Fetch, Log
 from streams.transport.kafka_access import client_options
+from streams.transport.kafka_records import Gathered
 from streams.transport.stage import Bounds
 
 MOST_RECORDS = 200_000
@@ -33,20 +32,6 @@ def log_of(admin: AdminClient, topic: str) -> Log:
     except KafkaException as error:
         raise Interrupted(f"Kafka, topic {topic}: {error.args[0].str()}") from None
     return Log(str(found.topic_id), len(found.partitions))
-
-
-class _Gathered:
-    def __init__(self) -> None:
-        self._values: list[bytes] = []
-        self._partitions, self._offsets = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-
-    def add(self, records: list[Message]) -> None:
-        self._values += [value or b"" for value in map(Message.value, records)]
-        self._partitions.append(np.fromiter(map(Message.partition, records), np.int32, len(records)))
-        self._offsets.append(np.fromiter(map(Message.offset, records), np.int64, len(records)))
-
-    def fetch(self, ends: dict[int, int]) -> Fetch:
-        return Fetch(self._values, np.concatenate(self._partitions), np.concatenate(self._offsets), ends)
 
 
 class KafkaReader:
@@ -76,6 +61,7 @@ class KafkaReader:
         self.assignment: dict[str, list[int]] = {}
         self.rebalanced = False  # set by `poll`; whoever acts on it clears it
         self._topics: list[str] = []
+        self._sought: list[TopicPartition] = []
         self._ends: dict[tuple[str, int], int] = {}
         self._polled_at_s = self._stalled_at_s = 0.0
         self._missing: set[str] = set()
@@ -105,24 +91,20 @@ class KafkaReader:
     def seek(self, offsets: dict[str, dict[int, int]]) -> None:
         """Also discards whatever had been fetched ahead."""
         self._ends.clear()
-        self._consumer.assign(
-            [TopicPartition(t, n, at) for t, some in offsets.items() for n, at in some.items()]
-        )
+        self._sought = [TopicPartition(t, n, at) for t, some in offsets.items() for n, at in some.items()]
+        self._consumer.assign(self._sought)
 
     def poll(self, timeout_s: float) -> dict[str, Fetch]:
         """A fetch for each assigned topic; or none, if partitions have moved and must be sought again."""
         if time.monotonic() - self._polled_at_s > STALL_S:
             self._stalled_at_s = time.monotonic()
-        gathered = defaultdict(_Gathered, {topic: _Gathered() for topic in self.assignment})
+        gathered, reached = Gathered(), self._sum_of_positions()
         for messages in self._helpings(timeout_s):
-            for topic, records in groupby(self._without_events(messages), Message.topic):
-                gathered[str(topic)].add(list(records))
+            records, before, reached = self._without_events(messages), reached, self._sum_of_positions()
+            (gathered.add_gapless if reached - before == len(records) else gathered.add)(records)
         self._polled_at_s = time.monotonic()
-        return (
-            {}
-            if self.rebalanced
-            else {topic: some.fetch(self._ends_of(topic)) for topic, some in gathered.items()}
-        )
+        topics = () if self.rebalanced else self.assignment
+        return {topic: gathered.fetch(topic, self._ends_of(topic)) for topic in topics}
 
     def note_done(self, topic: str, offsets: dict[int, int]) -> None:
         try:
@@ -146,11 +128,15 @@ class KafkaReader:
             if len(messages) < CACHED_RECORDS:
                 return
 
+    def _sum_of_positions(self) -> int:
+        """It grows by one for each record, and by more past a gap, such as a transaction's marker."""
+        return sum(one.offset for one in self._consumer.position(self._sought))
+
     def _without_events(self, messages: list[Message]) -> list[Message]:
         """Errors and the ends of partitions come mixed in with the records."""
-        events = list(map(Message.error, messages))
-        if not any(events):
+        if not any(map(Message.error, messages)):
             return messages
+        events = list(map(Message.error, messages))
         self._ends.update(filter(None, map(self._end_of, compress(messages, events))))
         return list(compress(messages, map(not_, events)))
 
