@@ -24,7 +24,8 @@ import aiohttp
 import numpy as np
 import psutil
 
-from benchmarks.throughput import STATIONS, TRIPS, load, measure, tap_job
+from benchmarks.jobs import STATIONS, TRIPS, load, tap_job
+from benchmarks.workers import measure, spare_a_core
 from infra.local_kafka import LocalKafka, free_port
 from streams.config import Settings
 from streams.config.service import Kafka
@@ -106,8 +107,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--apart", action="store_true")
     options = parser.parse_args()
-    *others, core = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, others or [core])
+    core, others = spare_a_core(), list(os.sched_getaffinity(0))
 
     job, city = tap_job(options.events), City(STATIONS, seed=7)
     speeds, latencies_s = {False: list[float](), True: list[float]()}, list[float]()

@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.jobs import DAY, STATIONS, TRIPS
 from benchmarks.tapped_days import Day
-from benchmarks.throughput import STATIONS, TRIPS
 from streams.config import Settings
 from streams.config.network import NetworkFiles
 from streams.history.flow import FlowHistory
@@ -37,7 +37,7 @@ from streams.taps.learner import FLOW, TRAINING_DAYS
 from streams.taps.monitor import TapMonitor
 from streams.taps.places import MOST_PLACES, place_name
 
-DAY, OD_DAYS = date(2025, 3, 12), 21
+OD_DAYS = 21
 FIRST_SLOT, WARM_UP_MINUTES, TIMED_MINUTES = 15 * 60 - 3, 3, 60  # timed from 18:00
 CROWD = Surge(STADIUM, DAY, clock(18, 10), 15_000)
 
@@ -48,9 +48,7 @@ def main(folder: Path) -> None:
     settings = Settings(network=NetworkFiles(files=[folder]))
     first_minute = int(LocalTime(settings.time).minutes_of(DAY)[0])
     registry.numbers(list(map(place_name, city.stations, city.line_of)))
-    _write_history(
-        shelf, settings, city.stations, Day.clean(Scenario(settings, city, TRIPS, 1), DAY), first_minute
-    )
+    write_history(shelf, settings, city.stations, Day.clean(Scenario(settings, city, TRIPS, 1), DAY), DAY)
     refits: dict[str, Learner] = {"first flow": FLOW, "warm-started flow": FLOW, "periods": PERIODS}
     for name, learner in refits.items():
         print(f"A {name} refit, with its judging: {_seconds(partial(refit, learner, settings, shelf)):.0f} s")
@@ -77,9 +75,9 @@ def _tick(monitor: TapMonitor, changes: dict[str, bytes], closed: int) -> None:
     letters_by_topic(outputs.records + outputs.latest)
 
 
-def _write_history(
-    shelf: Shelf, settings: Settings, stations: list[str], day: Day, first_minute: int
-) -> None:
+def write_history(shelf: Shelf, settings: Settings, stations: list[str], day: Day, today: date) -> None:
+    """The weeks before `today`, drawn around that one day's counts."""
+    first_minute = int(LocalTime(settings.time).minutes_of(day.service_day)[0])
     by_ten, rng, taps = np.zeros((144, STATIONS, 2)), np.random.default_rng(0), day.taps
     np.add.at(by_ten, ((taps["time"] // 60 - first_minute) // 10, taps["place"], taps["direction"]), 1)
     _, origin, destination, entry_s, _ = day.truth
@@ -89,12 +87,12 @@ def _write_history(
     for back in range(1, TRAINING_DAYS + 1):
         counts = rng.poisson(by_ten.repeat(10, 0) / 10 * rng.normal(1, 0.03))
         FlowHistory(shelf, settings.retention).write(
-            DAY - timedelta(back), stations, counts.astype(np.float32)
+            today - timedelta(back), stations, counts.astype(np.float32)
         )
         if back <= OD_DAYS:
             drawn = rng.poisson(trips)
             od = OdDay(stations, pairs[drawn > 0], drawn[drawn > 0])
-            OdHistory(shelf, settings.retention).write(DAY - timedelta(back), od)
+            OdHistory(shelf, settings.retention).write(today - timedelta(back), od)
 
 
 def _seconds(work: Callable[[], Any]) -> float:

@@ -100,7 +100,7 @@ def as_lines(path: Path, text: bytes) -> bytes:
 
 def as_utf8(path: Path, content: bytes) -> bytes:
     with suppress(UnicodeDecodeError):  # guessing takes a short Chinese table in UTF-8 for cp1252
-        if "\0" not in content.decode():
+        if b"\0" not in content and (content.isascii() or content.decode()):
             return content.removeprefix(codecs.BOM_UTF8)
     match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None:
@@ -126,10 +126,12 @@ def _layout_of_all_fields(path: Path, text: bytes, layouts: Sequence[Layout]) ->
 
 
 def _line_blocks(text: bytes, layouts: Sequence[Layout]) -> Iterator[Parsed]:
-    lines = ((number, line.rstrip()) for number, line in enumerate(io.BytesIO(text), 1) if line.strip())
+    lines, first = map(bytes.rstrip, io.BytesIO(text)), 1
     while block := list(islice(lines, BLOCK_ROWS)):
-        numbers, values = zip(*block, strict=True)
-        yield parse_records(list(values), 0, np.array(numbers), layouts)
+        if values := list(filter(None, block)):
+            numbers = first + np.flatnonzero(np.fromiter(map(len, block), np.int64, len(block)))
+            yield parse_records(values, 0, numbers, layouts)
+        first += len(block)
 
 
 def _blocks(path: Path, table: pa.Table, layout: Layout, first: int, left_out: list[int]) -> Iterator[Parsed]:

@@ -48,7 +48,9 @@ def load_events(
     rows = registered(Events(joined(blocks), list(names)), type(decoder), registry)
     for number in np.unique(rows["partition"][rows["reason"] == Reason.TOO_MANY_STATIONS]).tolist():
         refuse_if_unusable(paths[number], [rows[rows["partition"] == number]], decoder)
-    return rows.take(rows["time"].argsort(kind="stable"))
+    # Sorting times with their row numbers in the low bits is stable, and many times faster than `argsort`.
+    in_order = np.sort(rows["time"].astype(np.uint64) << 32 | np.arange(len(rows), dtype=np.uint64))
+    return rows.take(in_order.astype(np.uint32))
 
 
 def load_for(

@@ -72,7 +72,7 @@ def _insert(
             continue
         slot = _find(slots, nodes, tap["card"])
         order = _order(tap, station_rank)
-        after, before = _END, int(slots[slot])
+        after, before = np.int64(_END), np.int64(slots[slot])
         while before != _END and _order(nodes[before], station_rank) > order:
             after, before = before, nodes[before]["older"]
 

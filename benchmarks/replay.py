@@ -1,0 +1,60 @@
+"""Taps a second through `replay`'s reading and counting, without its models and reports, on one core."""
+
+import argparse
+import os
+import tempfile
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+import pyarrow as pa
+
+from benchmarks.jobs import tap_job
+from benchmarks.workers import spare_a_core
+from streams.config import Settings
+from streams.outputs.tables import write_table
+from streams.reading.files import read_file
+from streams.reading.tallies import layouts_of
+from streams.replay.loading import load_for
+from streams.replay.taps import TapReplay
+from streams.spine.shelf import Shelf
+from streams.taps.pipeline import TAPS
+
+
+class Counting(TapReplay):
+    def _close(self, closed: int, ends: int) -> None:
+        """Here the models would run."""
+
+
+def timed(path: Path, counted: int) -> tuple[float, float]:
+    """The seconds to read and decode the file, and to count it into the tables of minutes and ODs."""
+    settings, started_s = Settings(), time.perf_counter()
+    file = read_file(path, layouts_of([TAPS.decoder_type.schema], settings))
+    rows, places = load_for(TAPS, [file], settings, lambda *_: nullcontext(lambda _: None))
+    read_s, counting = time.perf_counter(), Counting(settings, Shelf(), places, False)
+    counting.run(rows, lambda _: None)
+    counts, _ = counting.counts(), counting.od()
+    ended_s = time.perf_counter()
+    if (found := int(counts["entries"].to_numpy().sum() + counts["exits"].to_numpy().sum())) != counted:
+        raise SystemExit(f"Counted {found:,}, but an independent count gives {counted:,}")
+    return read_s - started_s, ended_s - read_s
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=8_000_000)
+    job = tap_job(parser.parse_args().events)
+    os.sched_setaffinity(0, [spare_a_core()])
+    pa.set_cpu_count(1)
+    with tempfile.TemporaryDirectory() as folder:
+        for path in (Path(folder, f"taps.{ending}") for ending in ("csv", "parquet", "jsonl")):
+            write_table(path, job.events)
+            reading_s, counting_s = sorted((timed(path, job.counted) for _ in range(3)), key=sum)[1]
+            rates = (len(job.events) / one for one in (reading_s, counting_s, reading_s + counting_s))
+            print(
+                path.name, "a second: read {:,.0f}, counted {:,.0f}, both {:,.0f}".format(*rates), flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
