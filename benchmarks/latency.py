@@ -24,6 +24,7 @@ from benchmarks.tick import write_history
 from benchmarks.workers import clocks_s, committed, running, spare_a_core, wait_until
 from infra.local_kafka import LocalKafka
 from streams.agents.app import OUTPUT_PARTITIONS
+from streams.alerts.incidents import TROUBLES
 from streams.config import Settings
 from streams.config.service import Kafka, Time
 from streams.local_time import LocalTime
@@ -81,18 +82,12 @@ def follow(feed: Feed, settings: Settings, store: Store) -> tuple[np.ndarray, di
             counted_s[reached[n] : end, n], reached[n] = now_s, end
         for message in consumer.consume(2000, 0.002):
             minute, late_s = divmod(time.time() - settings.time.grace_s, 60)
-            if _follows_a_close(msgspec.json.decode(message.value() or b"{}")):
+            if (
+                msgspec.json.decode(message.value() or b"{}").get("kind") not in TROUBLES
+            ):  # which keep no time
                 arrivals[str(message.topic())][int(minute)] = late_s
     consumer.close()
     return counted_s.ravel(), arrivals
-
-
-def _follows_a_close(record: dict) -> bool:
-    return record.get("kind") not in ("lag", "stalled", "rejects")
-        "lag",
-        "outbox",
-        "stale_model",
-    )  # the service's own troubles come at any time
 
 
 def prepared(settings: Settings, store: Store, folder: Path, seconds: int) -> pa.Table:

@@ -1,6 +1,8 @@
 import ast
 from pathlib import Path
 
+import pytest
+
 from infra.reference_docs import generated
 
 ROOT = Path(__file__).parents[1]
@@ -12,26 +14,22 @@ def imported_by(folder):
     return {*names, *(node.module for node in nodes if isinstance(node, ast.ImportFrom))}
 
 
-def test_models_and_engines_import_nothing_that_does_input_or_output():
-    servers = (
-        "redis",
-        "kafka",
-        "confluent_kafka",
-        "faust",
-        "streams.store",
-        "streams.transport",
-        "streams.agents",
-    )
-    assert not [
-        name for name in imported_by("models") if name.startswith((*servers, "streams", "pathlib", "time"))
-    ]
-    assert not [
-        name
-        for name in imported_by("streams/spine")
-        | imported_by("streams/taps")
-        | imported_by("streams/queries")
-        if name.startswith(servers)
-    ]
+def test_models_import_only_numeric_libraries():
+    numeric = {"numpy", "scipy", "numba", "pandas", "sklearn", "torch", "threadpoolctl", "holidays"}
+    plain = {"collections", "dataclasses", "datetime", "enum", "functools", "heapq", "itertools", "math"}
+    allowed = {"models", *numeric, *plain, "json", "msgspec", "typing", "warnings"}
+    assert {name.partition(".")[0] for name in imported_by("models")} <= allowed
+
+
+def test_the_product_imports_none_of_its_tooling():
+    assert not [name for name in imported_by("streams") if name.startswith(("infra", "benchmarks", "tests"))]
+
+
+@pytest.mark.parametrize("engine", ["spine", "reading", "taps", "queries", "od", "network", "periods"])
+def test_engines_import_no_server(engine):
+    clients = ("redis", "kafka", "confluent_kafka", "faust", "aiohttp")
+    ours = ("streams.store", "streams.transport", "streams.agents", "streams.board", "streams.cli")
+    assert not [name for name in imported_by(f"streams/{engine}") if name.startswith(clients + ours)]
 
 
 def test_generated_docs_are_current():
