@@ -7,6 +7,7 @@ import json
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from models.demand import bots
 from streams.history.od import cells
@@ -144,6 +145,17 @@ def features(queries, is_bot=False):
     return dict(zip(found.index, map(tuple, found.to_numpy().tolist()), strict=True))
 
 
+@njit
+def fold_all(summaries, clients, seconds, target_hashes):
+    for row in range(len(clients)):
+        bots.fold(summaries[clients[row]], seconds[row], target_hashes[row])
+
+
+@njit
+def judge(summaries, named):
+    return np.array([bots.is_bot(summaries[client], named[client]) for client in range(len(summaries))])
+
+
 def verdicts(queries):
     """The judge's word on each query, from its client's whole day at once."""
     time, named = pd.to_datetime(queries["time"]), (queries["user"] != "").to_numpy()
@@ -155,8 +167,8 @@ def verdicts(queries):
     origin, destination = (pd.Categorical(queries[end], stations).codes for end in ("origin", "destination"))
     lead = (pd.to_datetime(queries["travel_date"]) - time.dt.normalize()).dt.days.to_numpy()
     targets = target_hashes(cells(lead, origin, destination), stations)
-    bots.fold_all(summaries, numbers, (time - time.dt.normalize()).dt.seconds.to_numpy(), targets)
-    return bots.judge(summaries, named_clients)[numbers] & (named | (queries["ip"] != "").to_numpy())
+    fold_all(summaries, numbers, (time - time.dt.normalize()).dt.seconds.to_numpy(), targets)
+    return judge(summaries, named_clients)[numbers] & (named | (queries["ip"] != "").to_numpy())
 
 
 def features_in_csv(path):

@@ -60,15 +60,6 @@ def fold(summary: np.void, second: int, target_hash: int) -> None:
 
 
 @njit(cache=True)
-def fold_all(
-    summaries: np.ndarray, clients: np.ndarray, seconds: np.ndarray, target_hashes: np.ndarray
-) -> None:
-    """Fold query i into `summaries[clients[i]]`."""
-    for row in range(len(clients)):
-        fold(summaries[clients[row]], seconds[row], target_hashes[row])
-
-
-@njit(cache=True)
 def is_bot(summary: np.void, named: bool) -> bool:
     """The verdict on one SUMMARY record; `named` says that the client is a user name."""
     queries = summary["queries"]
@@ -97,15 +88,6 @@ def is_bot(summary: np.void, named: bool) -> bool:
     if lasting_s >= _TIRELESS_S // 2:
         return named or _dispersion(summary) < _BURSTY_DISPERSION
     return lasting_s >= _CLOCKWORK_S and _dispersion(summary) < _CLOCKWORK_DISPERSION
-
-
-@njit(cache=True)
-def judge(summaries: np.ndarray, named: np.ndarray) -> np.ndarray:
-    """`is_bot` for each summary."""
-    verdicts = np.empty(len(summaries), dtype=np.bool_)
-    for client in range(len(summaries)):
-        verdicts[client] = is_bot(summaries[client], named[client])
-    return verdicts
 
 
 @njit(cache=True)

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from models.demand.bots import SUMMARY, fold_all, judge
+from models.demand.bots import SUMMARY
 from streams.simulator.railway import Railway
+from tests.oracle import fold_all, judge
 
 RELEASE_S = 10 * 3600
 OFF_RELEASE_S = RELEASE_S + 600
