@@ -1,0 +1,130 @@
+"""railpulse beside other stream engines: one job, one Kafka topic, one core. docs/peers.md gives the method."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchmarks.peers.check import true_counts, wrong_shares
+from benchmarks.peers.environments import PEERS, python_of
+from benchmarks.peers.protocol import OUTPUTS, Task
+from benchmarks.peers.timing import time_peer
+from benchmarks.throughput import PARTITIONS, Job, load, measure, tap_job
+from infra.local_kafka import LocalKafka
+from streams.config import Settings
+from streams.config.service import Kafka
+from streams.store.connect import connect
+
+OURS = "railpulse"
+ENGINES = [*PEERS, OURS]
+MOST_WRONG = 0.05  # of a peer's cells: room for dropping late taps, none for skipping a step of the job
+FEWEST_EVENTS = 10_000
+
+Run = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Bench:
+    kafka: Kafka
+    folder: Path
+    core: int
+    runs: int
+
+    def ours(self, job: Job) -> list[Run]:
+        runs = []
+        for number in range(self.runs):
+            settings = Settings(
+                prefix=f"run{number}", kafka=self.kafka, state_dir=self.folder / f"run{number}"
+            )
+            with connect(settings, "own") as store:
+                run = measure(settings, store, job, self.core)
+            with_redis = 1 / (1 / run["per_second"] + run["redis_cpu_ns"] / 1e9)
+            runs.append(_announced(OURS, {"per_second": with_redis}))
+        return runs
+
+    def peer(self, name: str, job: Job, events: int) -> list[Run]:
+        truth, runs = true_counts(job.events[:events]), []
+        warm_up = int(events * PEERS[name].warm_up)
+        for number in range(self.runs):
+            folder = self.folder / f"{name}{number}"
+            task = Task(
+                str(self.kafka.brokers), job.topic, PARTITIONS, events, warm_up, folder.name, str(folder)
+            )
+            run, wrong = time_peer(python_of(name), name, task, self.core), wrong_shares(folder, truth)
+            shutil.rmtree(folder)
+            for output, share in wrong.items():
+                if share > MOST_WRONG:
+                    raise SystemExit(f"{name} got {share:.1%} of the cells of {output} wrong.")
+            runs.append(_announced(name, run | wrong))
+        return runs
+
+
+def _announced(name: str, run: Run) -> Run:
+    print(f"{name}: {run['per_second']:,.0f} a second", flush=True)
+    return run
+
+
+def events_for(name: str, events: int) -> int:
+    """The same number from each partition, so that the next load carries on in turn."""
+    share = PEERS[name].share if name in PEERS else 1
+    return min(events, max(FEWEST_EVENTS, int(events * share))) // PARTITIONS * PARTITIONS
+
+
+def table(results: dict[str, list[Run]], sizes: dict[str, int], medians: dict[str, int]) -> str:
+    rows = [
+        "| Engine | Taps read | Taps a second | Slowest and fastest run | Wrong cells: stations, trips |",
+        "|---|---|---|---|---|",
+    ]
+    for name in sorted(medians, key=lambda name: -medians[name]):
+        speeds = [run["per_second"] for run in results[name]]
+        wrong = "total checked"
+        if name in PEERS:
+            wrong = ", ".join(f"{max(run[output] for run in results[name]):.3%}" for output in OUTPUTS)
+        spread = f"{min(speeds):,.0f} to {max(speeds):,.0f}"
+        rows.append(f"| {name} | {sizes[name]:,} | {medians[name]:,} | {spread} | {wrong} |")
+    return "\n".join(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
+    parser.add_argument(
+        "engines", nargs="*", default=ENGINES, help=f"any of {', '.join(ENGINES)}; all by default"
+    )
+    parser.add_argument("--events", type=int, default=8_000_000, help="in the topic; slow peers read a part")
+    parser.add_argument("--runs", type=int, default=3, help="of each engine")
+    options = parser.parse_args()
+    if unknown := set(options.engines) - set(ENGINES):
+        parser.error(f"no engine is called {min(unknown)}; choose from {', '.join(ENGINES)}")
+    if options.runs < 1 or options.events < FEWEST_EVENTS:
+        parser.error(f"give at least 1 run and {FEWEST_EVENTS} events")
+    for name in PEERS.keys() & options.engines:
+        python_of(name)
+    *others, core = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, others or [core])
+
+    job = tap_job(options.events // PARTITIONS * PARTITIONS)
+    sizes = {name: events_for(name, len(job.events)) for name in ENGINES if name in options.engines}
+    results, loaded = {}, 0
+    with tempfile.TemporaryDirectory() as folder, LocalKafka(Path(folder, "kafka")) as broker:
+        bench = Bench(Kafka(brokers=broker.address), Path(folder), core, options.runs)
+        # Not every engine can stop at an offset, so the topic grows, and each reads it to its end.
+        for name, events in sorted(sizes.items(), key=lambda size: size[1]):
+            load(Settings(kafka=bench.kafka), replace(job, events=job.events[loaded:events]))
+            loaded = events
+            results[name] = bench.ours(job) if name == OURS else bench.peer(name, job, events)
+
+    medians = {name: round(statistics.median(run["per_second"] for run in results[name])) for name in results}
+    Path(".bench").mkdir(exist_ok=True)
+    Path(".bench/peers.json").write_text(json.dumps(medians, indent=2) + "\n")
+    print(f"\nSimulated taps, one core, medians of {options.runs}. Ours counts Redis's processor time too.\n")
+    print(table(results, sizes, medians))
+    if "flink" in results:
+        print("\nFlink orders a card's taps by arrival and drops late ones, which is less than the job asks.")
+
+
+if __name__ == "__main__":
+    main()
