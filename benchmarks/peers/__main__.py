@@ -21,7 +21,6 @@ from streams.store.connect import connect
 
 OURS = "railpulse"
 ENGINES = [*PEERS, OURS]
-MOST_WRONG = 0.05  # of a peer's cells: room for dropping late taps, none for skipping a step of the job
 FEWEST_EVENTS = 10_000
 
 Run = dict[str, float]
@@ -42,6 +41,8 @@ class Bench:
             )
             with connect(settings, "own") as store:
                 run = measure(settings, store, job, self.core)
+            if not run["per_second"]:
+                raise SystemExit(f"{OURS} was done before its clock started. Give it more --events.")
             with_redis = 1 / (1 / run["per_second"] + run["redis_cpu_ns"] / 1e9)
             runs.append(_announced(OURS, {"per_second": with_redis}))
         return runs
@@ -57,8 +58,8 @@ class Bench:
             run, wrong = time_peer(python_of(name), name, task, self.core), wrong_shares(folder, truth)
             shutil.rmtree(folder)
             for output, share in wrong.items():
-                if share > MOST_WRONG:
-                    raise SystemExit(f"{name} got {share:.1%} of the cells of {output} wrong.")
+                if share > PEERS[name].most_wrong:
+                    raise SystemExit(f"{name} got {share:.3%} of the cells of {output} wrong.")
             runs.append(_announced(name, run | wrong))
         return runs
 

@@ -13,6 +13,7 @@ class Peer:
     share: float  # of the topic, which it reads from the start: sized to its speed
     packages: str
     warm_up: float = 0  # the part of its share that it may read before the clock starts
+    most_wrong: float = 0  # of its cells
     jar: str | None = None
 
 
@@ -24,7 +25,11 @@ PEERS = {
     "quix": Peer(1 / 50, "quixstreams==3.28.1 confluent-kafka==2.12.2 orjson==3.13.0 rocksdict==0.3.29"),
     "pathway": Peer(1 / 16, "pathway==0.33.0 opentelemetry-sdk==1.38.0"),
     "flink": Peer(
-        3 / 8, "apache-flink==2.2.1", 1 / 3, "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2"
+        3 / 8,
+        "apache-flink==2.2.1",
+        warm_up=1 / 3,
+        most_wrong=0.05,  # it drops late taps
+        jar="org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
     ),
     "bytewax": Peer(1, "bytewax==0.21.1 confluent-kafka==2.16.2 msgspec==0.23.0"),
 }

@@ -38,13 +38,17 @@ CREATE TABLE taps (
 DISTINCT_TAPS = """
 CREATE VIEW distinct_taps AS
 WITH timed AS (
-    SELECT *, TIMESTAMPDIFF(SECOND, TIMESTAMP '1970-01-01 00:00:00', CAST(`time` AS TIMESTAMP(3))) AS s FROM taps
+    SELECT *, TIMESTAMPDIFF(SECOND, TIMESTAMP '1970-01-01 00:00:00', CAST(`time` AS TIMESTAMP(3))) AS s
+    FROM taps
 ), packed AS (
-    SELECT *, CAST(ROW(s, station, direction) AS ROW<s INT, station STRING, direction STRING>) AS tap FROM timed
+    SELECT *, CAST(ROW(s, station, direction) AS ROW<s INT, station STRING, direction STRING>) AS tap
+    FROM timed
 ), followed AS (
-    SELECT `time`, s, station, direction, LAG(tap) OVER (PARTITION BY card ORDER BY arrival) AS prev FROM packed
+    SELECT `time`, s, station, direction, LAG(tap) OVER (PARTITION BY card ORDER BY arrival) AS earlier
+    FROM packed
 ), unpacked AS (
-    SELECT `time`, s, station, direction, prev.s AS prev_s, prev.station AS origin, prev.direction AS prev_direction
+    SELECT `time`, s, station, direction,
+        earlier.s AS prev_s, earlier.station AS origin, earlier.direction AS prev_direction
     FROM followed
 )
 SELECT * FROM unpacked WHERE prev_s IS NULL OR prev_s <> s OR origin <> station OR prev_direction <> direction"""
