@@ -2,18 +2,18 @@
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchmarks.jobs import PARTITIONS, Job, load, tap_job
 from benchmarks.peers.check import true_counts, wrong_shares
 from benchmarks.peers.environments import PEERS, python_of
 from benchmarks.peers.protocol import OUTPUTS, Task
 from benchmarks.peers.timing import time_peer
-from benchmarks.throughput import PARTITIONS, Job, load, measure, tap_job
+from benchmarks.workers import measure, spare_a_core
 from infra.local_kafka import LocalKafka
 from streams.config import Settings
 from streams.config.service import Kafka
@@ -104,8 +104,7 @@ def main() -> None:
         parser.error(f"give at least 1 run and {FEWEST_EVENTS} events")
     for name in PEERS.keys() & options.engines:
         python_of(name)
-    *others, core = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, others or [core])
+    core = spare_a_core()
 
     job = tap_job(options.events // PARTITIONS * PARTITIONS)
     sizes = {name: events_for(name, len(job.events)) for name in ENGINES if name in options.engines}
