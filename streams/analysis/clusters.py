@@ -20,6 +20,12 @@ from streams.queries.outlook import Outlook
 
 MOST_POINTS = 3000
 FEWEST_TO_COMPARE = 50
+RUNS_TO_COMPARE = 3
+GLOSSARY = (
+    "cluster: ODs and dates with like presale curves share one, numbered from 0, the coldest.",
+    "day_class: ordinary dates and holidays, with their eves and the days after, are clustered apart.",
+    "hot: in the hottest cluster, which holds the busiest ODs. It does not mean busier than usual.",
+)
 
 
 class ClusterStudy:
@@ -31,6 +37,10 @@ class ClusterStudy:
         if self._geography is not None and self._geography["km"].isna().all():
             self.caveats.append("No OD runs between stations of the line: check its names and telecodes.")
             self._geography = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.caveats, *GLOSSARY]
 
     def table(self) -> pa.Table:
         """A curve that the files hold only part of is completed by its projection."""
@@ -80,8 +90,10 @@ class ClusterStudy:
         if len(np.unique(np.nan_to_num(samples.curves), axis=0)) < FEWEST_TO_COMPARE:
             report.note(f"Methods are not compared on fewer than {FEWEST_TO_COMPARE} different curves.")
             return
-        report.note("Means of 10 runs. Only the common space compares methods fairly.")
-        report.frame(compare_methods(samples.curves, settings=self._settings).reset_index())
+        report.note(f"Means of {RUNS_TO_COMPARE} runs. Only the common space compares methods fairly.")
+        report.frame(
+            compare_methods(samples.curves, settings=self._settings, runs=RUNS_TO_COMPARE).reset_index()
+        )
 
 
 def _plot_curves(report: Report, profiles: pd.DataFrame) -> None:

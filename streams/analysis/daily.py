@@ -12,13 +12,12 @@ from models.daily.backtest import Backtest, backtest
 from models.daily.history import MAX_STEPS, History
 from models.daily.model import Model
 from models.daily.training import train
+from streams.analysis.daily_forecast import DailyForecast
 from streams.analysis.result import Curve, Result
 from streams.config.forecasts import Forecasts
-from streams.daily.series import running
 from streams.errors import UserError
 from streams.outputs.tables import labelled, quantile_columns
 
-PLOTTED_PAST_DAYS = 90
 UNIT = "Passengers"
 
 
@@ -38,8 +37,13 @@ class DailyStudy:
         model = self._trained(history.before(test_from))
         found = backtest(model, history, test_from, steps)
         series, day, step = known = np.nonzero(np.isfinite(found.quantiles[..., 1]))
-        table = self._table(
-            day + history.index_of(test_from), series, np.array(steps)[step], found.quantiles[known]
+        table = pa.table(
+            {
+                "date": np.datetime64(test_from) + day,
+                "series": labelled(series, history.names.__getitem__),
+                "steps": np.array(steps)[step],
+                **quantile_columns(found.quantiles[known]),
+            }
         )
         dates = list(map(str, found.dates))
         curves = [
@@ -51,36 +55,15 @@ class DailyStudy:
         )
         return Result("Daily backtest", about, table, curves, self._scores(found), self._caveats(model))
 
-    def future(self, days: int) -> Result:
-        history, model = self.history, self._trained(self.history)
-        quantiles, shown = model.forecast(history, days).quantiles, min(PLOTTED_PAST_DAYS, history.days)
-        series, step = np.nonzero(running(history)[:, None] & np.ones(days, bool))
-        table = self._table(history.days + step, series, step + 1, quantiles[series, step])
-        dates = [str(history.date_of(day)) for day in range(history.days - shown, history.days + days)]
-        actual = np.pad(history.values[:, -shown:], ((0, 0), (0, days)), constant_values=np.nan)
-        bands = np.pad(quantiles, ((0, 0), (shown, 0), (0, 0)), constant_values=np.nan)
-        curves = [
-            Curve(history.names[row], UNIT, dates, actual[row], np.full(len(dates), np.nan), bands[row])
-            for row in np.unique(series)
-        ]
-        return Result(
-            "Daily forecast",
-            f"The {days} days from {dates[shown]}.",
-            table,
-            curves,
-            caveats=self._caveats(model),
-        )
+    def future(self, days: int) -> DailyForecast:
+        model = self._trained(self.history)
+        return DailyForecast(self.history, model.forecast(self.history, days).quantiles, self._caveats(model))
 
     def _trained(self, history: History) -> Model:
         settings = self._settings
         return train(
             history, settings.daily_method, settings.daily_budget, progress=lambda *_: self._on_trial(1)
         )
-
-    def _table(self, day: np.ndarray, series: np.ndarray, steps: np.ndarray, bands: np.ndarray) -> pa.Table:
-        dates = np.datetime64(self.history.first_day) + day
-        names = labelled(series, self.history.names.__getitem__)
-        return pa.table({"date": dates, "series": names, "steps": steps, **quantile_columns(bands)})
 
     def _scores(self, found: Backtest) -> pd.DataFrame:
         rows = [

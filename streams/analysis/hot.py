@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,26 @@ import pyarrow as pa
 from models.demand.clusters import NO_CLUSTER
 from models.demand.hot import NOTICE_DAYS
 from models.demand.projection import PresaleModel
+from streams.analysis.breaks import Break, breaks_between, holiday_on, shading
 from streams.analysis.demand import DemandStudy
-from streams.local_time import LocalTime
+from streams.local_time import LocalTime, calendar_of
 from streams.outputs.report import COLOURS, Report, plot_text
 from streams.queries.curves import curves_of
 from streams.queries.hot_watch import COOLED_RATIO
 from streams.queries.outlook import Outlook, outlooks
 from streams.reading.tallies import SEATS, Tally
 
-SHOWN, PLOTTED = 40, 5
+SHOWN, PLOTTED = 20, 5
+GLOSSARY = (
+    "Demand is people's clicks over the whole presale, not passengers. seen: the clicks so far. p50: the final "
+    "clicks projected, which are meant to fall between p10 and p90 eight times in ten.",
+    "usual: that OD's final clicks on such a date. hot: far above usual, so a holiday that is busy everywhere is "
+    "not hot. bot_share: the part of all clicks that bots made. cluster: the class of its curve, 0 being the coldest.",
+)
+TOTALS = (
+    "A holiday is taken with its eve and the day after, as far as they are on sale. p50 adds up those dates' "
+    "projected final clicks by people; usual is what such a holiday would bring that OD."
+)
 _CELL = ["origin", "destination", "travel_date"]
 
 
@@ -32,6 +44,8 @@ class HotList:
         coming = outlooks(self._curves, self._models, self.today, finished=finished)
         self._outlooks = {one.travel_date: one for one in coming if one.days_left or not finished}
         self.caveats = study.caveats + _caveats(self._models.presale, study, self._outlooks.values())
+        self._breaks = breaks_between(calendar_of(settings.time), min(self._outlooks), max(self._outlooks))
+        self.about = f"From the queries of {min(study.days)} to {self.today}."
 
         rows = pd.concat([self._rows(one) for one in self._outlooks.values()]).query("seen > 0 or p50 >= 1")
         urgency = np.where(rows["hot"], rows["p50"] - rows["usual"], rows["p50"])
@@ -39,25 +53,64 @@ class HotList:
         rows.insert(0, "rank", np.arange(1, len(rows) + 1))
         self._ranked = rows if seats is None else self._with_seats(rows, seats, LocalTime(settings.time))
 
+    @property
+    def notes(self) -> list[str]:
+        return [self.about, *self.caveats, *(line for text in GLOSSARY for line in wrap(text, 120))]
+
     def table(self, top: int) -> pa.Table:
         return pa.Table.from_pandas(self._ranked.head(top).drop(columns="od"), preserve_index=False)
 
+    def holiday_totals(self) -> pd.DataFrame:
+        """For each holiday on sale, a row for each OD, the busiest first."""
+        return pd.concat(map(self._totals, self._breaks)) if self._breaks else pd.DataFrame()
+
     def write_report(self, path: Path) -> None:
-        report = Report(
-            "Hot ODs",
-            f"From the queries up to {self.today}. Demand is people's clicks over the whole presale.",
-        )
-        report.figures({"ODs and dates on sale": len(self._ranked), "Hot": int(self._ranked["hot"].sum())})
+        report, hot = Report("Hot ODs", f"{self.about} {GLOSSARY[0]}"), int(self._ranked["hot"].sum())
+        report.figures({"ODs and dates on sale": len(self._ranked), "Hot": hot})
         for caveat in self.caveats:
             report.note(caveat)
+        report.heading("All ODs, by travel date")
+        self._plot_dates(report)
+        for one in self._breaks:
+            if len(totals := self._totals(one)):
+                report.heading(
+                    f"{one.name}: the busiest ODs, {totals['from'].iloc[0]} to {totals['to'].iloc[0]}"
+                )
+                report.note(TOTALS)
+                report.frame(totals.head(SHOWN).drop(columns=["holiday", "from", "to"]))
+        report.heading("Hot dates first, then the busiest")
+        report.note(GLOSSARY[1])
+        shown = int(np.clip(hot, SHOWN, 5 * SHOWN))
+        report.frame(self._ranked.head(shown).drop(columns=["od", "day_class", "holiday"]))
         report.heading("Presale curves of the first few")
         report.note("Solid where seen, dotted where projected.")
         legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}  # it may take two rows
         layout = {"xaxis": {"autorange": "reversed"}, "legend": legend, "height": 400}
         report.plot(self._traces(), "Days before travel", "Clicks a day", **layout)
-        report.heading("Ranking")
-        report.frame(self._ranked.head(SHOWN).drop(columns=["od", "day_class"]))
         report.write(path)
+
+    def _plot_dates(self, report: Report) -> None:
+        by_date = self._ranked.groupby("travel_date")[["seen", "p50"]].sum()
+        bars = {"Seen": by_date["seen"], "Still to come": by_date["p50"] - by_date["seen"]}
+        dates = list(map(str, by_date.index))
+        traces = [
+            {"type": "bar", "name": name, "x": dates, "y": clicks.tolist()} for name, clicks in bars.items()
+        ]
+        title = "Travel date; holidays are shaded" if self._breaks else "Travel date"
+        report.plot(traces, title, "Clicks", barmode="stack", shapes=shading(self._breaks))
+
+    def _totals(self, one: Break) -> pd.DataFrame:
+        dates = [day for day in one.days if day in self._outlooks]
+        rows = self._ranked[self._ranked["travel_date"].isin(dates)]
+        by_od = rows.sort_values("p50", ascending=False, kind="stable").groupby(["origin", "destination"])
+        totals = by_od[["seen", "p50", "usual"]].sum(min_count=1)
+        totals["times_usual"] = (totals["p50"] / totals["usual"].clip(lower=1)).astype(float).round(2)
+        totals[["peak_date", "peak"]] = by_od[["travel_date", "p50"]].first()
+        totals["hot_dates"] = by_od["hot"].sum()
+        totals = totals.sort_values("p50", ascending=False, kind="stable").reset_index()
+        return pd.DataFrame(
+            {"holiday": one.name, "from": dates[0], "to": dates[-1], **totals.to_dict("series")}
+        )
 
     def _rows(self, one: Outlook) -> pd.DataFrame:
         projection, cluster = one.projection, one.clusters[0]
@@ -77,6 +130,7 @@ class HotList:
                 "bot_share": bot_share.astype(float).round(2),
                 "day_class": one.day_class,
                 "cluster": pd.Series(cluster, dtype="Int64").mask(cluster == NO_CLUSTER),
+                "holiday": holiday_on(one.travel_date, self._breaks),
             }
         )
 
@@ -123,8 +177,8 @@ def _caveats(presale: PresaleModel, study: DemandStudy, coming: Iterable[Outlook
     caveats = []
     if presale.warming_up:
         caveats.append(
-            f"Little history: days of queries, {len(study.curves.observed_days)}; travel dates whose whole presale "
-            f"they hold, {presale.whole_dates}. Usual levels rest on part curves, and the intervals may be too narrow."
+            f"Little history: {len(study.curves.observed_days):,} days of queries hold the whole presale of "
+            f"{presale.whole_dates} travel dates. Usual levels rest on part curves, and p10 to p90 may be too narrow."
         )
     if not presale.past_holiday and any(one.day_class == "holiday" for one in coming):
         caveats.append(

@@ -1,5 +1,7 @@
 """An analyst's commands on ticket queries."""
 
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,15 +19,22 @@ from streams.cli.common import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from streams.analysis.demand import DemandStudy
     from streams.config import Settings
+    from streams.history.queries import QueryDay
 
-Logs = Annotated[list[Path], typer.Argument(help="Query logs, or a queries.csv from replay.")]
+Logs = Annotated[list[Path], typer.Argument(help="Query logs or their folder, or a queries.csv from replay.")]
+Holidays = Annotated[
+    Path | None, typer.Option(help="Also write the totals of each coming holiday to this table.")
+]
 
 
 def hot(
     files: Logs,
     out: Out,
+    holidays: Holidays = None,
     seats: Annotated[
         Path | None, typer.Option(help="A table of seats, sales and waitlist to show beside.")
     ] = None,
@@ -36,28 +45,31 @@ def hot(
     include_bots: IncludeBots = None,
     config: Config = None,
 ) -> None:
-    """Rank the coming ODs and dates by their projected demand."""
+    """Rank the coming ODs and dates by their projected demand. The report goes beside the table unless named."""
     settings = query_settings_from(config, station_table, by_city, include_bots)
 
-    from streams.analysis.hot import HotList
-    from streams.outputs.tables import write_table
+    from streams.analysis.hot import TOTALS, HotList
+    from streams.outputs.tables import check_writable, write_table
     from streams.queries.station_table import query_stations
     from streams.reading.files import read_file
     from streams.reading.tallies import SEATS, layouts_of, tally_of
 
+    check_writable(holidays or out)
     seats_file = read_file(seats, layouts_of([SEATS], settings)) if seats else None
     supply = tally_of(seats_file, settings, query_stations(settings)) if seats_file else None
     study = _study(files, out, settings)
     with progress("Projecting", None):
         ranking = HotList(study, supply)
-        write_table(out, table := ranking.table(top), ranking.caveats)
-        if report:
-            ranking.write_report(report)
+        write_table(out, table := ranking.table(top), ranking.notes)
+        ranking.write_report(report := report or out.with_suffix(".html"))
     for caveat in ranking.caveats:
         typer.echo(caveat)
     typer.echo(
         f"Wrote {len(table):,} ODs and dates to {out}; {sum(table['hot'].to_pylist()):,} are hot as of {ranking.today}"
     )
+    if holidays:
+        write_holidays(holidays, ranking.holiday_totals(), [ranking.about, *ranking.caveats, TOTALS])
+    typer.echo(f"See {report}")
 
 
 def clusters(
@@ -65,9 +77,7 @@ def clusters(
     out: Out,
     report: ReportPath = None,
     published: Annotated[bool, typer.Option("--published", help="Embed by RDP, as published.")] = False,
-    compare: Annotated[
-        bool, typer.Option("--compare", help="Compare five methods in the report. Slow.")
-    ] = False,
+    compare: Annotated[bool, typer.Option("--compare", help="Compare five methods in the report.")] = False,
     line: Annotated[
         Path | None, typer.Option(help="Stations' name, km and terminal, for the profiles.")
     ] = None,
@@ -88,25 +98,44 @@ def clusters(
     study, report = _study(files, out, settings), report or out.with_suffix(".html")
     with progress("Clustering", None):
         clustered = ClusterStudy(study, stations)
-        write_table(out, table := clustered.table(), clustered.caveats)
+        write_table(out, table := clustered.table(), clustered.notes)
         clustered.write_report(report, compare)
     for caveat in clustered.caveats:
         typer.echo(caveat)
     typer.echo(f"Wrote {len(table):,} ODs and dates to {out}\nSee {report}")
 
 
-def _study(paths: list[Path], out: Path, settings: "Settings") -> "DemandStudy":
-    from streams.analysis.demand import DemandStudy
-    from streams.outputs.tables import check_writable
+def write_holidays(path: Path, totals: "pd.DataFrame", notes: Sequence[str]) -> None:
+    import pyarrow as pa
+
+    from streams.outputs.tables import write_table
+
+    if totals.empty:
+        typer.echo(f"No holiday falls within the days ahead, so {path} is not written.")
+        return
+    write_table(path, pa.Table.from_pandas(totals, preserve_index=False), notes)
+    typer.echo(f"Wrote the totals of {', '.join(totals['holiday'].unique())} to {path}")
+
+
+def read_queries(paths: list[Path], settings: "Settings") -> dict[date, "QueryDay"]:
+    """A folder stands for its files."""
     from streams.queries.decoder import QueryDecoder
     from streams.reading.files import read_file
     from streams.reading.tallies import FEATURES, layouts_of
     from streams.reading.verdicts import describe, tally
     from streams.replay.queries import query_days
 
-    check_writable(out)
+    paths = [file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])]
     layouts = layouts_of([QueryDecoder.schema, FEATURES], settings)
     days, rows = query_days([read_file(path, layouts) for path in paths], settings, progress)
     if len(rows):
         typer.echo(describe(tally(rows)))
-    return DemandStudy(days, settings)
+    return days
+
+
+def _study(paths: list[Path], out: Path, settings: "Settings") -> "DemandStudy":
+    from streams.analysis.demand import DemandStudy
+    from streams.outputs.tables import check_writable
+
+    check_writable(out)
+    return DemandStudy(read_queries(paths, settings), settings)

@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli.common import Config, Out, ReportPath, progress, settings_from
+from streams.cli.demand import Holidays, read_queries, write_holidays
 from streams.cli.studies import Country, Steps, TestFrom, backtest, deliver, read_table, steps_of
 from streams.errors import UserError
 
 if TYPE_CHECKING:
     from models.daily.history import History
     from streams.config import Settings
-    from streams.reading.tallies import Tally
+    from streams.reading.tallies import Tally, TallySchema
 
 StepMinutes = Annotated[
     int | None, typer.Option(min=1, help="For counts: a step's length, if not the table's.")
 ]
-Queries = Annotated[list[Path] | None, typer.Option(help="Query logs or queries.csv, for series named A>B.")]
+Queries = Annotated[
+    list[Path] | None,
+    typer.Option(help="A query log, a folder of them, or queries.csv, for series named A>B."),
+]
 Published = Annotated[bool, typer.Option("--published", help="For days: the plain published MLP.")]
 Budget = Annotated[int | None, typer.Option(help="For days: networks that dynFWA may try.")]
 
@@ -70,7 +74,7 @@ def daily(
 
     from streams.reading.tallies import DAILY
 
-    history = _daily_history(read_table(table, [DAILY], settings), queries, settings)
+    history = _daily_history(_read_with_days(table, [DAILY], settings), queries, settings)
 
     from streams.analysis.daily import DailyStudy
 
@@ -83,6 +87,7 @@ def forecast(
     table: Annotated[Path, typer.Argument(help="A counts table or a daily table.")],
     out: Out,
     days: Annotated[int, typer.Option(min=1, max=60, help="For days: how many.")] = 60,
+    holidays: Holidays = None,
     step_minutes: StepMinutes = None,
     queries: Queries = None,
     published: Published = False,
@@ -94,30 +99,69 @@ def forecast(
     """The next 24 hours of a counts table, or the next 60 days of a daily one."""
     settings = _settings(config, country, out, published, budget)
 
+    from streams.outputs.tables import check_writable
     from streams.reading.tallies import COUNTS, DAILY
 
-    tally = read_table(table, [COUNTS, DAILY], settings)
+    check_writable(holidays or out)
+    tally = _read_with_days(table, [COUNTS, DAILY], settings)
+    if tally.schema is DAILY:
+        _forecast_days(_daily_history(tally, queries, settings), days, settings, out, holidays, report)
+        return
+    if holidays:
+        raise UserError("Only a daily table is forecast far enough for --holidays. Leave that out.")
 
-    from streams.analysis.daily import DailyStudy
     from streams.analysis.flow import FlowStudy
     from streams.history.tables import DayTable
     from streams.local_time import LocalTime
 
-    if tally.schema is DAILY:
-        history = _daily_history(tally, queries, settings)
-        with progress("Searching", settings.forecasts.daily_budget) as advance:
-            result, last = (
-                DailyStudy(history, settings.forecasts, advance).future(days),
-                history.date_of(history.days - 1 + days),
-            )
-    else:
-        by_day = DayTable.of(tally, LocalTime(settings.time))
-        with progress("Training", None):
-            result, last = (
-                FlowStudy(by_day, settings, step_minutes).future(),
-                max(by_day.rows_by_day) + timedelta(1),
-            )
-    deliver(result, out, report, settings, last)
+    by_day = DayTable.of(tally, LocalTime(settings.time))
+    with progress("Training", None):
+        result = FlowStudy(by_day, settings, step_minutes).future()
+    deliver(result, out, report, settings, max(by_day.rows_by_day) + timedelta(1))
+
+
+def _forecast_days(
+    history: "History", days: int, settings: "Settings", out: Path, holidays: Path | None, report: Path | None
+) -> None:
+    from streams.analysis.daily import DailyStudy
+    from streams.analysis.daily_forecast import TOTALS
+    from streams.local_time import calendar_warnings
+    from streams.outputs.tables import write_table
+
+    with progress("Searching", settings.forecasts.daily_budget) as advance:
+        future = DailyStudy(history, settings.forecasts, advance).future(days)
+    future.caveats += calendar_warnings(settings.time, future.dates[-1])
+    write_table(out, table := future.table(), future.notes)
+    future.write_report(report := report or out.with_suffix(".html"))
+    typer.echo("\n".join([future.about, *future.caveats, f"Wrote {len(table):,} forecasts to {out}"]))
+    if holidays:
+        write_holidays(holidays, future.holiday_totals(), [future.about, *future.caveats, TOTALS])
+    typer.echo(f"See {report}")
+
+
+def _read_with_days(path: Path, schemas: list["TallySchema"], settings: "Settings") -> "Tally":
+    """A table that fits none of the schemas may still be a daily one, under its own headings."""
+    from streams.daily.own_columns import OwnColumns
+    from streams.reading.files import read_file
+    from streams.reading.stations import station_names
+    from streams.reading.tallies import layouts_of, tally_of
+
+    layouts, mapping = layouts_of(schemas, settings), settings.daily.mapping
+    try:
+        with progress("Reading", None):
+            file = read_file(path, layouts)
+    except UserError as refusal:
+        if mapping and (mapping.columns or mapping.values or mapping.keep or mapping.drop):
+            raise
+        if not (own := OwnColumns.of(path)):
+            if "has no column called" in str(refusal):
+                raise UserError(
+                    f"{refusal} A daily table needs only `date` and a column for each series."
+                ) from None
+            raise
+        typer.echo(own.describe())
+        return own.tally(settings)
+    return tally_of(file, settings, station_names(settings))
 
 
 def _settings(
@@ -134,20 +178,11 @@ def _daily_history(tally: "Tally", queries: list[Path] | None, settings: "Settin
     from streams.daily.series import daily_history, totals_of
     from streams.local_time import LocalTime, calendar_of
     from streams.queries.curves import curves_of
-    from streams.queries.decoder import QueryDecoder
-    from streams.reading.files import read_file
-    from streams.reading.tallies import FEATURES, layouts_of
-    from streams.replay.queries import query_days
 
     calendar, totals = calendar_of(settings.time), totals_of(tally, LocalTime(settings.time))
     if not queries:
         return daily_history(totals, calendar)
-    files = [read_file(path, layouts_of([QueryDecoder.schema, FEATURES], settings)) for path in queries]
-    history = daily_history(
-        totals,
-        calendar,
-        curves_of(query_days(files, settings, progress)[0], settings),
-    )
+    history = daily_history(totals, calendar, curves_of(read_queries(queries, settings), settings))
     if history.queries is None:
         raise UserError(
             "No series has queries on its dates. Name an OD's series origin>destination, as in the queries."

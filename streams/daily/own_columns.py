@@ -1,0 +1,105 @@
+"""A daily table as an analyst keeps it: under their own headings, often with a column for each series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from streams.config import Settings
+from streams.config.base import Mapping
+from streams.errors import UserError
+from streams.onboarding.vocabulary import named_like
+from streams.reading.columns import column_of, distinct
+from streams.reading.files import File, read_file
+from streams.reading.layouts import Layout, Part, Schema
+from streams.reading.parsed import Parsed
+from streams.reading.stations import station_names
+from streams.reading.tallies import DAILY, Tally, read_count, tally_of
+from streams.reading.times import possible_date_orders
+
+DATE_HEADINGS = ("date", "travel_date", "service_date", "日期", "乘车日期", "运营日期", "统计日期")
+
+
+@dataclass(frozen=True)
+class OwnColumns:
+    path: Path
+    blocks: list[Parsed]
+    texts: pd.DataFrame
+    date: str
+    names: list[str]  # the columns that name a row's series: none, one, or an origin and a destination
+    counts: list[str]
+
+    @classmethod
+    def of(cls, path: Path) -> "OwnColumns | None":
+        """None unless the file has a column of dates, some of counts, and no time of day."""
+        layouts = [Layout(Schema(DAILY.name, (name,), free_columns=True)) for name in DATE_HEADINGS]
+        try:
+            blocks = list(read_file(path, layouts).blocks)
+        except UserError:
+            return None
+        parts = [_texts(part) for block in blocks for _, part in block.parts]
+        if not parts:
+            return None
+        texts = pd.concat(parts)
+        date, *_ = named_like("date", texts.columns)
+        others = [name for name in texts.columns if name != date]
+        counts = [name for name in others if _holds_counts(texts[name])]
+        if not counts or named_like("time", others):
+            return None
+        words = [name for name in others if name not in counts and texts[name].ne("").mean() > 0.5]
+        return cls(path, blocks, texts, date, _naming(texts, date, words), counts)
+
+    def tally(self, settings: Settings) -> Tally:
+        orders = possible_date_orders(self.texts[self.date].unique()) or set()
+        given = settings.daily.mapping and settings.daily.mapping.date_order
+        layout = Layout(DAILY, Mapping(date_order=given or (orders.pop() if len(orders) == 1 else None)))
+        return tally_of(File(self.path, DAILY, self._melted(layout)), settings, station_names(settings))
+
+    def describe(self) -> str:
+        said = f"Dates from {self.date}; passengers from {_few(self.counts)}"
+        if self.names:
+            said += f"; a series for each {' and '.join(self.names)}"
+        if unused := [name for name in self.texts if name not in {self.date, *self.names, *self.counts}]:
+            said += f". Not used: {_few(unused)}"
+        return f"{said}."
+
+    def _melted(self, layout: Layout) -> Iterator[Parsed]:
+        """Each column of counts in turn, as rows of date, series and passengers that keep their numbers."""
+        for block in self.blocks:
+            if not block.parts:
+                yield block
+            for rows, part in block.parts:
+                places = [">".join(names) for names in _texts(part)[self.names].to_numpy()]
+                for count in self.counts:
+                    measure = "" if self.names and len(self.counts) == 1 else count
+                    columns = {
+                        "date": part.source(self.date),
+                        "series": column_of([f"{place} {measure}".strip() for place in places]),
+                        "passengers": part.source(count),
+                    }
+                    yield replace(block, parts=[(rows, Part(layout, part.size, columns))])
+
+
+def _texts(part: Part) -> pd.DataFrame:
+    encoded = {name: distinct(column) for name, column in part.columns.items()}
+    return pd.DataFrame({name: np.array(texts, object)[index] for name, (index, texts) in encoded.items()})
+
+
+def _holds_counts(texts: pd.Series) -> bool:
+    """Mostly, so that a slip in one cell is refused by its row, and does not cost the column."""
+    values = np.array([read_count(text) for text in texts])
+    return bool((values >= 0).sum() > (values < 0).sum())
+
+
+def _naming(texts: pd.DataFrame, date: str, words: list[str]) -> list[str]:
+    """The columns that best tell one date's rows apart. A weekday tells nothing that the date does not."""
+    od = named_like("origin", words)[:1] + named_like("destination", words)[:1]
+    if len(od) == 2:
+        return od
+    return min([[], *([name] for name in words)], key=lambda names: texts.duplicated([date, *names]).sum())
+
+
+def _few(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
