@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.optim.adamw import adamw
 
 from models import fireworks
 from models.daily.calendar_mlp import NORMAL_QUANTILES
@@ -15,6 +16,7 @@ ENSEMBLE = 10
 VALIDATION_SHARE = 0.25  # of the examples: the latest
 EPOCH_EXAMPLES = 8192  # an epoch draws no more, which bounds the time whatever the number of series
 LEARNING_RATE = 3e-3
+_LEVELS, _UNTRAINED = torch.tensor([0.1, 0.5, 0.9]), torch.from_numpy(NORMAL_QUANTILES).float()
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -45,8 +47,8 @@ class Recipe:
 
 
 def _pinball(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    misses = targets - outputs - torch.from_numpy(NORMAL_QUANTILES).float()
-    return (misses * (torch.tensor([0.1, 0.5, 0.9]) - (misses < 0).float())).mean()
+    misses = targets - outputs - _UNTRAINED
+    return (misses * (_LEVELS - (misses < 0).float())).mean()
 
 
 def _percentage_error(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
@@ -97,14 +99,36 @@ class TuningJob:
             torch.zeros(self.recipe.outputs),
         ]
         hidden, hidden_bias, output, output_bias = (each.requires_grad_() for each in weights)
-        optimiser = torch.optim.AdamW(weights, weight_decay=self.recipe.weight_decay, fused=True)
+        descend = _adamw_step(weights, self.recipe.weight_decay)
         for epoch in range(settings.epochs):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / settings.epochs)
-            for batch in torch.randperm(count, generator=generator)[:EPOCH_EXAMPLES].split(
-                settings.batch_size
-            ):
-                outputs = torch.relu(inputs[batch] @ hidden + hidden_bias) @ output + output_bias
-                optimiser.zero_grad()
-                self.recipe.loss(outputs, self._targets[batch]).backward()
-                optimiser.step()
+            drawn = torch.randperm(count, generator=generator)[:EPOCH_EXAMPLES]
+            batches = (each[drawn].split(settings.batch_size) for each in (inputs, self._targets))
+            for batch, targets in zip(*batches, strict=True):
+                outputs = torch.relu(batch @ hidden + hidden_bias) @ output + output_bias
+                descend(self.recipe.loss(outputs, targets), LEARNING_RATE * (1 - epoch / settings.epochs))
         return Network(*(each.detach().numpy() for each in weights))
+
+
+def _adamw_step(weights: list[torch.Tensor], weight_decay: float) -> Callable[[torch.Tensor, float], None]:
+    """Given a loss and a rate. For networks this small, `torch.optim.AdamW`'s bookkeeping outweighs its work."""
+    means, squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
+    steps = [torch.zeros(()) for _ in weights]
+    options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+
+    def descend(loss: torch.Tensor, rate: float) -> None:
+        gradients = list(torch.autograd.grad(loss, weights))
+        with torch.no_grad():
+            adamw(
+                weights,
+                gradients,
+                means,
+                squares,
+                [],
+                steps,
+                fused=True,
+                lr=rate,
+                weight_decay=weight_decay,
+                **options,
+            )
+
+    return descend
