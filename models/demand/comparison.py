@@ -43,7 +43,12 @@ def compare_methods(
         k = k or choose_k(common, seed)
         for method, (own, labels) in _cluster_five_ways(common, k, run).items():
             score = {"method": method, "clusters": len(np.unique(labels))}
-            score |= _indices("own", own, labels) | _indices("common", common, labels)
+            in_common = _indices(common, labels)
+            for space, found in (
+                ("own", in_common if own is common else _indices(own, labels)),
+                ("common", in_common),
+            ):
+                score |= {f"{space}_{name}": value for name, value in found.items()}
             if classes is not None:
                 score["adjusted_rand"] = metrics.adjusted_rand_score(classes[rows], labels)
             scores.append(score)
@@ -65,8 +70,6 @@ def _cluster_five_ways(
     return results
 
 
-def _indices(space: str, points: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+def _indices(points: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     defined = 1 < len(np.unique(labels)) < len(points)
-    return {
-        f"{space}_{name}": index(points, labels) if defined else np.nan for name, index in _INDICES.items()
-    }
+    return {name: index(points, labels) if defined else np.nan for name, index in _INDICES.items()}

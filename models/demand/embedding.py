@@ -60,7 +60,7 @@ class Encoder:
 
 def fit_encoder(points: np.ndarray, method: Method, size: int, epochs: int, seed: int) -> Encoder:
     if method == "rdp":
-        from models.demand.rdp import train_rdp  # workers must not import torch
+        from models.demand.rdp import train_rdp  # which imports this module
 
         return train_rdp(points, size, epochs, seed)
     if method == "pca":

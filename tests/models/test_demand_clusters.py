@@ -6,12 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from torch.nn.functional import leaky_relu, linear, mse_loss, normalize
 
 from models.demand.clusters import NO_CLUSTER, ClusterModel, ClusterSettings, fit_clusters
 from models.demand.comparison import compare_methods
 from models.demand.dates import DateKind
+from models.demand.embedding import LEAK
 from models.demand.presales import Presales
 from models.demand.profiles import cluster_profiles
+from models.demand.rdp import gradients
 from models.elbow import elbow
 
 CLASSES = np.arange(240) % 3
@@ -37,6 +41,20 @@ def test_clusters_are_numbered_cold_to_hot_and_survive_export(method):
     cluster, hottest = ClusterModel.from_arrays(model.to_arrays()).assign(three_classes(seed=1))
     np.testing.assert_array_equal(cluster, CLASSES)
     np.testing.assert_array_equal(hottest, CLASSES == 2)
+
+
+def test_rdp_descends_the_gradient_that_torch_finds_for_its_loss():
+    rng = np.random.default_rng(0)
+    layers = [(rng.normal(size=shape), rng.normal(size=shape[0])) for shape in ((5, 6), (3, 5), (6, 3))]
+    given = rng.random((9, 6)), rng.normal(size=(9, 3)), 1.25 * (rng.random((9, 5)) > 0.2)
+
+    batch, targets, kept = map(torch.tensor, given)
+    weights = [torch.tensor(each, requires_grad=True) for layer in layers for each in layer]
+    embedded = linear(leaky_relu(linear(batch, *weights[:2]), LEAK) * kept, *weights[2:4])
+    products = [(each * each.roll(1, 0)).sum(1) for each in (normalize(embedded), targets)]
+    loss = mse_loss(*products) + (linear(embedded, *weights[4:]) - batch).square().sum(1).mean()
+    for ours, theirs in zip(gradients(layers, *given), torch.autograd.grad(loss, weights), strict=True):
+        np.testing.assert_allclose(ours, theirs)
 
 
 def test_rdp_is_seeded():
