@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from models.daily.training import train, training_window
 
 TEST_DAYS = 120
 STEPS = (1, 7, 30, 60)
+EARLIER_SPANS = [("west-kowloon", ["HK", "CN"], 4), ("beijing-metro", ["CN"], 6)]
 RUNS = [("west-kowloon", ["HK", "CN"]), ("west-kowloon", ["HK"]), ("beijing-metro", ["CN"])]
 
 
@@ -123,6 +124,29 @@ def report(results: dict[str, Backtest], series: int, name: str) -> None:
         )
 
 
+def earlier_bands(data: Path, seed: int) -> None:
+    """One span says little of a band weeks ahead, whose misses come in runs. These end before the test span."""
+    print(f"Days inside the band, in %, at {STEPS} days ahead")
+    rows = []
+    for file, countries, spans in EARLIER_SPANS:
+        history = read(data / "daily" / f"{file}.csv", countries)
+        for _ in range(spans):
+            history = history.before(history.date_of(history.days - TEST_DAYS))
+            start = history.date_of(history.days - TEST_DAYS)
+            result = backtest(train(history.before(start), seed=seed), history, start, STEPS)
+            for series, name in enumerate(history.names):
+                rows += [
+                    {"span": f"{name} from {start}", "step": step, "on": days}
+                    | asdict(result.scores(step, series, days))
+                    for step in STEPS
+                    for days in ("all", "holidays")
+                ]
+    scores = pd.DataFrame(rows).assign(held=lambda all_: all_["coverage"] * all_["days"])
+    print(scores.query("on == 'all'").pivot(index="span", columns="step", values="coverage").round())
+    sums = scores.groupby(["on", "step"])[["held", "days"]].sum()
+    print((sums["held"] / sums["days"]).unstack().round(), sums["days"].unstack(), sep="\n")
+
+
 def simulated(seed: int) -> None:
     history = simulate(series=10, days=485)
     test_from = history.date_of(365)
@@ -149,7 +173,11 @@ def main() -> None:
     parser.add_argument(
         "--validate", action="store_true", help="drop the test days, and score the 120 before"
     )
+    parser.add_argument("--bands", action="store_true", help="only the bands, on spans before the test days")
     arguments = parser.parse_args()
+    if arguments.bands:
+        earlier_bands(arguments.data, arguments.seed)
+        return
     for file, countries in RUNS:
         history = read(arguments.data / "daily" / f"{file}.csv", countries)
         if arguments.validate:

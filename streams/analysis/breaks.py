@@ -49,7 +49,7 @@ def breaks_between(calendar: Calendar, first: date, last: date) -> list[Break]:
 def holiday_on(day: date, breaks: list[Break]) -> str | None:
     """What a table calls that date."""
     names = [
-        ("Eve of " if day == one.first else "Day after " if day == one.last else "") + one.name
+        one.name + {one.first: ", eve", one.last: ", day after"}.get(day, "")
         for one in breaks
         if one.first <= day <= one.last
     ]

@@ -49,7 +49,9 @@ class ClusterStudy:
 
     def write_report(self, path: Path, compare: bool) -> None:
         days = self._curves.observed_days
-        subtitle = f"Queries from {days[0]} to {days[-1]}. Cluster 0 is the coldest."
+        subtitle = (
+            f"Queries from {days[0]} to {days[-1]}. Cluster 0 is the coldest. A sample is one OD and date."
+        )
         report = Report("Clusters of presale curves", subtitle)
         for caveat in self.caveats:
             report.note(caveat)
@@ -83,7 +85,12 @@ class ClusterStudy:
         profiles = cluster_profiles(samples, cluster, self._geography)
         whole = {name: 0 for name in profiles if name.startswith(("clicks", "km"))}
         report.frame(profiles.drop(columns=["day_class", "curve"]).round(whole))
-        _plot_curves(report, profiles)
+        seen = ~np.isnan(samples.curves[:, :, 0]).all(axis=0)
+        if not seen.all():
+            report.note(
+                "No such date has been seen through its whole presale, so the totals of clicks are rough."
+            )
+        _plot_curves(report, profiles, seen)
         _plot_embedding(report, clusters, samples, cluster)
 
     def _compare(self, report: Report, samples: Presales) -> None:
@@ -96,9 +103,16 @@ class ClusterStudy:
         )
 
 
-def _plot_curves(report: Report, profiles: pd.DataFrame) -> None:
+def _plot_curves(report: Report, profiles: pd.DataFrame, seen: np.ndarray) -> None:
+    """Only at the leads that were `seen`; the rest of a profile's curve is filler."""
+    leads = np.flatnonzero(seen).tolist()
     traces = [
-        {"name": f"Cluster {number}", "y": np.round(curve, 2).tolist(), "line": {"color": _colour(number)}}
+        {
+            "name": f"Cluster {number}",
+            "x": leads,
+            "y": np.round(curve[seen], 2).tolist(),
+            "line": {"color": _colour(number)},
+        }
         for number, curve in zip(profiles["cluster"], profiles["curve"], strict=True)
     ]
     axes = {"xaxis": {"autorange": "reversed"}, "yaxis": {"type": "log", "dtick": 1}}

@@ -14,7 +14,10 @@ from streams.outputs.tables import labelled, quantile_columns
 
 PLOTTED_PAST_DAYS = 90
 PLOTTED, LISTED = 6, 20
-BAND = "p50 is the forecast of a day's passengers. Eight days in ten are meant to fall between p10 and p90."
+BAND = (
+    "p50 is the forecast of a day's passengers. Eight days in ten are meant to fall between p10 and p90; "
+    "weeks ahead, the misses come in runs."
+)
 TOTALS = (
     "A holiday is taken with its eve and the day after. Its total adds up the days' p50, and the actual passengers "
     "of any that have passed. Last year's is the same holiday's actual mean; its length may have differed."
@@ -30,8 +33,13 @@ class DailyForecast:
         self._quantiles = self._rounded(quantiles[kept])
         self.dates = [history.date_of(history.days + step) for step in range(quantiles.shape[1])]
         self._breaks = breaks_between(history.calendar, self.dates[0], self.dates[-1])
+        self.caveats += [
+            f"{one.name} runs past the last day forecast, so it has no total."
+            for one in self._breaks
+            if one.last > self.dates[-1] and one.holiday.first <= self.dates[-1]
+        ]
         self.about = (
-            f"The {len(self.dates)} days from {self.dates[0]}, forecast from the days since {history.first_day} "
+            f"The {len(self.dates)} days from {self.dates[0]}, going by the table since {history.first_day} "
             f"and the holidays of {' and '.join(history.calendar.countries)}."
         )
 

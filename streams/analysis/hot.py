@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
-from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -22,11 +21,16 @@ from streams.queries.outlook import Outlook, outlooks
 from streams.reading.tallies import SEATS, Tally
 
 SHOWN, PLOTTED = 20, 5
-GLOSSARY = (
-    "Demand is people's clicks over the whole presale, not passengers. seen: the clicks so far. p50: the final "
-    "clicks projected, which are meant to fall between p10 and p90 eight times in ten.",
-    "usual: that OD's final clicks on such a date. hot: far above usual, so a holiday that is busy everywhere is "
-    "not hot. bot_share: the part of all clicks that bots made. cluster: the class of its curve, 0 being the coldest.",
+DEMAND = (
+    "Demand is people's clicks over the whole presale, not passengers.",
+    "seen is the clicks so far, and p50 the final clicks projected.",
+    "Eight times in ten, the final clicks are meant to fall between p10 and p90.",
+)
+HEAT = (
+    "usual is that OD's final clicks on such a date.",
+    "hot means far above usual, so a holiday that is busy everywhere is not hot.",
+    "Many dates show their heat only in their last week: the list of those further off will grow.",
+    "bot_share is the part of all clicks that bots made, and cluster the class of the curve, from 0, the coldest.",
 )
 TOTALS = (
     "A holiday is taken with its eve and the day after, as far as they are on sale. p50 adds up those dates' "
@@ -55,7 +59,7 @@ class HotList:
 
     @property
     def notes(self) -> list[str]:
-        return [self.about, *self.caveats, *(line for text in GLOSSARY for line in wrap(text, 120))]
+        return [self.about, *self.caveats, *DEMAND, *HEAT]
 
     def table(self, top: int) -> pa.Table:
         return pa.Table.from_pandas(self._ranked.head(top).drop(columns="od"), preserve_index=False)
@@ -65,7 +69,7 @@ class HotList:
         return pd.concat(map(self._totals, self._breaks)) if self._breaks else pd.DataFrame()
 
     def write_report(self, path: Path) -> None:
-        report, hot = Report("Hot ODs", f"{self.about} {GLOSSARY[0]}"), int(self._ranked["hot"].sum())
+        report, hot = Report("Hot ODs", " ".join([self.about, *DEMAND])), int(self._ranked["hot"].sum())
         report.figures({"ODs and dates on sale": len(self._ranked), "Hot": hot})
         for caveat in self.caveats:
             report.note(caveat)
@@ -79,7 +83,7 @@ class HotList:
                 report.note(TOTALS)
                 report.frame(totals.head(SHOWN).drop(columns=["holiday", "from", "to"]))
         report.heading("Hot dates first, then the busiest")
-        report.note(GLOSSARY[1])
+        report.note(" ".join(HEAT))
         shown = int(np.clip(hot, SHOWN, 5 * SHOWN))
         report.frame(self._ranked.head(shown).drop(columns=["od", "day_class", "holiday"]))
         report.heading("Presale curves of the first few")

@@ -17,6 +17,7 @@ from streams.cli.common import (
     progress,
     query_settings_from,
 )
+from streams.errors import UserError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,15 +27,16 @@ if TYPE_CHECKING:
     from streams.history.queries import QueryDay
 
 Logs = Annotated[list[Path], typer.Argument(help="Query logs or their folder, or a queries.csv from replay.")]
-Holidays = Annotated[
-    Path | None, typer.Option(help="Also write the totals of each coming holiday to this table.")
+HolidayTotals = Annotated[
+    Path | None,
+    typer.Option("--holiday-totals", help="Also write the totals of each coming holiday to this table."),
 ]
 
 
 def hot(
     files: Logs,
     out: Out,
-    holidays: Holidays = None,
+    totals: HolidayTotals = None,
     seats: Annotated[
         Path | None, typer.Option(help="A table of seats, sales and waitlist to show beside.")
     ] = None,
@@ -49,12 +51,12 @@ def hot(
     settings = query_settings_from(config, station_table, by_city, include_bots)
 
     from streams.analysis.hot import TOTALS, HotList
-    from streams.outputs.tables import check_writable, write_table
+    from streams.outputs.tables import write_table
     from streams.queries.station_table import query_stations
     from streams.reading.files import read_file
     from streams.reading.tallies import SEATS, layouts_of, tally_of
 
-    check_writable(holidays or out)
+    check_totals(totals, out)
     seats_file = read_file(seats, layouts_of([SEATS], settings)) if seats else None
     supply = tally_of(seats_file, settings, query_stations(settings)) if seats_file else None
     study = _study(files, out, settings)
@@ -67,8 +69,8 @@ def hot(
     typer.echo(
         f"Wrote {len(table):,} ODs and dates to {out}; {sum(table['hot'].to_pylist()):,} are hot as of {ranking.today}"
     )
-    if holidays:
-        write_holidays(holidays, ranking.holiday_totals(), [ranking.about, *ranking.caveats, TOTALS])
+    if totals:
+        write_totals(totals, ranking.holiday_totals(), [ranking.about, *ranking.caveats, TOTALS])
     typer.echo(f"See {report}")
 
 
@@ -105,13 +107,21 @@ def clusters(
     typer.echo(f"Wrote {len(table):,} ODs and dates to {out}\nSee {report}")
 
 
-def write_holidays(path: Path, totals: "pd.DataFrame", notes: Sequence[str]) -> None:
+def check_totals(path: Path | None, out: Path) -> None:
+    from streams.outputs.tables import check_writable
+
+    if path and path.resolve() == out.resolve():
+        raise UserError(f"--holiday-totals and --out both name {out}. Give each a file of its own.")
+    check_writable(path or out)
+
+
+def write_totals(path: Path, totals: "pd.DataFrame", notes: Sequence[str]) -> None:
     import pyarrow as pa
 
     from streams.outputs.tables import write_table
 
     if totals.empty:
-        typer.echo(f"No holiday falls within the days ahead, so {path} is not written.")
+        typer.echo(f"No holiday lies within the days ahead, so {path} is not written.")
         return
     write_table(path, pa.Table.from_pandas(totals, preserve_index=False), notes)
     typer.echo(f"Wrote the totals of {', '.join(totals['holiday'].unique())} to {path}")

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli.common import Config, Out, ReportPath, progress, settings_from
-from streams.cli.demand import Holidays, read_queries, write_holidays
+from streams.cli.demand import HolidayTotals, check_totals, read_queries, write_totals
 from streams.cli.studies import Country, Steps, TestFrom, backtest, deliver, read_table, steps_of
 from streams.errors import UserError
 
 if TYPE_CHECKING:
     from models.daily.history import History
     from streams.config import Settings
-    from streams.reading.tallies import Tally, TallySchema
+    from streams.reading.tallies import Tally
 
 StepMinutes = Annotated[
     int | None, typer.Option(min=1, help="For counts: a step's length, if not the table's.")
@@ -72,9 +72,10 @@ def daily(
     """Passengers, days ahead."""
     settings, ahead = _settings(config, country, out, published, budget), steps_of(steps)
 
+    from streams.daily.own_columns import read_with_days
     from streams.reading.tallies import DAILY
 
-    history = _daily_history(_read_with_days(table, [DAILY], settings), queries, settings)
+    history = _daily_history(read_with_days(table, [DAILY], settings, typer.echo), queries, settings)
 
     from streams.analysis.daily import DailyStudy
 
@@ -87,7 +88,7 @@ def forecast(
     table: Annotated[Path, typer.Argument(help="A counts table or a daily table.")],
     out: Out,
     days: Annotated[int, typer.Option(min=1, max=60, help="For days: how many.")] = 60,
-    holidays: Holidays = None,
+    totals: HolidayTotals = None,
     step_minutes: StepMinutes = None,
     queries: Queries = None,
     published: Published = False,
@@ -99,16 +100,16 @@ def forecast(
     """The next 24 hours of a counts table, or the next 60 days of a daily one."""
     settings = _settings(config, country, out, published, budget)
 
-    from streams.outputs.tables import check_writable
+    from streams.daily.own_columns import read_with_days
     from streams.reading.tallies import COUNTS, DAILY
 
-    check_writable(holidays or out)
-    tally = _read_with_days(table, [COUNTS, DAILY], settings)
+    check_totals(totals, out)
+    tally = read_with_days(table, [COUNTS, DAILY], settings, typer.echo)
     if tally.schema is DAILY:
-        _forecast_days(_daily_history(tally, queries, settings), days, settings, out, holidays, report)
+        _forecast_days(_daily_history(tally, queries, settings), days, settings, out, totals, report)
         return
-    if holidays:
-        raise UserError("Only a daily table is forecast far enough for --holidays. Leave that out.")
+    if totals:
+        raise UserError("Only a daily table is forecast far enough for --holiday-totals. Leave that out.")
 
     from streams.analysis.flow import FlowStudy
     from streams.history.tables import DayTable
@@ -121,7 +122,7 @@ def forecast(
 
 
 def _forecast_days(
-    history: "History", days: int, settings: "Settings", out: Path, holidays: Path | None, report: Path | None
+    history: "History", days: int, settings: "Settings", out: Path, totals: Path | None, report: Path | None
 ) -> None:
     from streams.analysis.daily import DailyStudy
     from streams.analysis.daily_forecast import TOTALS
@@ -134,34 +135,9 @@ def _forecast_days(
     write_table(out, table := future.table(), future.notes)
     future.write_report(report := report or out.with_suffix(".html"))
     typer.echo("\n".join([future.about, *future.caveats, f"Wrote {len(table):,} forecasts to {out}"]))
-    if holidays:
-        write_holidays(holidays, future.holiday_totals(), [future.about, *future.caveats, TOTALS])
+    if totals:
+        write_totals(totals, future.holiday_totals(), [future.about, *future.caveats, TOTALS])
     typer.echo(f"See {report}")
-
-
-def _read_with_days(path: Path, schemas: list["TallySchema"], settings: "Settings") -> "Tally":
-    """A table that fits none of the schemas may still be a daily one, under its own headings."""
-    from streams.daily.own_columns import OwnColumns
-    from streams.reading.files import read_file
-    from streams.reading.stations import station_names
-    from streams.reading.tallies import layouts_of, tally_of
-
-    layouts, mapping = layouts_of(schemas, settings), settings.daily.mapping
-    try:
-        with progress("Reading", None):
-            file = read_file(path, layouts)
-    except UserError as refusal:
-        if mapping and (mapping.columns or mapping.values or mapping.keep or mapping.drop):
-            raise
-        if not (own := OwnColumns.of(path)):
-            if "has no column called" in str(refusal):
-                raise UserError(
-                    f"{refusal} A daily table needs only `date` and a column for each series."
-                ) from None
-            raise
-        typer.echo(own.describe())
-        return own.tally(settings)
-    return tally_of(file, settings, station_names(settings))
 
 
 def _settings(

@@ -1,6 +1,6 @@
 """A daily table as an analyst keeps it: under their own headings, often with a column for each series."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,10 +16,29 @@ from streams.reading.files import File, read_file
 from streams.reading.layouts import Layout, Part, Schema
 from streams.reading.parsed import Parsed
 from streams.reading.stations import station_names
-from streams.reading.tallies import DAILY, Tally, read_count, tally_of
+from streams.reading.tallies import DAILY, Tally, TallySchema, layouts_of, read_count, tally_of
 from streams.reading.times import possible_date_orders
 
 DATE_HEADINGS = ("date", "travel_date", "service_date", "日期", "乘车日期", "运营日期", "统计日期")
+
+
+def read_with_days(
+    path: Path, schemas: Sequence[TallySchema], settings: Settings, say: Callable[[str], None]
+) -> Tally:
+    """In one of the schemas, or else as a daily table under its own headings, which is then said."""
+    layouts, mapping = layouts_of(schemas, settings), settings.daily.mapping or Mapping()
+    try:
+        file = read_file(path, layouts)
+    except UserError as refusal:
+        if not _lacks_columns(refusal) or mapping != Mapping(date_order=mapping.date_order):
+            raise
+        if not (own := OwnColumns.of(path)):
+            raise UserError(
+                f"{refusal} A daily table needs only `date` and a column for each series."
+            ) from None
+        say(own.describe())
+        return own.tally(settings)
+    return tally_of(file, settings, station_names(settings))
 
 
 @dataclass(frozen=True)
@@ -34,11 +53,15 @@ class OwnColumns:
     @classmethod
     def of(cls, path: Path) -> "OwnColumns | None":
         """None unless the file has a column of dates, some of counts, and no time of day."""
-        layouts = [Layout(Schema(DAILY.name, (name,), free_columns=True)) for name in DATE_HEADINGS]
+        layouts = [
+            Layout(Schema(DAILY.name, (name,), (), (name,), free_columns=True)) for name in DATE_HEADINGS
+        ]
         try:
             blocks = list(read_file(path, layouts).blocks)
-        except UserError:
-            return None
+        except UserError as refusal:
+            if _lacks_columns(refusal):
+                return None
+            raise
         parts = [_texts(part) for block in blocks for _, part in block.parts]
         if not parts:
             return None
@@ -80,6 +103,10 @@ class OwnColumns:
                         "passengers": part.source(count),
                     }
                     yield replace(block, parts=[(rows, Part(layout, part.size, columns))])
+
+
+def _lacks_columns(refusal: UserError) -> bool:
+    return "has no column called" in str(refusal)
 
 
 def _texts(part: Part) -> pd.DataFrame:

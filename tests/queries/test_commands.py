@@ -1,5 +1,5 @@
 import json
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -72,7 +72,24 @@ def test_hot_ranks_planted_dates_first_and_says_when_history_is_short(days):
     assert ranked["rank"].tolist() == list(range(1, len(ranked) + 1)) and ranked["days_left"].min() == 1
     assert ranked.eval("(seen <= p10) & (p10 <= p50) & (p50 <= p90)").all()
     assert ranked["seats"].dropna().tolist() == [1200]
-    assert ("Little history" in said) == ("Notes" in sheets) == (days == 12)
+    assert ("Little history" in said) == ("Little history" in sheets["Notes"].to_csv()) == (days == 12)
+
+
+def test_a_holidays_totals_add_up_each_ods_dates_from_its_eve_to_the_last_on_sale():
+    Path("logs").mkdir()
+    pyarrow.csv.write_csv(Railway(**RAILWAY).features(date(2025, 9, 8), 14), "logs/queries.csv")
+    railpulse("hot", "logs", "--out", "hot.csv", "--holiday-totals", "totals.csv")
+
+    ranked, totals, od = pd.read_csv("hot.csv"), pd.read_csv("totals.csv"), ["origin", "destination"]
+    holiday = ranked.query("travel_date >= '2025-09-30'")
+    assert set(holiday["holiday"]) == {"National Day, eve", "National Day"}
+    assert ranked["holiday"].count() == len(holiday)
+    assert totals[["from", "to"]].drop_duplicates().to_numpy().tolist() == [["2025-09-30", "2025-10-05"]]
+    assert totals.set_index(od)["p50"].to_dict() == holiday.groupby(od)["p50"].sum().to_dict()
+    assert totals.set_index(od)["peak"].to_dict() == holiday.groupby(od)["p50"].max().to_dict()
+    assert (
+        totals["p50"].is_monotonic_decreasing and "National Day: the busiest" in Path("hot.html").read_text()
+    )
 
 
 def test_clusters_rise_from_cold_to_hot_and_come_with_a_report(browser, tmp_path):
