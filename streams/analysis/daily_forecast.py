@@ -27,7 +27,7 @@ TOTALS = (
 class DailyForecast:
     def __init__(self, history: History, quantiles: np.ndarray, caveats: list[str]) -> None:
         """`quantiles` are [series, step - 1, 3]. Series that have ended are left out."""
-        kept = np.flatnonzero(running(history))
+        kept = np.flatnonzero(running(history)).tolist()
         self._history, self.caveats = history.select([history.names[row] for row in kept]), caveats
         self._whole = not np.any(np.nan_to_num(history.values) % 1)  # some tables count in thousands
         self._quantiles = self._rounded(quantiles[kept])
