@@ -1,6 +1,8 @@
 """Commands on the history that the models learn from."""
 
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -32,8 +34,12 @@ def export(
 def import_(
     files: Annotated[
         list[Path],
-        typer.Argument(help="Counts, od or daily tables, query logs or queries.csv; or one backup."),
+        typer.Argument(help="Taps; counts, od or daily tables; query logs or queries.csv. Or one backup."),
     ],
+    mapping: Annotated[
+        Path | None,
+        typer.Option(help="For files laid out unlike the feed: the settings that `init` wrote for them."),
+    ] = None,
     history_only: Annotated[
         bool,
         typer.Option(
@@ -49,6 +55,8 @@ def import_(
 
     from streams.backup.backup import restore
     from streams.backup.file import is_backup
+    from streams.config import load_settings
+    from streams.onboarding.past_taps import PastTaps
     from streams.replay.importing import import_history
     from streams.spine.shelf import Shelf
     from streams.store.connect import connect
@@ -61,8 +69,12 @@ def import_(
             said = restore(store, settings, files[0], history_only=history_only)
         typer.echo(said)
         return
-    with connect(settings, "either") as store:
+    if mapping:
+        settings = settings.with_mappings_of(load_settings(mapping, environment=False))
+    with connect(settings, "either") as store, TemporaryDirectory() as folder:
         check_identity(store, settings)
         shelf = Shelf(store)
-        for line in import_history(files, shelf, settings, progress, lambda: store.save(shelf)):
-            typer.echo(line)
+        taps, commit = PastTaps(settings, shelf, Path(folder)), partial(store.save, shelf)
+        tables = taps.take(files, progress)
+        said_of_tables = import_history(tables, shelf, settings, progress, commit) if tables else []
+        typer.echo("\n".join(said_of_tables + taps.shelve(progress, commit)))

@@ -57,7 +57,11 @@ def init(
     topic = None if Path(sample).exists() else sample
     # A file needs nothing from the settings that are about to be replaced, which may be broken.
     earlier = config or (None if topic else Path(os.devnull))
-    settings = settings_from(earlier, broker, time={"zone": zone, "country": country})
+
+    from streams.config.delivery import Delivery
+
+    # Nor is any target needed, of which the environment may hold only the secret half.
+    settings = settings_from(earlier, broker, time={"zone": zone, "country": country}, delivery=Delivery())
 
     from streams.local_time import calendar_of
     from streams.onboarding.proposing import propose

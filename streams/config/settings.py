@@ -90,13 +90,25 @@ class Settings(BaseSettings):
     def topic(self, name: str) -> str:
         return f"{self.prefix}.{name}"
 
+    def with_mappings_of(self, other: "Settings") -> "Settings":
+        """These settings, for input that is laid out as `other` says."""
+        sections = {
+            name: getattr(self, name).model_copy(update={"mapping": section.mapping})
+            for name, section in other
+            if hasattr(section, "mapping")
+        }
+        return self.model_copy(update=sections)
 
-def load_settings(path: Path | None = None, options: dict[str, Any] | None = None) -> Settings:
+
+def load_settings(
+    path: Path | None = None, options: dict[str, Any] | None = None, *, environment: bool = True
+) -> Settings:
     """Read `path`, or `railpulse.toml` if there is one. `options` are nested like the file; None is unset."""
     path = path or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     try:
         from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
-        return Settings(**_layered(_layered(from_file, EnvSettingsSource(Settings)()), options or {}))
+        from_environment = EnvSettingsSource(Settings)() if environment else {}
+        return Settings(**_layered(_layered(from_file, from_environment), options or {}))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not valid TOML in UTF-8: {error}. Mend that place.") from None
     except SettingsError as error:
@@ -121,4 +133,6 @@ def _describe(problem: ErrorDetails) -> str:
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
         return f"{name} is not a setting; check its spelling in docs/configuration.md"
+    if problem["type"] == "missing" and all(isinstance(part, str) for part in problem["loc"]):
+        return f"{name} is missing; give it there, or as RAILPULSE_{name.replace('.', '__').upper()}"
     return f"{name}: {problem['msg'].removeprefix('Value error, ')}"

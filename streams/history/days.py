@@ -1,6 +1,6 @@
 """A hash with one packed service day in each field."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from itertools import islice
 from typing import Literal
@@ -33,6 +33,12 @@ class Days:
 
     def stations(self, day: date) -> list[str]:
         return stored[1] if (stored := self._load(day)) else []
+
+    def imported(self, what: str, days: Collection[date]) -> str:
+        """What to tell the user, once those days have been written."""
+        dropped = len(set(days) - set(self.dates()))
+        warning = f". The oldest {dropped} were not kept; [retention] sets how many are" if dropped else ""
+        return f"Imported {what}: {min(days)} to {max(days)}, {len(days)} in all{warning}"
 
     def _load(self, day: date) -> tuple[dict[str, np.ndarray], list[str]] | None:
         blob = self._shelf.get_field(self._key, day.isoformat())

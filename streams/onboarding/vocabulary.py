@@ -7,9 +7,9 @@ from streams.reading.headers import simplified
 from streams.reading.stations import tidy
 from streams.taps.decoder import DIRECTIONS
 
-_ID = "(id|no|num|number|code|key|hash|sn|号|编号|编码|代码|号码)"
+_ID = "(id|no|num|number|code|key|hash|sn|serial|号|编号|编码|代码|号码)"
 _EVENT = "(deal|txn|trx|trans|transaction|trade|tap|swipe|event|query|search|request|交易|刷卡|过闸|查询|请求|访问)"
-_STATION = "(station|stn|stop|site|location|车站|站点|站|地铁站)"
+_STATION = "(station|stn|stop|site|location|loc|车站|站点|站|地铁站)"
 _NAME = "(name|nm|名|名称)"
 
 # For each of our columns, patterns for a whole name: the likeliest first.

@@ -23,7 +23,6 @@ TAPS = "time,card,station,direction\n2025-03-12 08:00,1,West,in\n"
         ("send taps.csv --broker 127.0.0.1:{port}", "No Kafka broker answers"),
         ("run --redis redis://:hunter2@127.0.0.1:{port}", "No Redis answers at 127.0.0.1"),
         ("tail afc.taps", "not an output topic"),
-        ("history import taps.csv", "no column called entries"),
         ("simulate --out taps.txt", "Cannot tell a format"),
         ("simulate --out more.csv --surge Atlantis@08:00", "No station is called Atlantis"),
     ],
