@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import signal
 import socket
 import subprocess
 import time
@@ -88,7 +89,10 @@ class LocalKafka:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=9092)
-    with LocalKafka(JARS.parent / "broker", parser.parse_args().port) as kafka, suppress(KeyboardInterrupt):
+    parser.add_argument("--folder", type=Path, default=JARS.parent / "broker", help="where it keeps its data")
+    options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the broker would outlive us
+    with LocalKafka(options.folder, options.port) as kafka, suppress(KeyboardInterrupt):
         print(f"Kafka is at {kafka.address}. Ctrl-C stops it.", flush=True)
         assert kafka.process
         kafka.process.wait()

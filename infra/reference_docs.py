@@ -1,14 +1,18 @@
-"""Writes the parts of docs/ that come from the code: JSON Schemas, and the table of settings."""
+"""Writes the parts of docs/ that come from the code: JSON Schemas, settings, commands, routes and records."""
 
 import json
 import operator
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import msgspec
+import typer
 from pydantic import BaseModel
 
+from streams.board.openapi import description
+from streams.cli.main import app
 from streams.config import Settings
 from streams.outputs.records.topics import RECORD_TYPES, TOPIC_NAMES
 
@@ -25,7 +29,47 @@ def generated() -> dict[Path, str]:
     page = DOCS / "configuration.md"
     table = "\n| Setting | Default | Meaning |\n|---|---|---|\n" + "".join(_rows(Settings(), ""))
     pages[page] = page.read_text().partition(SETTINGS_HEADING)[0] + SETTINGS_HEADING + table
+    pages[DOCS / "reference.md"] = "\n".join(_reference()) + "\n"
     return pages
+
+
+def commands(command: Any = None, path: str = "railpulse") -> Iterator[tuple[str, Any]]:
+    """Each command that can be run, with its full name."""
+    command = command or typer.main.get_command(app)
+    if not hasattr(command, "commands"):
+        yield path, command
+    for name, below in getattr(command, "commands", {}).items():
+        yield from commands(below, f"{path} {name}")
+
+
+def _reference() -> Iterator[str]:
+    yield "# Reference\n\n`make docs` writes this page from the code.\n\n## Records\n"
+    yield "| Topic | Record | Meaning |\n|---|---|---|"
+    for kind in RECORD_TYPES:
+        topic = f"[`railpulse.{kind.topic_name}`](schemas/{kind.topic_name}.json)"
+        yield _row(topic, f"`{kind.__name__}`", kind.__doc__ or "")
+    yield "\n## HTTP API\n\n| Route | Parameters | Gives |\n|---|---|---|"
+    for path, methods in description()["paths"].items():
+        for method, route in methods.items():
+            parameters = ", ".join(f"`{one['name']}`" for one in route.get("parameters", ()))
+            yield _row(f"`{method.upper()} {path}`", parameters, route.get("summary") or "")
+    yield "\n## Commands"
+    for name, command in commands():
+        yield f"\n### `{name}`\n\n{' '.join(command.help.split())}\n\n| Takes | Default | Meaning |\n|---|---|---|"
+        yield from map(_option_row, command.params)
+
+
+def _option_row(option: Any) -> str:
+    names = [one if one.startswith("-") else one.upper() for one in (*option.opts, *option.secondary_opts)]
+    is_unset = option.default is None or option.default is False
+    default = "required" if option.required else "" if is_unset else f"`{option.default}`"
+    choices = ", ".join(f"`{one}`" for one in getattr(option.type, "choices", ()))
+    meaning = (option.help or "") + (f" One of {choices}." if choices else "")
+    return _row(", ".join(f"`{name}`" for name in names), default, meaning)
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
 
 
 def _rows(section: BaseModel, path: str) -> Iterator[str]:
