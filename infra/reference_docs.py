@@ -63,7 +63,7 @@ def _option_row(option: Any) -> str:
     names = [one if one.startswith("-") else one.upper() for one in (*option.opts, *option.secondary_opts)]
     is_unset = option.default is None or option.default is False
     default = "required" if option.required else "" if is_unset else f"`{option.default}`"
-    choices = ", ".join(f"`{one}`" for one in getattr(option.type, "choices", ()))
+    choices = ", ".join(f"`{one}`" for one in getattr(option.type_descriptor.annotation, "__members__", ()))
     meaning = (option.help or "") + (f" One of {choices}." if choices else "")
     return _row(", ".join(f"`{name}`" for name in names), default, meaning)
 

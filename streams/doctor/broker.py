@@ -95,8 +95,10 @@ def _inputs(admin: AdminClient, settings: Settings) -> Iterator[Verdict]:
     found = _described(admin, list(pipelines))
     for name, topic in found.items():
         section = pipelines[name].name
-        if topic is None:
-            # Most networks have only one of the two inputs.
+        is_named = "topic" in pipelines[name].source(settings).model_fields_set
+        if topic is None and any(found.values()) and not is_named:  # most networks have only one input
+            yield ok(f"There are no {section}: {name} will be read if it is made.")
+        elif topic is None:
             yield (warning if any(found.values()) else fault)(
                 f"The input topic {name} does not exist.",
                 f"Make it, mend {section}.topic, or set {section}.enabled = false.",

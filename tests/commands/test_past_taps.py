@@ -58,7 +58,8 @@ def test_taps_split_over_files_in_any_order_become_exact_history(taps, redis_ser
         "time,card,station,direction\n2019-01-01 08:00,1,Central,in\nsoon,1,Central,in\n"
     )
     said = run("history", "import", "a.csv", "b.jsonl", "stray.csv", "--redis", redis_server.url)
-    assert "30,502 read, 30,001 counted, 500 duplicate, 0 ignored, 1 rejected" in said
+    twice = int(taps.duplicated().sum())
+    assert f"30,502 read, {30_501 - twice:,} counted, {twice} duplicate, 0 ignored, 1 rejected" in said
     assert "Days left out" in said and "2025-03-10 to 2025-03-11" in said
     assert stored(redis_server) == (oracle.counts(taps), oracle.trips(taps))
 

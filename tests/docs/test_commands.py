@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 import tomllib
-from glob import glob
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +35,10 @@ def lines_of(page):
     return [shlex.split(line, comments=True) for line in found]
 
 
+def matching(pattern):
+    return sorted(map(str, Path().glob(pattern)))
+
+
 def run(*words):
     result = CliRunner().invoke(app, words, catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -49,7 +52,19 @@ def files(tmp_path_factory):
         patch.chdir(folder)
         city = "simulate --stations 10 --trips 2000 --date 2025-03-10 --days 3"
         run(*f"{city} --out days.csv --network network".split())
-        run(*["simulate", "--queries", "1000", "--date", "2025-03-10", "--days", "3", "--out", "queries.jsonl"])
+        run(
+            *[
+                "simulate",
+                "--queries",
+                "1000",
+                "--date",
+                "2025-03-10",
+                "--days",
+                "3",
+                "--out",
+                "queries.jsonl",
+            ]
+        )
         taps = pd.read_csv("days.csv", dtype=str, keep_default_na=False)
         Path("export").mkdir()
         for number, (_, day) in enumerate(taps.groupby(taps["time"].str[:10]), 1):
@@ -89,10 +104,10 @@ def test_commands_run_in_a_page_s_order_wherever_their_input_can_be_simulated(
     for words in lines_of(page):
         after = dict(zip(words[1:], words, strict=False))
         inputs = [one for one in after if FILE_NAME.fullmatch(one) and after[one] not in WRITTEN_TO]
-        if not ONLY_PARSED.search(line := " ".join(words)) and all(map(glob, inputs)):
+        if not ONLY_PARSED.search(line := " ".join(words)) and all(map(matching, inputs)):
             with subtests.test(line):
                 given = [LAST_DAY if after[one] == "--test-from" else one for one in words[1:]]
-                run(*(path for one in given for path in sorted(glob(one)) or [one]))
+                run(*(path for one in given for path in matching(one) or [one]))
                 assert all(Path(one).exists() for one in after if after[one] in WRITTEN_TO)
 
 
