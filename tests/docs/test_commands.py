@@ -9,20 +9,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
+from infra.local_kafka import free_port
 from infra.reference_docs import commands
 from streams.cli.main import app
 from streams.config import Settings
 from tests import oracle
 from tests.docs.pages import PAGES, ROOT, blocks, name_of
-from tests.servers import eventually
+from tests.servers import eventually, fetch
 
 # They run until stopped, need a worker or a trained model, train at length, or make millions of events.
 ONLY_PARSED = re.compile(
     r"railpulse (demo|run|send|tail|modes|models (refit|rollback)|rejects retry|backtest (flow|od|daily))\b"
-    r"|railpulse simulate(?!.*--trips)|--broker|--target|--test-alert|import railpulse.backup"
+    r"|railpulse simulate(?!.*--trips)|--broker|--target|--test-alert"
 )
 FILE_NAME = re.compile(r"[^-].*\.(csv|xlsx?|log|parquet|jsonl|js|gz|toml|html)|logs")
 WRITTEN_TO = ("--out", "--report", "--holiday-totals")
@@ -77,7 +77,7 @@ def files(tmp_path_factory):
         trips = [(*key, n) for key, n in oracle.trips(taps).items()]
         pd.DataFrame(trips, columns=["time", "origin", "destination", "trips"]).to_csv("od.csv", index=False)
         dates = pd.date_range(end=LAST_DAY, periods=120)
-        passengers = np.random.default_rng(0).poisson(np.where(dates.weekday < 5, 9000, 6000))
+        passengers = np.random.default_rng(0).poisson(np.where(dates.day_of_week < 5, 9000, 6000))
         pd.DataFrame({"date": dates, "series": "all", "passengers": passengers}).to_csv(
             "daily.csv", index=False
         )
@@ -89,7 +89,7 @@ def files(tmp_path_factory):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_command_is_one_that_the_command_line_takes(page):
-    known = dict(commands(typer.main.get_command(app)))
+    known = dict(commands())
     for words in lines_of(page):
         length = 2 if " ".join(words[:2]) in known else 3
         known[" ".join(words[:length])].make_context(words[1], words[length:])
@@ -101,7 +101,10 @@ def test_commands_run_in_a_page_s_order_wherever_their_input_can_be_simulated(
 ):
     shutil.copytree(files, ".", dirs_exist_ok=True)
     monkeypatch.setenv("RAILPULSE_REDIS__URL", redis_server.url)
+    run("history", "import", "counts.csv")  # so that Redis holds something
     for words in lines_of(page):
+        if words[2:] == ["import", "railpulse.backup"]:
+            redis_server.client.flushall()
         after = dict(zip(words[1:], words, strict=False))
         inputs = [one for one in after if FILE_NAME.fullmatch(one) and after[one] not in WRITTEN_TO]
         if not ONLY_PARSED.search(line := " ".join(words)) and all(map(matching, inputs)):
@@ -111,12 +114,16 @@ def test_commands_run_in_a_page_s_order_wherever_their_input_can_be_simulated(
                 assert all(Path(one).exists() for one in after if after[one] in WRITTEN_TO)
 
 
-def test_readme_s_live_commands_count_a_file(files, without_broker):
+def test_readme_s_live_commands_count_a_file_and_every_metric_then_served_is_documented(files, without_broker):
     shutil.copy(files / "taps.csv", ".")
     live = {words[1]: words[1:] for words in lines_of(ROOT / "README.md")}
-    without_broker.start_worker().ready()
+    without_broker.start_worker(port=(port := free_port())).ready()
     without_broker.command(*live["send"])
     assert eventually(lambda: without_broker.command(*live["tail"], "--no-follow").stdout)
+    served = re.findall(r"^# TYPE railpulse_(\w+)", fetch(f"http://127.0.0.1:{port}/metrics")[1], re.MULTILINE)
+    table = (ROOT / "docs" / "operations.md").read_text()
+    assert served
+    assert [name for name in served if f"`{name.removesuffix('_created')}`" not in table] == []
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=name_of)
