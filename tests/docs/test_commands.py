@@ -114,13 +114,17 @@ def test_commands_run_in_a_page_s_order_wherever_their_input_can_be_simulated(
                 assert all(Path(one).exists() for one in after if after[one] in WRITTEN_TO)
 
 
-def test_readme_s_live_commands_count_a_file_and_every_metric_then_served_is_documented(files, without_broker):
+def test_readme_s_live_commands_count_a_file_and_every_metric_then_served_is_documented(
+    files, without_broker
+):
     shutil.copy(files / "taps.csv", ".")
     live = {words[1]: words[1:] for words in lines_of(ROOT / "README.md")}
     without_broker.start_worker(port=(port := free_port())).ready()
     without_broker.command(*live["send"])
     assert eventually(lambda: without_broker.command(*live["tail"], "--no-follow").stdout)
-    served = re.findall(r"^# TYPE railpulse_(\w+)", fetch(f"http://127.0.0.1:{port}/metrics")[1], re.MULTILINE)
+    served = re.findall(
+        r"^# TYPE railpulse_(\w+)", fetch(f"http://127.0.0.1:{port}/metrics")[1], re.MULTILINE
+    )
     table = (ROOT / "docs" / "operations.md").read_text()
     assert served
     assert [name for name in served if f"`{name.removesuffix('_created')}`" not in table] == []

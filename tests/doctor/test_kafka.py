@@ -78,21 +78,16 @@ def site(guarded_kafka, redis_server, monkeypatch):
     return site
 
 
-def test_missing_input_is_a_fault_unless_the_other_exists_and_doctor_makes_no_topic(site):
+def test_missing_input_is_a_fault_unless_the_other_exists_and_doctor_makes_no_topic(site, monkeypatch):
     assert f"{site.taps} does not exist" in Visit().said("fault")
     site.make(site.taps)
     site.feed()
     visit = Visit()
     assert visit.code == 0 and "20 read, 20 counted" in visit.text
-    assert "queries.enabled = false" in visit.said("warning")
+    assert "queries.enabled" not in visit.text
+    monkeypatch.setenv("RAILPULSE_QUERIES__TOPIC", "misspelled")
+    assert "queries.enabled = false" in Visit().said("warning")
     assert [name for name in site.admin.list_topics().topics if name.startswith(site.prefix)] == [site.taps]
-
-
-def test_other_input_that_the_settings_do_not_name_is_no_warning(site, monkeypatch):
-    monkeypatch.delenv("RAILPULSE_QUERIES__TOPIC")
-    site.make(site.taps)
-    site.feed()
-    assert "queries.enabled" not in (visit := Visit()).text and visit.code == 0
 
 
 def test_feed_in_another_zone_or_layout_is_found_without_quoting_it(site):
