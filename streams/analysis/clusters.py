@@ -20,6 +20,12 @@ from streams.queries.outlook import Outlook
 
 MOST_POINTS = 3000
 FEWEST_TO_COMPARE = 50
+RUNS_TO_COMPARE = 3
+GLOSSARY = (
+    "cluster: ODs and dates with like presale curves share one, numbered from 0, the coldest.",
+    "day_class: ordinary dates and holidays, with their eves and the days after, are clustered apart.",
+    "hot: in the hottest cluster, which holds the busiest ODs. It does not mean busier than usual.",
+)
 
 
 class ClusterStudy:
@@ -32,6 +38,10 @@ class ClusterStudy:
             self.caveats.append("No OD runs between stations of the line: check its names and telecodes.")
             self._geography = None
 
+    @property
+    def notes(self) -> list[str]:
+        return [*self.caveats, *GLOSSARY]
+
     def table(self) -> pa.Table:
         """A curve that the files hold only part of is completed by its projection."""
         rows = pd.concat(map(self._rows, self._curves.travel_dates))
@@ -39,7 +49,9 @@ class ClusterStudy:
 
     def write_report(self, path: Path, compare: bool) -> None:
         days = self._curves.observed_days
-        subtitle = f"Queries from {days[0]} to {days[-1]}. Cluster 0 is the coldest."
+        subtitle = (
+            f"Queries from {days[0]} to {days[-1]}. Cluster 0 is the coldest. A sample is one OD and date."
+        )
         report = Report("Clusters of presale curves", subtitle)
         for caveat in self.caveats:
             report.note(caveat)
@@ -73,20 +85,34 @@ class ClusterStudy:
         profiles = cluster_profiles(samples, cluster, self._geography)
         whole = {name: 0 for name in profiles if name.startswith(("clicks", "km"))}
         report.frame(profiles.drop(columns=["day_class", "curve"]).round(whole))
-        _plot_curves(report, profiles)
+        seen = ~np.isnan(samples.curves[:, :, 0]).all(axis=0)
+        if not seen.all():
+            report.note(
+                "No such date has been seen through its whole presale, so the totals of clicks are rough."
+            )
+        _plot_curves(report, profiles, seen)
         _plot_embedding(report, clusters, samples, cluster)
 
     def _compare(self, report: Report, samples: Presales) -> None:
         if len(np.unique(np.nan_to_num(samples.curves), axis=0)) < FEWEST_TO_COMPARE:
             report.note(f"Methods are not compared on fewer than {FEWEST_TO_COMPARE} different curves.")
             return
-        report.note("Means of 10 runs. Only the common space compares methods fairly.")
-        report.frame(compare_methods(samples.curves, settings=self._settings).reset_index())
+        report.note(f"Means of {RUNS_TO_COMPARE} runs. Only the common space compares methods fairly.")
+        report.frame(
+            compare_methods(samples.curves, settings=self._settings, runs=RUNS_TO_COMPARE).reset_index()
+        )
 
 
-def _plot_curves(report: Report, profiles: pd.DataFrame) -> None:
+def _plot_curves(report: Report, profiles: pd.DataFrame, seen: np.ndarray) -> None:
+    """Only at the leads that were `seen`; the rest of a profile's curve is filler."""
+    leads = np.flatnonzero(seen).tolist()
     traces = [
-        {"name": f"Cluster {number}", "y": np.round(curve, 2).tolist(), "line": {"color": _colour(number)}}
+        {
+            "name": f"Cluster {number}",
+            "x": leads,
+            "y": np.round(curve[seen], 2).tolist(),
+            "line": {"color": _colour(number)},
+        }
         for number, curve in zip(profiles["cluster"], profiles["curve"], strict=True)
     ]
     axes = {"xaxis": {"autorange": "reversed"}, "yaxis": {"type": "log", "dtick": 1}}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli.common import Config, Out, ReportPath, progress, settings_from
+from streams.cli.demand import HolidayTotals, check_totals, read_queries, write_totals
 from streams.cli.studies import Country, Steps, TestFrom, backtest, deliver, read_table, steps_of
 from streams.errors import UserError
 
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 StepMinutes = Annotated[
     int | None, typer.Option(min=1, help="For counts: a step's length, if not the table's.")
 ]
-Queries = Annotated[list[Path] | None, typer.Option(help="Query logs or queries.csv, for series named A>B.")]
+Queries = Annotated[
+    list[Path] | None,
+    typer.Option(help="A query log, a folder of them, or queries.csv, for series named A>B."),
+]
 Published = Annotated[bool, typer.Option("--published", help="For days: the plain published MLP.")]
 Budget = Annotated[int | None, typer.Option(help="For days: networks that dynFWA may try.")]
 
@@ -68,9 +72,10 @@ def daily(
     """Passengers, days ahead."""
     settings, ahead = _settings(config, country, out, published, budget), steps_of(steps)
 
+    from streams.daily.own_columns import read_with_days
     from streams.reading.tallies import DAILY
 
-    history = _daily_history(read_table(table, [DAILY], settings), queries, settings)
+    history = _daily_history(read_with_days(table, [DAILY], settings, typer.echo), queries, settings)
 
     from streams.analysis.daily import DailyStudy
 
@@ -83,6 +88,7 @@ def forecast(
     table: Annotated[Path, typer.Argument(help="A counts table or a daily table.")],
     out: Out,
     days: Annotated[int, typer.Option(min=1, max=60, help="For days: how many.")] = 60,
+    totals: HolidayTotals = None,
     step_minutes: StepMinutes = None,
     queries: Queries = None,
     published: Published = False,
@@ -94,30 +100,44 @@ def forecast(
     """The next 24 hours of a counts table, or the next 60 days of a daily one."""
     settings = _settings(config, country, out, published, budget)
 
+    from streams.daily.own_columns import read_with_days
     from streams.reading.tallies import COUNTS, DAILY
 
-    tally = read_table(table, [COUNTS, DAILY], settings)
+    check_totals(totals, out)
+    tally = read_with_days(table, [COUNTS, DAILY], settings, typer.echo)
+    if tally.schema is DAILY:
+        _forecast_days(_daily_history(tally, queries, settings), days, settings, out, totals, report)
+        return
+    if totals:
+        raise UserError("Only a daily table is forecast far enough for --holiday-totals. Leave that out.")
 
-    from streams.analysis.daily import DailyStudy
     from streams.analysis.flow import FlowStudy
     from streams.history.tables import DayTable
     from streams.local_time import LocalTime
 
-    if tally.schema is DAILY:
-        history = _daily_history(tally, queries, settings)
-        with progress("Searching", settings.forecasts.daily_budget) as advance:
-            result, last = (
-                DailyStudy(history, settings.forecasts, advance).future(days),
-                history.date_of(history.days - 1 + days),
-            )
-    else:
-        by_day = DayTable.of(tally, LocalTime(settings.time))
-        with progress("Training", None):
-            result, last = (
-                FlowStudy(by_day, settings, step_minutes).future(),
-                max(by_day.rows_by_day) + timedelta(1),
-            )
-    deliver(result, out, report, settings, last)
+    by_day = DayTable.of(tally, LocalTime(settings.time))
+    with progress("Training", None):
+        result = FlowStudy(by_day, settings, step_minutes).future()
+    deliver(result, out, report, settings, max(by_day.rows_by_day) + timedelta(1))
+
+
+def _forecast_days(
+    history: "History", days: int, settings: "Settings", out: Path, totals: Path | None, report: Path | None
+) -> None:
+    from streams.analysis.daily import DailyStudy
+    from streams.analysis.daily_forecast import TOTALS
+    from streams.local_time import calendar_warnings
+    from streams.outputs.tables import write_table
+
+    with progress("Searching", settings.forecasts.daily_budget) as advance:
+        future = DailyStudy(history, settings.forecasts, advance).future(days)
+    future.caveats += calendar_warnings(settings.time, future.dates[-1])
+    write_table(out, table := future.table(), future.notes)
+    future.write_report(report := report or out.with_suffix(".html"))
+    typer.echo("\n".join([future.about, *future.caveats, f"Wrote {len(table):,} forecasts to {out}"]))
+    if totals:
+        write_totals(totals, future.holiday_totals(), [future.about, *future.caveats, TOTALS])
+    typer.echo(f"See {report}")
 
 
 def _settings(
@@ -134,20 +154,11 @@ def _daily_history(tally: "Tally", queries: list[Path] | None, settings: "Settin
     from streams.daily.series import daily_history, totals_of
     from streams.local_time import LocalTime, calendar_of
     from streams.queries.curves import curves_of
-    from streams.queries.decoder import QueryDecoder
-    from streams.reading.files import read_file
-    from streams.reading.tallies import FEATURES, layouts_of
-    from streams.replay.queries import query_days
 
     calendar, totals = calendar_of(settings.time), totals_of(tally, LocalTime(settings.time))
     if not queries:
         return daily_history(totals, calendar)
-    files = [read_file(path, layouts_of([QueryDecoder.schema, FEATURES], settings)) for path in queries]
-    history = daily_history(
-        totals,
-        calendar,
-        curves_of(query_days(files, settings, progress)[0], settings),
-    )
+    history = daily_history(totals, calendar, curves_of(read_queries(queries, settings), settings))
     if history.queries is None:
         raise UserError(
             "No series has queries on its dates. Name an OD's series origin>destination, as in the queries."
