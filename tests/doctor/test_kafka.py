@@ -78,13 +78,15 @@ def site(guarded_kafka, redis_server, monkeypatch):
     return site
 
 
-def test_missing_input_is_a_fault_unless_the_other_exists_and_doctor_makes_no_topic(site):
+def test_missing_input_is_a_fault_unless_the_other_exists_and_doctor_makes_no_topic(site, monkeypatch):
     assert f"{site.taps} does not exist" in Visit().said("fault")
     site.make(site.taps)
     site.feed()
     visit = Visit()
     assert visit.code == 0 and "20 read, 20 counted" in visit.text
-    assert "queries.enabled = false" in visit.said("warning")
+    assert "queries.enabled" not in visit.text
+    monkeypatch.setenv("RAILPULSE_QUERIES__TOPIC", "misspelled")
+    assert "queries.enabled = false" in Visit().said("warning")
     assert [name for name in site.admin.list_topics().topics if name.startswith(site.prefix)] == [site.taps]
 
 
