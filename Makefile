@@ -7,7 +7,7 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test chaos bench bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars
+.PHONY: demo test chaos bench bench-peers bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars
 
 demo: .venv/installed redis
 	@$(BIN)/railpulse demo
@@ -22,9 +22,12 @@ test: .venv/installed-dev redis chromium alertmanager prometheus compose kafka-j
 chaos: .venv/installed-dev redis chromium kafka-jars
 	$(BIN)/pytest --chaos tests/faults tests/service/test_faults.py tests/delivery/test_worker.py tests/service/test_control_room.py
 
+# The figures in docs/performance.md and docs/timings.md. About an hour.
 bench: .venv/installed-dev redis kafka-jars
-	$(BIN)/python -m benchmarks.throughput
-	$(BIN)/python -m benchmarks.board
+	for name in throughput replay latency board corners; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+bench-peers: .venv/installed-dev redis kafka-jars
+	$(BIN)/python -m benchmarks.peers
 
 # The figures in docs/models/ and docs/queries.md. Slow. DATA holds the public data sets.
 bench-models: .venv/installed-dev redis

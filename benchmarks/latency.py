@@ -23,7 +23,7 @@ from benchmarks.tapped_days import Day
 from benchmarks.tick import write_history
 from benchmarks.workers import clocks_s, committed, running, spare_a_core, wait_until
 from infra.local_kafka import LocalKafka
-from streams.agents.app import OUTPUT_PARTITIONS
+from streams.agents.topics import OUTPUT_PARTITIONS
 from streams.alerts.incidents import TROUBLES
 from streams.config import Settings
 from streams.config.service import Kafka, Time

@@ -6,7 +6,7 @@ USER root
 RUN micromamba create -y -q -p /opt/railpulse --override-channels -c conda-forge python=3.11 pip 'pytorch>=2.6=cpu*'
 
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY models models
 COPY streams streams
 RUN grep -v '^torch==' constraints.txt > pins.txt && /opt/railpulse/bin/pip install -q --no-cache-dir -c pins.txt .

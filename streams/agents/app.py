@@ -10,25 +10,21 @@ import faust
 from streams.agents.count_stage import CountStage
 from streams.agents.decode_stage import DecodeStage
 from streams.agents.pipelines import enabled
+from streams.agents.topics import make_topics
 from streams.config import Settings
 from streams.errors import UserError
 from streams.local_time import calendar_of
 from streams.network.closures import checked_network
-from streams.outputs.records.topics import TOPIC_NAMES
 from streams.spine.pipeline import Pipeline
 from streams.store.identity import announce_input, check_identity, pseudonyms_of
 from streams.store.store import Store
 from streams.transport.faust_driver import JobSchema, Transport
 from streams.transport.kafka_reader import KafkaReader
-from streams.transport.kafka_topics import KafkaTopics
-from streams.transport.kafka_writer import MOST_CHUNK_BYTES, KafkaWriter
+from streams.transport.kafka_writer import KafkaWriter
 from streams.transport.local_feed import LocalFeed
 from streams.transport.redis_topics import RedisTopics
 from streams.transport.stage import Deal, Health, Job, Stage
 
-OUTPUT_PARTITIONS = 3
-LATEST_ONLY = ("forecasts", "clusters")
-CHUNK_RETENTION_MS = 6 * 3600 * 1000  # chunks that expire unread are made again from the input
 MEND_TOPICS_EVERY_S = 30
 
 
@@ -71,7 +67,7 @@ class KafkaApp(App):
     """One of any number of workers. Faust's leader topic picks the one that ticks."""
 
     def __init__(self, settings: Settings, store: Store, health: Health) -> None:
-        _make_topics(settings)
+        make_topics(settings)
         super().__init__(settings, store, health)
         stages: list[Stage] = []
         for pipeline in enabled(settings):
@@ -85,7 +81,7 @@ class KafkaApp(App):
         @self.timer(MEND_TOPICS_EVERY_S)
         async def make_deleted_topics_again() -> None:
             with suppress(UserError):  # the agents say why Kafka fails them
-                await asyncio.to_thread(_make_topics, settings)
+                await asyncio.to_thread(make_topics, settings)
 
     async def finish(self) -> None:
         await self.consumer.finish()
@@ -118,23 +114,3 @@ class LocalApp(App):
     async def finish(self) -> None:
         for feed in self._feeds:
             await feed.finish()
-
-
-def _make_topics(settings: Settings) -> None:
-    chunk_config = {"retention.ms": str(CHUNK_RETENTION_MS), "max.message.bytes": str(MOST_CHUNK_BYTES)}
-    chunk_topics = [pipeline.chunk_topic(settings) for pipeline in enabled(settings)]
-    partitions = KafkaTopics(settings).ensure(
-        {settings.topic(name): (OUTPUT_PARTITIONS, {}) for name in TOPIC_NAMES}
-        | {
-            settings.topic(name): (OUTPUT_PARTITIONS, {"cleanup.policy": "compact,delete"})
-            for name in LATEST_ONLY
-        }
-        | dict.fromkeys(chunk_topics, (settings.shards, chunk_config))
-        | {f"{settings.prefix}-__assignor-__leader": (1, {})}
-    )
-    for topic in chunk_topics:
-        if partitions[topic] != settings.shards:
-            raise UserError(
-                f"Topic {topic} has {partitions[topic]} partitions, but shards = {settings.shards}. "
-                "Set shards back, or start afresh under another prefix."
-            )

@@ -9,12 +9,12 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
 from streams.agents.pipelines import enabled
+from streams.agents.topics import misfits, our_topics
 from streams.config import Settings
 from streams.config.service import Kafka
 from streams.config.web import is_loopback
 from streams.doctor.feed import check_feed
 from streams.doctor.verdict import Verdict, cause_and_fix, fault, guarded, ok, warning
-from streams.outputs.records.topics import TOPIC_NAMES
 from streams.transport.kafka_access import client_options, explained
 from streams.transport.kafka_reader import ASK_TIMEOUT_S
 
@@ -111,24 +111,15 @@ def _inputs(admin: AdminClient, settings: Settings) -> Iterator[Verdict]:
 
 
 def _our_topics(admin: AdminClient, settings: Settings, may_create: bool) -> Iterator[Verdict]:
-    chunk_topics = [pipeline.chunk_topic(settings) for pipeline in enabled(settings)]
-    rights = (
-        {settings.topic(name): ["WRITE"] for name in TOPIC_NAMES}
-        | {name: ["READ", "WRITE"] for name in chunk_topics}
-        | {f"{settings.prefix}-__assignor-__leader": ["READ"]}
-    )
-    found = _described(admin, list(rights))
+    ours = our_topics(settings)
+    found = _described(admin, list(ours))
     troubles = [
-        one for name, topic in found.items() if topic for one in _troubles(name, topic, *rights[name])
+        one for name, topic in found.items() if topic for one in _troubles(name, topic, *ours[name].rights)
     ]
-    troubles += [
-        fault(
-            f"{name} has {len(found[name].partitions)} partitions, but shards = {settings.shards}.",
-            "Set shards back, or start afresh under another prefix.",
-        )
-        for name in chunk_topics
-        if hasattr(found[name], "partitions") and len(found[name].partitions) != settings.shards
-    ]
+    partitions = {
+        name: len(topic.partitions) for name, topic in found.items() if hasattr(topic, "partitions")
+    }
+    troubles += [fault(*misfit) for misfit in misfits(settings, partitions)]
     yield from troubles
     if missing := [name for name, topic in found.items() if topic is None]:
         if may_create:

@@ -46,7 +46,7 @@ _NAMES = {
     ],
     "user": [f"(user|account|member|customer|用户|账号)({_ID}|{_NAME})?|uid"],
     "ip": ["(client|remote|user|source|客户端|用户)?(ip|addr)(address|addr|地址)?"],
-    "agent": ["(http)?(user)?agent|ua|浏览器"],
+    "agent": ["(http)?(user)?agent|ua|浏览器|用户代理|终端(类型)?"],
     "status": ["(http)?status(code)?|状态码"],
 }
 _ENDS = {

@@ -1,14 +1,13 @@
 """Files of earlier days, of any kind, into the history."""
 
 import secrets
-from collections.abc import Callable, Collection, Sequence
-from datetime import date
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from streams.config import Settings
 from streams.daily.series import totals_of
 from streams.history.daily import DailyHistory
-from streams.history.days import IMPORTED_KEY, Days
+from streams.history.days import IMPORTED_KEY
 from streams.history.flow import FlowHistory
 from streams.history.od import OdHistory
 from streams.history.queries import QueryHistory
@@ -52,24 +51,18 @@ def import_history(
                 advance(1)
             history = (OdHistory if table.tally.schema is OD else FlowHistory)(shelf, settings.retention)
             what = f"{table.tally.schema.name} for {len(table.tally.names):,} stations by {table.interval} minutes"
-            said.append(_imported(what, table.rows_by_day, history))
+            said.append(history.imported(what, table.rows_by_day))
         for day, one in queries.items():
             QueryHistory(shelf, settings.retention).write(day, one)
             commit()
             advance(1)
     for totals in dailies:
         DailyHistory(shelf, settings.retention).write(totals)
-        said.append(_imported("daily series", totals, DailyHistory(shelf, settings.retention)))
+        said.append(DailyHistory(shelf, settings.retention).imported("daily series", totals))
     if queries:
-        said.append(_imported("queries", queries, QueryHistory(shelf, settings.retention)))
+        said.append(QueryHistory(shelf, settings.retention).imported("queries", queries))
     note_imported(shelf, "taps", (name for table in tables for name in table.tally.names))
     note_imported(shelf, "queries", (name for one in queries.values() for name in one.stations))
     shelf.put(IMPORTED_KEY, secrets.token_bytes(8))
     commit()
     return said or ["Nothing was imported: the files hold no rows to count"]
-
-
-def _imported(what: str, days: Collection[date], history: Days) -> str:
-    dropped = len(set(days) - set(history.dates()))
-    warning = f". The oldest {dropped} were not kept; [retention] sets how many are" if dropped else ""
-    return f"Imported {what}: {min(days)} to {max(days)}, {len(days)} in all{warning}"

@@ -1,0 +1,54 @@
+"""The Kafka topics that the workers make for themselves."""
+
+from typing import NamedTuple
+
+from streams.agents.pipelines import enabled
+from streams.config import Settings
+from streams.errors import UserError
+from streams.outputs.records.topics import TOPIC_NAMES
+from streams.transport.kafka_topics import KafkaTopics
+from streams.transport.kafka_writer import MOST_CHUNK_BYTES
+
+OUTPUT_PARTITIONS = 3
+LATEST_ONLY = ("forecasts", "clusters")
+CHUNK_RETENTION_MS = 6 * 3600 * 1000  # chunks that expire unread are made again from the input
+
+
+class Topic(NamedTuple):
+    partitions: int
+    config: dict[str, str]
+    rights: tuple[str, ...]  # that the workers need
+
+
+def our_topics(settings: Settings) -> dict[str, Topic]:
+    outputs = {
+        settings.topic(name): Topic(
+            OUTPUT_PARTITIONS, {"cleanup.policy": "compact,delete"} if name in LATEST_ONLY else {}, ("WRITE",)
+        )
+        for name in TOPIC_NAMES
+    }
+    config = {"retention.ms": str(CHUNK_RETENTION_MS), "max.message.bytes": str(MOST_CHUNK_BYTES)}
+    chunks = dict.fromkeys(_chunk_topics(settings), Topic(settings.shards, config, ("READ", "WRITE")))
+    return outputs | chunks | {f"{settings.prefix}-__assignor-__leader": Topic(1, {}, ("READ",))}
+
+
+def make_topics(settings: Settings) -> None:
+    wanted = {name: (topic.partitions, topic.config) for name, topic in our_topics(settings).items()}
+    for cause, fix in misfits(settings, KafkaTopics(settings).ensure(wanted)):
+        raise UserError(f"Topic {cause} {fix}")
+
+
+def misfits(settings: Settings, partitions: dict[str, int]) -> list[tuple[str, str]]:
+    """A cause and a fix for each topic of chunks that was made for another number of shards."""
+    return [
+        (
+            f"{name} has {partitions[name]} partitions, but shards = {settings.shards}.",
+            "Set shards back, or start afresh under another prefix.",
+        )
+        for name in _chunk_topics(settings)
+        if partitions.get(name, settings.shards) != settings.shards
+    ]
+
+
+def _chunk_topics(settings: Settings) -> list[str]:
+    return [pipeline.chunk_topic(settings) for pipeline in enabled(settings)]
