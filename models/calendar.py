@@ -1,4 +1,4 @@
-"""Which days are alike: workdays, weekends and holidays, and where a day lies in a holiday."""
+"""Which days are alike: workdays, weekends and holidays, and the breaks that holidays make."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ import holidays
 DayType = Literal["workday", "weekend", "holiday"]
 
 DAY = timedelta(days=1)
-NEARBY = timedelta(days=31)  # how far to look for a neighbouring holiday, or for the end of a break
+NEARBY = timedelta(days=31)  # how far to look for the end of a break
 OWN_HOLIDAY = "Operator's holiday"
 
 
@@ -28,28 +28,6 @@ class Holiday:
     @property
     def length(self) -> int:
         return (self.last - self.first).days + 1
-
-
-@dataclass(frozen=True)
-class HolidayPosition:
-    """Where a day lies in a holiday, or between two. Holidays more than 31 days away are not seen."""
-
-    day_number: int  # 1 on the first day, 0 outside a holiday
-    length: int  # 0 outside a holiday
-    days_until: int | None  # to the first day of the next holiday
-    days_since: int | None  # from the last day of the previous one
-
-    @property
-    def is_eve(self) -> bool:
-        return self.days_until == 1
-
-    @property
-    def is_first(self) -> bool:
-        return self.day_number == 1
-
-    @property
-    def is_last(self) -> bool:
-        return self.day_number == self.length > 0
 
 
 class Calendar:
@@ -103,16 +81,6 @@ class Calendar:
             for run in breaks
             if run[-1] >= first and run[0] <= last and any(map(self._names, run))
         ]
-
-    def position(self, day: date) -> HolidayPosition:
-        nearby = self.holidays_between(day - NEARBY, day + NEARBY)
-        current = next((holiday for holiday in nearby if holiday.first <= day <= holiday.last), None)
-        return HolidayPosition(
-            day_number=(day - current.first).days + 1 if current else 0,
-            length=current.length if current else 0,
-            days_until=min(((h.first - day).days for h in nearby if h.first > day), default=None),
-            days_since=min(((day - h.last).days for h in nearby if h.last < day), default=None),
-        )
 
     def has_run_out(self, day: date) -> bool:
         """Whether, for any of the countries, this day's year is missing or not yet complete.

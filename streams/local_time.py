@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from models.calendar import Calendar
+from models.forecast.series import DAY_MINUTES as DAY_MINUTES
 from streams.config.service import Time
 from streams.errors import UserError
 
-DAY_MINUTES = 1440
-DAY_S = 86_400
+DAY_S = 60 * DAY_MINUTES
 EPOCH = date(1970, 1, 1)
 
 
@@ -42,8 +42,9 @@ class LocalTime:
 
     def days_and_slots(self, minutes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`day_and_slot` for an array; days come as `date.toordinal` numbers."""
-        distinct, index = np.unique(minutes, return_inverse=True)
-        pairs = [(day.toordinal(), slot) for day, slot in map(self.day_and_slot, distinct.tolist())]
+        distinct = pa.array(minutes).dictionary_encode()  # by hashing, which is faster than `unique`
+        index, found = distinct.indices.to_numpy(), map(self.day_and_slot, distinct.dictionary.to_pylist())
+        pairs = [(day.toordinal(), slot) for day, slot in found]
         days, slots = np.array(pairs, np.int64).reshape(-1, 2).T
         return days[index], slots[index]
 

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from models.calendar import Calendar
+from streams.local_time import DAY_S
 from streams.simulator import railway_bots as bots
 from streams.simulator import railway_people as people
 from streams.simulator.railway_demand import OD_CLASSES, Demand
 from streams.simulator.railway_line import (
     CODES,
-    DAY_S,
     DESTINATION,
     DISTANCE_KM,
     ODS,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.simulator.railway_line import CELLS, DAY_S, PRESALE_DAYS, RELEASE_S
+from streams.local_time import DAY_S
+from streams.simulator.railway_line import CELLS, PRESALE_DAYS, RELEASE_S
 from streams.simulator.railway_people import ACTORS, AGENTS, ANONYMOUS, CARRIER_IPS, Queries, carrier_ips
 
 _FIRST_BOT_NUMBER = 1 << 30  # above every person's

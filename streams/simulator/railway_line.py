@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 PRESALE_DAYS = 15
-DAY_S = 86_400
 
 
 class Station(NamedTuple):

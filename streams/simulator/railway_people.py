@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.simulator.railway_line import DAY_S, PRESALE_DAYS, RELEASE_S
+from streams.local_time import DAY_S
+from streams.simulator.railway_line import PRESALE_DAYS, RELEASE_S
 
 ACTORS = (
     "visitor",

@@ -21,7 +21,7 @@ def test_day_types_follow_the_decree(day, expected):
 
 def test_operators_dates_override_the_countrys():
     calendar = Calendar("CN", extra_holidays=[date(2025, 3, 7)], extra_workdays=[date(2025, 3, 15)])
-    assert calendar.position(date(2025, 3, 9)).length == 3
+    assert calendar.holidays_between(date(2025, 3, 9), date(2025, 3, 9))[0].length == 3
     assert calendar.is_make_up_workday(date(2025, 3, 15))
 
 
@@ -40,21 +40,7 @@ def test_first_country_is_home_and_takes_the_operators_dates():
 def test_hong_kong_is_off_on_saturdays_and_at_easter():
     calendar = Calendar("HK")
     assert calendar.day_type(date(2025, 3, 8)) == "weekend"
-    assert calendar.position(date(2025, 4, 18)).length == 4
-
-
-def test_position_knows_the_eve_the_first_and_the_last_day():
-    eve, first, last, after = (
-        Calendar("CN").position(date(2025, *day)) for day in [(9, 30), (10, 1), (10, 8), (10, 10)]
-    )
-    assert [(each.is_eve, each.is_first, each.is_last) for each in (eve, first, last, after)] == [
-        (True, False, False),
-        (False, True, False),
-        (False, False, True),
-        (False, False, False),
-    ]
-    assert (last.day_number, last.length) == (8, 8)
-    assert (after.days_since, after.days_until) == (2, None)
+    assert calendar.holidays_between(date(2025, 4, 18), date(2025, 4, 18))[0].length == 4
 
 
 def test_holiday_comes_whole_and_keeps_its_name_from_year_to_year():
