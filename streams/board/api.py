@@ -118,11 +118,11 @@ class Api:
         response = web.StreamResponse(
             headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         )
-        await response.prepare(request)
         sent: dict[str, bytes] = {}
         ask = cache(lambda view: view.asked(request.query))
         turn_s = random.random() * PUSH_EVERY_S  # writing to all clients at once would hold up the API
         with suppress(ConnectionError, TimeoutError):
+            await response.prepare(request)
             await response.write(b"retry: %d\n\n" % RECONNECT_MS)
             for turn in count():
                 sent.pop("status", None)  # it is the sign of life, so it goes even if it is the same
