@@ -10,13 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
-import xlsxwriter
 
 from streams.errors import UserError
 
 SUFFIXES = (".csv", ".jsonl", ".parquet", ".xlsx")
 EXCEL_ROWS = 1_048_575
-_FORMULA = r"^([=@\t\r]|[+-].*[^0-9.])"
+_FORMULA, _FORMULA_STARTS = r"^([=@\t\r]|[+-].*[^0-9.])", "=@\t\r+-"
 
 
 def check_writable(path: Path) -> None:
@@ -70,27 +69,33 @@ def json_lines(table: pa.Table) -> Iterator[bytes]:
 
 def write_csv(path: Path | BinaryIO, table: pa.Table) -> None:
     columns = [_inert(column.combine_chunks()) for column in table.columns]
-    texts = [getattr(column, "dictionary", column) for column in columns]
-    needs_quotes = any(
-        pc.any(pc.match_substring_regex(text, '[",\r\n]')).as_py()
-        for text in texts
-        if text.type == pa.string()
+    header = _inert(pa.array(table.column_names, pa.string()))
+    options = pyarrow.csv.WriteOptions(quoting_style=_quoting(columns), quoting_header=_quoting([header]))
+    pyarrow.csv.write_csv(pa.table(columns, header.to_pylist()), path, options)
+
+
+def _quoting(columns: list[pa.Array]) -> str:
+    """To Arrow, "needed" means all text, so it is asked for only if some text needs it."""
+    texts = (getattr(column, "dictionary", column) for column in columns)
+    needed = any(_holds(text, '",\r\n') for text in texts if text.type == pa.string())
+    return "needed" if needed else "none"
+
+
+def _holds(texts: pa.Array, characters: str) -> bool:
+    """Searching the bytes is ten times faster than a pattern, but they may hold more than these texts."""
+    raw = bytes(texts.buffers()[2] or b"")
+    return any(byte in raw for byte in characters.encode()) and bool(
+        pc.any(pc.match_substring_regex(texts, f"[{characters}]")).as_py()
     )
-    options = pyarrow.csv.WriteOptions(
-        quoting_style="needed" if needs_quotes else "none", quoting_header="none"
-    )
-    pyarrow.csv.write_csv(pa.table(columns, table.column_names), path, options)
 
 
 def _inert(column: pa.Array) -> pa.Array:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if pa.types.is_dictionary(column.type):
         return pa.DictionaryArray.from_arrays(column.indices, _inert(column.dictionary))
-    return (
-        pc.replace_substring_regex(column, _FORMULA, r"'\1", max_replacements=1)
-        if column.type == pa.string()
-        else column
-    )
+    if column.type == pa.string() and _holds(pc.utf8_slice_codeunits(column, 0, 1), _FORMULA_STARTS):
+        return pc.replace_substring_regex(column, _FORMULA, r"'\1", max_replacements=1)
+    return column
 
 
 def _write_json_lines(path: Path, table: pa.Table) -> None:
@@ -99,6 +104,8 @@ def _write_json_lines(path: Path, table: pa.Table) -> None:
 
 
 def _write_excel(path: Path, table: pa.Table, notes: Sequence[str]) -> None:
+    import xlsxwriter
+
     if len(table) > EXCEL_ROWS:
         raise UserError(f"{len(table):,} rows are more than Excel holds. Write a .csv or .parquet file.")
     options = {"strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd"}
