@@ -9,6 +9,7 @@ Flags = NDArray[np.bool_]
 
 MEASURES = 2  # entries, exits
 DAY_MINUTES = 24 * 60
+WIDE = 300  # from so many series, adding row to row is faster than cumsum down the long axis
 FEW_PEOPLE = 4.0  # added to both sides of a ratio, so that 2 against 1 is not a doubling
 
 
@@ -58,15 +59,19 @@ class RunningTotal:
 
     def __init__(self, flow: Floats | Flags) -> None:
         self._totals = np.zeros((len(flow) + 1, flow.shape[1]))
-        for slot, row in enumerate(flow):  # several times faster than cumsum down the long axis
-            np.add(self._totals[slot], row, out=self._totals[slot + 1])
+        self._series = np.arange(flow.shape[1])
+        if flow.shape[1] < WIDE:
+            np.cumsum(flow, axis=0, dtype=float, out=self._totals[1:])
+        else:
+            for slot, row in enumerate(flow):
+                np.add(self._totals[slot], row, out=self._totals[slot + 1])
 
     def between(self, start: Ints, stop: Ints) -> Floats:
         """Bounds broadcast against [..., series]; slots outside the array count as zero."""
         return (self._until(stop) - self._until(start)).astype(np.float32)
 
     def _until(self, slot: Ints) -> Floats:
-        slot = np.clip(slot, 0, len(self._totals) - 1)
+        slot = np.minimum(np.maximum(slot, 0), len(self._totals) - 1, dtype=np.intp)  # `clip` is slow to call
         if slot.shape[-1] == 1:
             return self._totals[slot[..., 0]]
-        return self._totals[slot, np.arange(self._totals.shape[1])]
+        return self._totals.take(slot * len(self._series) + self._series)

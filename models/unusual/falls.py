@@ -19,6 +19,8 @@ def find_drops(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     Both halves of a window must be low, since one slot alone may be the start of a silence.
     """
     norm, stations = recent.norm, len(recent.finished)
+    if recent.expectation.is_blank:
+        return Verdict.calm(stations + 1)
     half, stop = norm.slots(HALF_MINUTES), recent.finished.repeat(MEASURES)
     lengths = np.stack([norm.slots(BEFORE_MINUTES) + 2 * half, 2 * half, half, 0 * half])
     edges = np.maximum(stop - by_series(lengths, stations), recent.first)

@@ -17,7 +17,7 @@ SQUARED_NORMAL_MEDIAN = 0.455
 
 
 class Expectation:
-    """A day's norm and declared crowds, ready to be summed."""
+    """A day's norm and declared crowds, ready to be summed. It `is_blank` if it has neither."""
 
     def __init__(self, norm: Norm) -> None:
         self.norm = norm
@@ -25,6 +25,7 @@ class Expectation:
         self._totals = [
             RunningTotal(values) for values in (self.by_slot, norm.noise + norm.plan.extra, norm.drift)
         ]
+        self.is_blank = bool(np.isnan(norm.usual).all() and not norm.plan.extra.any())
         self._unknown = RunningTotal(np.isnan(norm.usual))
 
     def beside(self, observed: Floats, start: Ints, stop: Ints, *, partly: bool = False) -> Window:

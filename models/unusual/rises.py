@@ -24,6 +24,8 @@ def find_surges(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     its last reported slot, and at its last finished one.
     """
     norm, stations = recent.norm, len(recent.finished)
+    if recent.expectation.is_blank:
+        return Verdict.calm(stations + 1)
     slots = np.unique(norm.slots(WINDOWS))[:, None]
     reported = np.maximum(recent.reported, recent.finished - PATIENCE_MINUTES // norm.slot_minutes)
     stop = np.stack([reported, np.minimum(reported, recent.finished)]).repeat(MEASURES, 1)[:, None]
