@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -23,6 +25,9 @@ from streams.cli import (
     studies,
 )
 from streams.errors import UserError
+
+# Importing the numeric libraries makes some 400,000 lasting objects, and little garbage.
+YOUNG_OBJECTS = 200_000
 
 app = typer.Typer(
     help="Exact live passenger counts, forecasts and alerts for metro and railway control rooms.",
@@ -55,6 +60,8 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or the interpreter's last collections go through all of them
     try:
         app()
     except UserError as error:
