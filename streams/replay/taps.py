@@ -13,6 +13,7 @@ from streams.periods.learner import PERIODS
 from streams.reading.verdicts import Reason
 from streams.refit.learner import Learner
 from streams.refit.refit import is_due, refit
+from streams.replay.strays import first_worth_watching
 from streams.spine.grouping import joined, summed
 from streams.spine.registry import Registry
 from streams.spine.shelf import Shelf
@@ -41,14 +42,17 @@ class TapReplay:
         """`rows` are in time order. Duplicates get their reason in place."""
         steps = rows["time"] // (60 * OD_WATCH_EVERY_MINUTES)
         ends = int(rows["time"][rows["reason"] == Reason.COUNTED].max(initial=0)) // 60 + 1
+        watched_from = first_worth_watching(rows, self._settings, self._shelf)
         for block in np.split(rows, np.flatnonzero(np.diff(steps)) + 1):
             if changes := self._engine.count(block):
                 self.monitor.apply([changes])
                 self._trips.append(np.frombuffer(changes["trips"], TRIP))
                 minute = int(block["time"][0]) // 60
-                self._close(
-                    min(minute - minute % OD_WATCH_EVERY_MINUTES + OD_WATCH_EVERY_MINUTES, ends), ends
-                )
+                closed = min(minute - minute % OD_WATCH_EVERY_MINUTES + OD_WATCH_EVERY_MINUTES, ends)
+                if closed <= watched_from:
+                    self._books.marks.unwatched_hours.clear()
+                if closed > watched_from or closed % FORECAST_EVERY_MINUTES == 0 or closed == ends:
+                    self._close(closed, ends)
             on_rows(len(block))
 
     def _close(self, closed: int, ends: int) -> None:

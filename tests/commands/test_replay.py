@@ -1,8 +1,13 @@
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
+from streams.config import Settings
+from streams.outputs.tables import write_table
+from streams.replay.results import replay
 from tests import oracle
 from tests.feeds import tap
 from tests.servers import railpulse
@@ -44,3 +49,27 @@ def test_a_stations_name_stays_text_in_tables_and_the_report(browser, tmp_path):
     page.goto((tmp_path / "out" / "report.html").as_uri())
     assert page.get_by_role("cell", name=names[1]).count() == 1
     assert page.locator("img").count() == 0
+
+
+def test_leaving_stray_taps_unwatched_changes_no_result(monkeypatch):
+    """A first day, with no norm, on which a station falls silent; and three strays before it."""
+    city = "--date 2025-03-12 --stations 6 --trips 30000 --clean"
+    railpulse("simulate", "--out", "day.csv", *city.split())
+    day = pd.read_csv("day.csv").query("time < '2025-03-12 09'")
+    strays = day[:3].assign(time=["2025-03-03 08:27:00", "2025-03-03 12:01:00", "2025-03-11 23:58:00"])
+    pd.concat([strays, day.query("station != 'Stadium' or time < '2025-03-12 08'")]).to_csv("taps.csv")
+
+    def results(folder):
+        replay([Path("taps.csv")], [], Path(folder), Settings(), lambda *_: nullcontext(int), False)
+        return {file.name: file.read_text() for file in Path(folder).glob("*.csv")}
+
+    quick = results("quick")
+    monkeypatch.setattr("streams.replay.taps.first_worth_watching", lambda *_: 0)
+    assert quick == results("thorough")
+    assert "feed_gap,Stadium" in quick["alerts.csv"]
+    assert "2025-03-03 08:30" in quick["forecasts.csv"]
+
+
+def test_a_columns_name_stays_one_cell_of_text():
+    write_table(Path("modes.csv"), pa.table({"p_bus, tram": [0.5], 'p_"car"': [0.5], "=1+1": [0]}))
+    assert list(pd.read_csv("modes.csv")) == ["p_bus, tram", 'p_"car"', "'=1+1"]
