@@ -30,15 +30,24 @@ def write_report(
     if len(tables["queries"]):
         _add_queries(report, tables["queries"])
 
-    report.heading("Alerts")
-    alerts = tables["alerts"].drop_columns("id")
-    if len(alerts):
-        report.table(
-            [name.replace("_", " ").capitalize() for name in alerts.column_names], _rows(alerts[:MOST_ALERTS])
-        )
-    else:
-        report.note("None. A day is judged against earlier days like it, from these files or from --history.")
+    _add_alerts(report, tables["alerts"].drop_columns("id"))
     report.write(path)
+
+
+def _add_alerts(report: Report, alerts: pa.Table) -> None:
+    report.heading("Alerts")
+    if not len(alerts):
+        report.note("None. A day is judged against earlier days like it, from these files or from --history.")
+        return
+    if len(alerts) > MOST_ALERTS:
+        report.note(f"The first {MOST_ALERTS} of {len(alerts):,}. All are in alerts.csv.")
+    report.table(
+        [name.replace("_", " ").capitalize() for name in alerts.column_names],
+        (
+            [round(one) if isinstance(one, float) else one for one in row]
+            for row in _rows(alerts[:MOST_ALERTS])
+        ),
+    )
 
 
 def _add_taps(report: Report, counts: pa.Table, od: pa.Table) -> None:
