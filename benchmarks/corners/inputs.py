@@ -1,0 +1,151 @@
+"""Simulated input files at a multiple of the usual size, each made when a command first names it."""
+
+from collections.abc import Callable
+from datetime import date, time, timedelta
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streams.config import Settings
+from streams.local_time import DAY_MINUTES, DAY_S, LocalTime, calendar_of
+from streams.outputs.tables import labelled, write_table
+from streams.reading.tallies import Tally
+from streams.simulator.city import STADIUM, City
+from streams.simulator.demo import tallies
+from streams.simulator.feed import local_text
+from streams.simulator.network_tables import write_network
+from streams.simulator.railway import Railway
+from streams.simulator.railway_feed import query_feed
+from streams.simulator.scenario import Scenario, Surge
+
+SEED, DAY = 4127, date(2025, 11, 19)
+# The usual sizes.
+STATIONS, TRIPS, QUERIES, SERIES, TRAVELLERS, SPARSE_DAYS = 40, 300_000, 100_000, 10, 1000, 36
+COUNTS_DAYS, OD_DAYS, QUERY_DAYS, DAILY_DAYS = 14, 7, 21, 730
+SPARSE_TAPS_A_DAY = 3
+# Too long for this script at the large size. docs/timings.md says where their figures are.
+LONG = ("modes fit", "models refit flow", "models refit daily", "backtest flow", "backtest daily", "demo")
+CROWD, EVENING = Surge(STADIUM, DAY, time(18, 5), 4000), time(18, 30)
+
+
+class Inputs:
+    def __init__(self, folder: Path, scale: float) -> None:
+        self.folder, self.scale = folder, scale
+        self.stations, self.trips, self.queries = (round(n * scale) for n in (STATIONS, TRIPS, QUERIES))
+        self._settings = Settings()
+        self._time, self._calendar = LocalTime(self._settings.time), calendar_of(self._settings.time)
+        self._tallies = cache(lambda day: tallies(self._scenario.trips(day)))
+        self._tables: dict[str, Callable[[], pa.Table]] = {
+            "taps.csv": lambda: self._scenario.feed(DAY).events,
+            "until-evening.csv": self._until_evening,
+            "thousand.csv": lambda: Scenario(self._settings, City(STATIONS, SEED), 500).feed(DAY).events,
+            "sparse.csv": self._sparse,
+            "counts.csv": lambda: self._history(0, COUNTS_DAYS),
+            "od.parquet": lambda: self._history(1, OD_DAYS),
+            "log.csv": lambda: query_feed(Railway(SEED, self.queries), DAY).events,
+            "queries.csv": self._features,
+            "daily.csv": self._daily,
+            "survey.csv": lambda: self._survey(round(TRAVELLERS * min(scale, 1))),
+            "travellers.csv": lambda: self._survey(round(10 * TRAVELLERS * scale)),
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def allows(self, name: str) -> bool:
+        return self.scale <= 1 or not name.startswith(LONG)
+
+    def make(self, command: str) -> str:
+        """Makes the files that it names, and fills in its sizes and dates."""
+        for name in command.split():
+            if name in self._tables and not (self.folder / name).exists():
+                write_table(self.folder / name, self._tables[name]())
+            elif name == "network" and not (self.folder / name).exists():
+                write_network(self._city, self.trips, self.folder / name)
+        return command.format(it=self, yesterday=DAY - timedelta(1), last_month=DAY - timedelta(30))
+
+    @cached_property
+    def _city(self) -> City:
+        return City(self.stations, SEED)
+
+    @cached_property
+    def _scenario(self) -> Scenario:
+        return Scenario(self._settings, self._city, self.trips, SEED, surges=[CROWD])
+
+    def _rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([SEED, *purpose.encode()])
+
+    def _until_evening(self) -> pa.Table:
+        """One tap in a thousand has a direction that is rejected."""
+        feed = self._scenario.feed(DAY)
+        taps = feed.events[: feed.arrival_s.searchsorted(self._scenario.moment_s(DAY, EVENING))]
+        spoilt = pc.if_else(np.arange(len(taps)) % 1000 == 999, "?", taps["direction"])
+        return taps.set_column(taps.column_names.index("direction"), "direction", spoilt)
+
+    def _sparse(self) -> pa.Table:
+        rng, days = self._rng("sparse"), round(SPARSE_DAYS * self.scale)
+        size = days * SPARSE_TAPS_A_DAY
+        time_s = self._scenario.midnight_s(DAY) - rng.integers(0, days * DAY_S, size)
+        return pa.table(
+            {
+                "time": local_text(time_s, self._time.zone),
+                "card": rng.integers(10**8, 10**9, size),
+                "station": rng.choice(City(STATIONS, SEED).stations, size),
+                "direction": rng.choice(["in", "out"], size),
+            }
+        )
+
+    def _history(self, which: int, days: int) -> pa.Table:
+        """Drawn around one simulated workday and one Sunday."""
+        rng, tables = self._rng("history"), []
+        for day in (DAY - timedelta(back) for back in range(days, 0, -1)):
+            like = DAY - timedelta(1 if self._calendar.is_workday(day) else 3)
+            tally: Tally = self._tallies(like)[which]
+            drawn = rng.poisson(tally.values * rng.normal(1, 0.03))
+            columns = [
+                labelled(tally.minutes + (day - like).days * DAY_MINUTES, self._time.plain),
+                *(labelled(keys.copy(), tally.names.__getitem__) for keys in tally.keys.T),
+                *drawn.T.copy(),
+            ]
+            tables.append(pa.table(columns, [*tally.schema.required, *tally.schema.optional]))
+        return pa.concat_tables(tables)
+
+    def _features(self) -> pa.Table:
+        """The line's ODs: some of them, or those of several such lines."""
+        lines = []
+        for line in range(max(1, round(self.scale))):
+            table = Railway(SEED + line, QUERIES).features(DAY - timedelta(QUERY_DAYS), QUERY_DAYS)
+            for end in ("origin", "destination") if line else ():
+                names = pc.binary_join_element_wise(table[end].cast(pa.string()), str(line), " ")
+                table = table.set_column(table.column_names.index(end), end, names)
+            lines.append(table.cast(lines[0].schema) if lines else table)
+        table = pa.concat_tables(lines)
+        origins = pc.unique(table["origin"].cast(pa.string()))
+        return table.filter(pc.is_in(table["origin"], origins[: round(len(origins) * min(self.scale, 1))]))
+
+    def _daily(self) -> pa.Table:
+        rng, series = self._rng("daily"), round(SERIES * self.scale)
+        days = [DAY - timedelta(back) for back in range(DAILY_DAYS, 0, -1)]
+        effects = {kind: rng.lognormal(0, 0.3, series) for kind in ("workday", "weekend", "holiday")}
+        levels = np.exp(rng.normal(9, 1, series) + rng.normal(0, 0.01, (len(days), series)).cumsum(0))
+        mean = levels * [effects[self._calendar.day_type(day)] for day in days]
+        return pa.table(
+            {
+                "date": np.repeat(list(map(str, days)), series),
+                "series": [f"Station {n}" for n in range(series)] * len(days),
+                "passengers": rng.poisson(mean * rng.lognormal(0, 0.04, mean.shape)).ravel(),
+            }
+        )
+
+    def _survey(self, size: int) -> pa.Table:
+        rng = self._rng(f"survey of {size}")
+        km, income, cars = rng.lognormal(2, 0.8, size), rng.lognormal(9, 0.5, size), rng.integers(0, 3, size)
+        rail, road = 10 + km * rng.uniform(1, 3, size), 5 + km * rng.uniform(1, 3, size)
+        appeal = np.array([-rail / 15, cars - 1 - road / 15, 1 - km / 2]) + rng.gumbel(size=(3, size))
+        amounts = {"km": km, "income": income, "cars": cars, "rail_minutes": rail, "road_minutes": road}
+        return pa.table(
+            {name: values.round(1) for name, values in amounts.items()}
+            | {"purpose": rng.choice(["work", "school", "other"], size)}
+            | {"mode": np.array(["rail", "car", "bicycle"])[appeal.argmax(0)]}
+        )
