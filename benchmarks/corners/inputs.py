@@ -27,7 +27,15 @@ STATIONS, TRIPS, QUERIES, SERIES, TRAVELLERS, SPARSE_DAYS = 40, 300_000, 100_000
 COUNTS_DAYS, OD_DAYS, QUERY_DAYS, DAILY_DAYS = 14, 7, 21, 730
 SPARSE_TAPS_A_DAY = 3
 # Too long for this script at the large size. docs/timings.md says where their figures are.
-LONG = ("modes fit", "models refit flow", "models refit daily", "backtest flow", "backtest daily", "demo")
+LONG = (
+    "modes fit",
+    "models refit flow",
+    "models refit daily",
+    "backtest flow",
+    "backtest daily",
+    "forecast, daily",
+    "demo",
+)
 CROWD, EVENING = Surge(STADIUM, DAY, time(18, 5), 4000), time(18, 30)
 
 

@@ -4,11 +4,9 @@ Gansner, Koren and North, "Graph drawing by stress majorization", 2004.
 """
 
 import numpy as np
+import scipy  # loads a subpackage when it is first used, which spares a start with no network
 from scipy.linalg import eigh, orthogonal_procrustes, pinvh
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import shortest_path
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 ROUNDS = 150
 CLOSEST = 0.75  # sections
@@ -38,13 +36,13 @@ def _sections_apart(stations: int, start: np.ndarray, end: np.ndarray) -> np.nda
     linked = coo_array((np.ones(len(start)), (start, end)), (stations, stations)).toarray()
     linked = linked + linked.T > 0
     room = np.sqrt(np.maximum(linked.sum(1), 2) / 2)
-    apart = shortest_path(linked * (room[:, None] + room) / 2, "D")
+    apart = scipy.sparse.csgraph.shortest_path(linked * (room[:, None] + room) / 2, "D")
     return np.where(np.isfinite(apart), apart, apart[np.isfinite(apart)].max() / 2 + 2)
 
 
 def _laid_out(apart: np.ndarray, fixed: np.ndarray, known: np.ndarray) -> np.ndarray:
     places = _classical_scaling(apart)
-    if known.sum() > 1 and (span := cdist(fixed[known], fixed[known]).sum()):
+    if known.sum() > 1 and (span := scipy.spatial.distance.cdist(fixed[known], fixed[known]).sum()):
         anchors = (fixed[known] - fixed[known].mean(0)) * apart[known][:, known].sum() / span
         places -= places[known].mean(0)
         places = places @ orthogonal_procrustes(places[known], anchors)[0]
@@ -58,7 +56,7 @@ def _laid_out(apart: np.ndarray, fixed: np.ndarray, known: np.ndarray) -> np.nda
     inverse, anchored = pinvh(laplacian[~known][:, ~known]), laplacian[~known][:, known] @ places[known]
     reach = (weight * apart)[~known]
     for _ in range(ROUNDS):
-        push = reach / np.maximum(cdist(places[~known], places), 1e-9)
+        push = reach / np.maximum(scipy.spatial.distance.cdist(places[~known], places), 1e-9)
         moved = inverse @ (push.sum(1, keepdims=True) * places[~known] - push @ places - anchored)
         places[~known], change = moved, np.abs(moved - places[~known]).max()
         if change < SETTLED:
@@ -69,7 +67,7 @@ def _laid_out(apart: np.ndarray, fixed: np.ndarray, known: np.ndarray) -> np.nda
 def _parted(places: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """Stations that the links put on top of each other step apart."""
     for _ in range(ROUNDS // 5):
-        first, second = KDTree(places).query_pairs(CLOSEST, output_type="ndarray").T
+        first, second = scipy.spatial.KDTree(places).query_pairs(CLOSEST, output_type="ndarray").T
         gap = places[first] - places[second]
         push = gap * (CLOSEST / np.maximum(np.hypot(*gap.T), 1e-9) - 1)[:, None] / 3
         np.add.at(places, first, push * ~fixed[first, None])

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import get_args
 
 import numpy as np
+import scipy  # loads a subpackage when it is first used, which spares a start with no network
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, shortest_path
 
 from models.calendar import DayType
 from models.network.layout import positions
@@ -68,7 +68,7 @@ class Network:
         """The line's sections on its shortest way from one station to another; none if it has no way."""
         own = np.flatnonzero(self.line == line)
         graph = coo_array((self.seconds[own], (self.start[own], self.end[own])), (len(self.stations),) * 2)
-        before = shortest_path(graph.tocsr(), indices=first, return_predecessors=True)[1]
+        before = scipy.sparse.csgraph.shortest_path(graph.tocsr(), indices=first, return_predecessors=True)[1]
         sections = []
         while before[last] >= 0:
             sections.append(own[(self.start[own] == before[last]) & (self.end[own] == last)][0])
@@ -144,7 +144,7 @@ class Network:
     def _cut_off(self) -> list[str]:
         ends = np.hstack([[self.start, self.end], self._walk_ends])
         graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(self.stations),) * 2)
-        part = connected_components(graph, directed=False)[1]
+        part = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
         return [self.stations[n] for n in np.flatnonzero(part != np.bincount(part).argmax())]
 
 

@@ -1,8 +1,8 @@
 """A typical day's entries, carried onto the network's sections."""
 
 import numpy as np
+import scipy  # loads a subpackage when it is first used, which spares a start with no network
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import shortest_path
 
 from models.calendar import DayType
 from models.forecast.series import DAY_MINUTES
@@ -69,4 +69,4 @@ def _journeys_s(network: Network) -> np.ndarray:
     np.minimum.at(seconds, (network.start, network.end), network.seconds)
     for ends, walk_s in network.walks.items():
         seconds[ends] = min(seconds[ends], max(walk_s, 1))
-    return shortest_path(coo_array(np.nan_to_num(seconds, posinf=0)).tocsr())
+    return scipy.sparse.csgraph.shortest_path(coo_array(np.nan_to_num(seconds, posinf=0)).tocsr())

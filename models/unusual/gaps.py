@@ -23,6 +23,9 @@ def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     declared = norm.plan.affected[recent.first : recent.now, ::MEASURES][::-1]
     start = np.maximum(recent.reported, np.where(declared.any(0), recent.now - declared.argmax(0), 0))
     silent, shortest = start < stop, norm.slots(bars.gap_minutes[::MEASURES].astype(np.int64))
+    mostly_silent = silent.mean() > 0.5
+    if recent.expectation.is_blank and (_due_by_the_others(recent, start) < UNTAUGHT_PEOPLE).all():
+        return replace(Verdict.calm(len(stop) + 1), lingering=np.append(silent, mostly_silent))
     due, telling = _due(recent, start, bars)
     if telling.any():
         start[telling] = _first_due(recent, start[telling], telling)
@@ -32,7 +35,7 @@ def find_gaps(recent: Recent, bars: Bars, network_bars: Bars) -> Verdict:
     busy = (by_station(lately.expected).sum(1) >= FEW_PEOPLE) & ~declared[0]
     missed = (due >= FEW_PEOPLE) & (2 * (stop - start) >= shortest)
     # Through the night, when none is busy, a gap of the network lasts while most stations are silent.
-    lingering = _most(silent & busy, busy) if busy.sum() >= FEWEST_STATIONS else silent.mean() > 0.5
+    lingering = _most(silent & busy, busy) if busy.sum() >= FEWEST_STATIONS else mostly_silent
     network = replace(Verdict.calm(1), lingering=np.array([lingering]))
     if _most(missed, missed | busy):
         since = int(np.median(start[missed]))

@@ -107,5 +107,7 @@ def _trips_by_hour(network: Network, days: Iterable[OdDay]) -> np.ndarray | None
     trips = np.zeros((HOURS, *[len(network.stations) + 1] * 2), np.float32)  # the last is for strangers
     for day in days:
         (slot, origin, destination), number = parts_of(day.cells), network.numbers_of(day.stations)
-        np.add.at(trips, (slot * SLOT_MINUTES // 60, number[origin], number[destination]), day.trips)
+        at = (slot * SLOT_MINUTES // 60, number[origin], number[destination])
+        # `add.at` is quick only with one axis and one type.
+        np.add.at(trips.ravel(), np.ravel_multi_index(at, trips.shape, "wrap"), day.trips.astype(np.float32))
     return trips[:, :-1, :-1] if trips[:, :-1, :-1].any() else None
