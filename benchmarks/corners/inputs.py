@@ -121,7 +121,7 @@ class Inputs:
 
     def _features(self) -> pa.Table:
         """The line's ODs: some of them, or those of several such lines."""
-        lines = []
+        lines: list[pa.Table] = []
         for line in range(max(1, round(self.scale))):
             table = Railway(SEED + line, QUERIES).features(DAY - timedelta(QUERY_DAYS), QUERY_DAYS)
             for end in ("origin", "destination") if line else ():
