@@ -33,7 +33,6 @@ LONG = (
     "models refit daily",
     "backtest flow",
     "backtest daily",
-    "forecast, daily",
     "demo",
 )
 CROWD, EVENING = Surge(STADIUM, DAY, time(18, 5), 4000), time(18, 30)
