@@ -22,13 +22,13 @@ from streams.config.service import Kafka
 from streams.store.connect import connect
 from streams.store.store import Store
 
-MORNING, QUERIES = 8_000_000, 12_000_000
+MORNING = QUERIES = 8_000_000
 CRASH_AT = 0.8  # of the day's taps: after the evening peak, when most is to be restored
 Trial = tuple[str, Callable[..., dict[str, float]], list[int], int]  # title, work, cores, runs
 JOBS: dict[str, Callable[[], Job]] = {
     "day": tap_job,
-    "packed-day": lambda: jobs.packed(tap_job()),
     "morning": lambda: tap_job(MORNING),
+    "packed": lambda: jobs.packed(tap_job(MORNING)),
     "chinese": lambda: jobs.in_chinese(tap_job(MORNING)),
     "mapped": lambda: jobs.mapped(tap_job(MORNING)),
     "bad-records": lambda: jobs.with_bad_records(tap_job(MORNING)),

@@ -15,6 +15,7 @@ import psutil
 from benchmarks.jobs import Job
 from streams.agents.count_stage import position_key, read_position
 from streams.config import Settings
+from streams.store.queues import Outbox
 from streams.store.store import Store
 
 
@@ -85,7 +86,12 @@ def measure(settings: Settings, store: Store, job: Job, *cores: int) -> dict[str
         wait_until(lambda: status(store, job, "read"), *workers)
         head_start, before = records_counted(), clocks_s(store, workers)
         wait_until(lambda: status(store, job, "read") >= len(job.events), *workers)
-        seconds, agents_s, leader_s, redis_s = clocks_s(store, workers) - before
+        all_read = clocks_s(store, workers)
+        wait_until(lambda: status(store, job, "quiet") and not Outbox(store, job.stream), *workers)
+        at_rest = clocks_s(store, workers)
+        # Some output waits for the feed to fall silent. That work is charged, though not the wait for it.
+        seconds = all_read[0] - before[0] + (at_rest - all_read)[1:3].sum()
+        agents_s, leader_s, redis_s = (at_rest - before)[1:]
         agents_mb = max(map(_peak_mb, workers))
         leader_mb = max(_peak_mb(child) for worker in workers for child in worker.children())
     check_count(store, job)
@@ -99,7 +105,7 @@ def measure(settings: Settings, store: Store, job: Job, *cores: int) -> dict[str
         "leader_mb": leader_mb,
         "redis_mb": store.redis.info("memory")["used_memory_peak"] / 1e6,
         "started_s": before[0],
-        "ended_s": before[0] + seconds,
+        "ended_s": all_read[0],
     }
 
 

@@ -38,7 +38,7 @@ class Leader:
         deltas = self._deltas.take(WAIT_MS)
         self._tick.absorb(deltas, self._store.now_s())
         self._ledger.note(deltas)
-        if not self._tick.due(self._store.now_s()):
+        if not (self._tick.due(self._store.now_s()) or self._deltas.has_taken_much):
             return
         started_s = time.perf_counter()
         outputs = self._tick.close(self._store.now_s())

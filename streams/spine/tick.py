@@ -18,8 +18,9 @@ from streams.spine.twins import LINE_BITS, SECOND
 from streams.spine.watermark import Watermark
 
 SOONEST_COMMIT_S = 0.25
-CATCH_UP_COMMIT_S = 3.0  # while old events pour in, more commits would only republish the same things
 LATEST_COMMIT_S = 5.0
+# While old events pour in, more commits would only publish the same things again.
+FAST_FEED_COMMIT_S, BACKLOG_COMMIT_S = 3.0, 10.0
 MOST_REJECTS_HELD = 50_000
 
 
@@ -95,13 +96,8 @@ class Tick:
         self._watermark.advance(now_s)
 
     def due(self, now_s: float) -> bool:
-        watermark = self._watermark
-        wait_s = LATEST_COMMIT_S
-        if watermark.closed > self._state.closed or (watermark.quiet and self._unflushed):
-            is_busy = watermark.behind or now_s - self._fed_at_s < SOONEST_COMMIT_S
-            catching_up = is_busy and not watermark.is_live(now_s)
-            wait_s = CATCH_UP_COMMIT_S if catching_up else SOONEST_COMMIT_S
-        return abs(now_s - self._committed_at_s) >= wait_s or len(self._outputs.records) > MOST_REJECTS_HELD
+        waited_s = abs(now_s - self._committed_at_s)
+        return waited_s >= self._wait_s(now_s) or len(self._outputs.records) > MOST_REJECTS_HELD
 
     def close(self, now_s: float) -> Outputs:
         """Fill the shelf for a commit, and return what must be published with it."""
@@ -136,6 +132,16 @@ class Tick:
         self._committed_at_s = now_s
         self._unflushed &= not watermark.quiet
         return outputs
+
+    def _wait_s(self, now_s: float) -> float:
+        watermark = self._watermark
+        if not (watermark.closed > self._state.closed or (watermark.quiet and self._unflushed)):
+            return LATEST_COMMIT_S
+        if watermark.is_live(now_s):
+            return SOONEST_COMMIT_S
+        if watermark.behind:
+            return BACKLOG_COMMIT_S
+        return FAST_FEED_COMMIT_S if now_s - self._fed_at_s < SOONEST_COMMIT_S else SOONEST_COMMIT_S
 
     def _dead_letters(self, delta: Delta) -> list[Reject]:
         return [

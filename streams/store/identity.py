@@ -69,6 +69,8 @@ def check_identity(store: Store, settings: Settings, pseudonyms: Pseudonyms | No
 
 def announce_input(store: Store, settings: Settings) -> None:
     """So that commands can tell where the service reads from."""
+    if not settings.kafka.brokers:  # `send` tells by this folder that the service is on its machine
+        settings.state_path.mkdir(mode=0o700, parents=True, exist_ok=True)
     where = {"brokers": settings.kafka.brokers or "", "inbox": str(settings.inbox_path.resolve())}
     store.redis.hset(store.key("meta"), mapping=where)
 

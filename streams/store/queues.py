@@ -32,6 +32,11 @@ class Deltas:
     def is_full(self) -> bool:
         return int(self._store.redis.get(self._size_key) or 0) > MOST_DELTA_BYTES
 
+    @property
+    def has_taken_much(self) -> bool:
+        """Then it is time to commit, before the shards have to wait."""
+        return self._taken_bytes > MOST_DELTA_BYTES // 2
+
     def add(self, transaction: Transaction, deltas: list[Delta]) -> None:
         blobs = [msgspec.msgpack.encode(delta) for delta in deltas]
         for blob in blobs:

@@ -82,7 +82,8 @@ class MinuteLedger:
     def _gather(self, name: str, minutes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         gathered = np.zeros((len(minutes), *shape), np.int32)
         for hour, at in grouped(minutes // 60):
-            gathered[at] = self._widened(self._pages.read(hour))[name][minutes[at] % 60, : shape[0]]
+            found = self._pages.read(hour)[name][minutes[at] % 60, : shape[0]]
+            gathered[at, : found.shape[1]] = found
         return gathered
 
     def _widened(self, page: Page) -> Page:

@@ -14,7 +14,7 @@ from streams.history.od import SLOT_MINUTES
 from streams.outputs.records.base import Status
 from streams.outputs.records.counts import Count, Od
 from streams.outputs.records.forecasts import Band, FlowForecast, Horizon
-from streams.spine.pacing import Pace
+from streams.spine.pacing import LATEST_MINUTES, Pace
 from streams.spine.shelf import Shelf, Value
 from streams.taps.books import Books
 from streams.taps.past import STEP_MINUTES
@@ -57,8 +57,11 @@ class Publisher:
 
     def od(self, before: int, quiet: bool, now_s: float) -> Iterator[Od]:
         books, marks, stations = self._books, self._books.marks, self._books.places.stations
-        if not self._od_pace.due(marks.closed - marks.od_published_at, quiet, now_s):
+        waited = marks.closed - marks.od_published_at
+        if not self._od_pace.due(waited, quiet, now_s):
             return
+        if waited >= LATEST_MINUTES and not quiet:  # in a backlog, a slot waits until its trips have ended
+            before -= self._trip_minutes
         marks.od_published_at = marks.closed
         for slot in sorted(slot for slot in marks.unpublished_slots if slot * SLOT_MINUTES < before):
             time, fields = books.time.iso(slot * SLOT_MINUTES), {}
