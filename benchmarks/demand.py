@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.pickup import pick_up
 from benchmarks.query_runs import run_parts, show
 from models.calendar import Calendar
 from models.demand.clusters import DEFAULT, PUBLISHED, day_classes, fit_clusters
 from models.demand.comparison import compare_methods
-from models.demand.pickup import pick_up
 from models.demand.presales import Presales, gather_presales
 from models.demand.projection import fit_presale_model, project
 from streams.simulator.railway import Railway

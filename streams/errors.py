@@ -11,3 +11,7 @@ class Interrupted(Exception):
 
 class NotFound(UserError):
     """The user has named something that does not exist."""
+
+
+class MissingColumns(UserError):
+    """A table fits none of the layouts that were tried."""

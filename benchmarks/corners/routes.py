@@ -12,7 +12,7 @@ from benchmarks.corners.costs import Cost
 from benchmarks.corners.inputs import DAY
 from streams.board.routes import PAGES, add_routes
 from streams.board.views.catalogue import VIEWS
-from streams.board.word import LastWord
+from streams.board.worker_status import LastWord
 from streams.config import Settings
 from streams.simulator.city import STADIUM
 from streams.store.store import Store

@@ -112,17 +112,6 @@ class Assignment:
         return self._network.numbers_of(self._network.stations if names is None else names)
 
 
-def section_flows(
-    network: Network,
-    trips: np.ndarray,
-    slot_minutes: int,
-    stations: Sequence[str] | None = None,
-    habits: Habits | None = None,
-) -> np.ndarray:
-    """People on each section, as [slot, section], from `trips[slot, origin, destination]` by time of entry."""
-    return Assignment(network, habits).by_slot(trips, slot_minutes, stations).riding.T
-
-
 def _waits(trains_per_hour: np.ndarray | None, sections: int) -> np.ndarray:
     """Half the mean headway while the network runs, so a section with few trains or none is shunned."""
     if trains_per_hour is None or not (running := (trains_per_hour > 0).any(1)).any():

@@ -9,7 +9,7 @@ from contextlib import suppress
 from prometheus_client import generate_latest
 
 from streams.agents.child import Child
-from streams.board.word import Word
+from streams.board.worker_status import Word
 from streams.config import Settings
 from streams.config.web import Web
 from streams.errors import UserError

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from models.daily.history import History, take_days
-from streams.analysis.breaks import Break, breaks_between, holiday_on, shading
+from streams.analysis.holidays import Break, breaks_between, holiday_on, shading
 from streams.daily.series import running
 from streams.outputs.report import COLOURS, Report
 from streams.outputs.tables import labelled, quantile_columns

@@ -11,8 +11,8 @@ import pyarrow as pa
 from models.demand.clusters import NO_CLUSTER
 from models.demand.hot import NOTICE_DAYS
 from models.demand.projection import PresaleModel
-from streams.analysis.breaks import Break, breaks_between, holiday_on, shading
 from streams.analysis.demand import DemandStudy
+from streams.analysis.holidays import Break, breaks_between, holiday_on, shading
 from streams.local_time import LocalTime, calendar_of
 from streams.outputs.report import COLOURS, Report, plot_text
 from streams.queries.curves import curves_of

@@ -12,7 +12,7 @@ from streams.agents.pipelines import LEARNERS, PIPELINES, enabled
 from streams.alerts.book import open_alerts
 from streams.board.lag import Lag
 from streams.board.views.source import BOOKS
-from streams.board.word import LastWord
+from streams.board.worker_status import LastWord
 from streams.config import Settings
 from streams.delivery.outbox import target_statuses
 from streams.local_time import LocalTime

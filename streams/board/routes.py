@@ -11,7 +11,7 @@ from streams.board.answers import Answers
 from streams.board.api import Api, as_json
 from streams.board.downloads import STATIC
 from streams.board.metrics import StoredMetrics
-from streams.board.word import LastWord
+from streams.board.worker_status import LastWord
 from streams.config import Settings
 from streams.outputs.report import PLOTLY_SCRIPT
 from streams.store.store import Store

@@ -7,7 +7,7 @@ from aiohttp import web
 from streams.agents.child import run_as_child
 from streams.agents.garbage import calm_the_collector
 from streams.board.routes import add_routes
-from streams.board.word import LastWord
+from streams.board.worker_status import LastWord
 from streams.config import Settings
 from streams.store.store import Store
 

@@ -1,7 +1,5 @@
 """An analyst's commands on ticket queries."""
 
-from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,20 +15,13 @@ from streams.cli.common import (
     progress,
     query_settings_from,
 )
-from streams.errors import UserError
+from streams.cli.studies import HolidayTotals, check_totals, read_queries, write_totals
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from streams.analysis.demand import DemandStudy
     from streams.config import Settings
-    from streams.history.queries import QueryDay
 
 Logs = Annotated[list[Path], typer.Argument(help="Query logs or their folder, or a queries.csv from replay.")]
-HolidayTotals = Annotated[
-    Path | None,
-    typer.Option("--holiday-totals", help="Also write the totals of each coming holiday to this table."),
-]
 
 
 def hot(
@@ -105,42 +96,6 @@ def clusters(
     for caveat in clustered.caveats:
         typer.echo(caveat)
     typer.echo(f"Wrote {len(table):,} ODs and dates to {out}\nSee {report}")
-
-
-def check_totals(path: Path | None, out: Path) -> None:
-    from streams.outputs.tables import check_writable
-
-    if path and path.resolve() == out.resolve():
-        raise UserError(f"--holiday-totals and --out both name {out}. Give each a file of its own.")
-    check_writable(path or out)
-
-
-def write_totals(path: Path, totals: "pd.DataFrame", notes: Sequence[str]) -> None:
-    import pyarrow as pa
-
-    from streams.outputs.tables import write_table
-
-    if totals.empty:
-        typer.echo(f"No holiday lies within the days ahead, so {path} is not written.")
-        return
-    write_table(path, pa.Table.from_pandas(totals, preserve_index=False), notes)
-    typer.echo(f"Wrote the totals of {', '.join(totals['holiday'].unique())} to {path}")
-
-
-def read_queries(paths: list[Path], settings: "Settings") -> dict[date, "QueryDay"]:
-    """A folder stands for its files."""
-    from streams.queries.decoder import QueryDecoder
-    from streams.reading.files import read_file
-    from streams.reading.tallies import FEATURES, layouts_of
-    from streams.reading.verdicts import describe, tally
-    from streams.replay.queries import query_days
-
-    paths = [file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])]
-    layouts = layouts_of([QueryDecoder.schema, FEATURES], settings)
-    days, rows = query_days([read_file(path, layouts) for path in paths], settings, progress)
-    if len(rows):
-        typer.echo(describe(tally(rows)))
-    return days
 
 
 def _study(paths: list[Path], out: Path, settings: "Settings") -> "DemandStudy":

@@ -7,8 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli.common import Config, Out, ReportPath, progress, settings_from
-from streams.cli.demand import HolidayTotals, check_totals, read_queries, write_totals
-from streams.cli.studies import Country, Steps, TestFrom, backtest, deliver, read_table, steps_of
+from streams.cli.studies import (
+    Country,
+    HolidayTotals,
+    Steps,
+    TestFrom,
+    backtest,
+    check_totals,
+    deliver,
+    read_queries,
+    read_table,
+    steps_of,
+    write_totals,
+)
 from streams.errors import UserError
 
 if TYPE_CHECKING:

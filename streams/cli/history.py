@@ -56,8 +56,8 @@ def import_(
     from streams.backup.backup import restore
     from streams.backup.file import is_backup
     from streams.config import load_settings
-    from streams.onboarding.past_taps import PastTaps
     from streams.replay.importing import import_history
+    from streams.replay.past_taps import PastTaps
     from streams.spine.shelf import Shelf
     from streams.store.connect import connect
     from streams.store.identity import check_identity

@@ -1,5 +1,6 @@
 """What the backtests, and the other commands that study a table, have in common."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
@@ -11,8 +12,11 @@ from streams.cli.common import progress
 from streams.errors import UserError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from streams.analysis.result import Result
     from streams.config import Settings
+    from streams.history.queries import QueryDay
     from streams.reading.tallies import Tally, TallySchema
 
 backtest = typer.Typer(
@@ -23,6 +27,10 @@ backtest = typer.Typer(
 TestFrom = Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to score.")]
 Country = Annotated[str | None, typer.Option(help="Whose holidays apply, home first: CN, or HK,CN.")]
 Steps = Annotated[str, typer.Option(help="How far ahead, as a list.")]
+HolidayTotals = Annotated[
+    Path | None,
+    typer.Option("--holiday-totals", help="Also write the totals of each coming holiday to this table."),
+]
 
 
 def steps_of(text: str) -> list[int]:
@@ -50,3 +58,39 @@ def deliver(result: "Result", out: Path, report: Path | None, settings: "Setting
     for caveat in result.caveats:
         typer.echo(caveat)
     typer.echo(f"Wrote {len(result.table):,} forecasts to {out}\nSee {report}")
+
+
+def check_totals(path: Path | None, out: Path) -> None:
+    from streams.outputs.tables import check_writable
+
+    if path and path.resolve() == out.resolve():
+        raise UserError(f"--holiday-totals and --out both name {out}. Give each a file of its own.")
+    check_writable(path or out)
+
+
+def write_totals(path: Path, totals: "pd.DataFrame", notes: Sequence[str]) -> None:
+    import pyarrow as pa
+
+    from streams.outputs.tables import write_table
+
+    if totals.empty:
+        typer.echo(f"No holiday lies within the days ahead, so {path} is not written.")
+        return
+    write_table(path, pa.Table.from_pandas(totals, preserve_index=False), notes)
+    typer.echo(f"Wrote the totals of {', '.join(totals['holiday'].unique())} to {path}")
+
+
+def read_queries(paths: list[Path], settings: "Settings") -> dict[date, "QueryDay"]:
+    """A folder stands for its files."""
+    from streams.queries.decoder import QueryDecoder
+    from streams.reading.files import read_file
+    from streams.reading.tallies import FEATURES, layouts_of
+    from streams.reading.verdicts import describe, tally
+    from streams.replay.queries import query_days
+
+    paths = [file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])]
+    layouts = layouts_of([QueryDecoder.schema, FEATURES], settings)
+    days, rows = query_days([read_file(path, layouts) for path in paths], settings, progress)
+    if len(rows):
+        typer.echo(describe(tally(rows)))
+    return days

@@ -9,7 +9,7 @@ import pandas as pd
 
 from streams.config import Settings
 from streams.config.base import Mapping
-from streams.errors import UserError
+from streams.errors import MissingColumns, UserError
 from streams.onboarding.vocabulary import named_like
 from streams.reading.columns import column_of, distinct
 from streams.reading.files import File, read_file
@@ -20,6 +20,8 @@ from streams.reading.tallies import DAILY, Tally, TallySchema, layouts_of, read_
 from streams.reading.times import possible_date_orders
 
 DATE_HEADINGS = ("date", "travel_date", "service_date", "日期", "乘车日期", "运营日期", "统计日期")
+PLACES = ("station", "line", "origin", "destination")  # their numbers are no counts
+PEOPLE = ("card", "user", "ip")  # these never name a series
 
 
 def read_with_days(
@@ -29,8 +31,8 @@ def read_with_days(
     layouts, mapping = layouts_of(schemas, settings), settings.daily.mapping or Mapping()
     try:
         file = read_file(path, layouts)
-    except UserError as refusal:
-        if not _lacks_columns(refusal) or mapping != Mapping(date_order=mapping.date_order):
+    except MissingColumns as refusal:
+        if mapping != Mapping(date_order=mapping.date_order):
             raise
         if not (own := OwnColumns.of(path)):
             raise UserError(
@@ -58,20 +60,21 @@ class OwnColumns:
         ]
         try:
             blocks = list(read_file(path, layouts).blocks)
-        except UserError as refusal:
-            if _lacks_columns(refusal):
-                return None
-            raise
+        except MissingColumns:
+            return None
         parts = [_texts(part) for block in blocks for _, part in block.parts]
         if not parts:
             return None
         texts = pd.concat(parts)
         date, *_ = named_like("date", texts.columns)
         others = [name for name in texts.columns if name != date]
-        counts = [name for name in others if _holds_counts(texts[name])]
-        if not counts or named_like("time", others):
+        ids = _each_named_like(PLACES, others) if texts[date].duplicated().any() else set()
+        counts = [name for name in others if name not in ids and _holds_counts(texts[name])]
+        words = [name for name in others if name not in counts]
+        if not counts or named_like("time", words):
             return None
-        words = [name for name in others if name not in counts and texts[name].ne("").mean() > 0.5]
+        personal = {name for kind in PEOPLE for name in named_like(kind, words)}
+        words = [name for name in words if name not in personal and texts[name].ne("").mean() > 0.5]
         return cls(path, blocks, texts, date, _naming(texts, date, words), counts)
 
     def tally(self, settings: Settings) -> Tally:
@@ -105,8 +108,9 @@ class OwnColumns:
                     yield replace(block, parts=[(rows, Part(layout, part.size, columns))])
 
 
-def _lacks_columns(refusal: UserError) -> bool:
-    return "has no column called" in str(refusal)
+def _each_named_like(kinds: Sequence[str], headings: list[str]) -> set[str]:
+    """Several headings of one kind are a column for each station, and so do not count."""
+    return {found[0] for kind in kinds if len(found := named_like(kind, headings)) == 1}
 
 
 def _texts(part: Part) -> pd.DataFrame:

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 
 from streams.config import Settings
-from streams.delivery.channels import channel_to
 from streams.delivery.outbox import TargetOutbox
 from streams.delivery.posting import ContentRefused, Undelivered
 from streams.delivery.setbacks import Setbacks
 from streams.delivery.stories import Parcel, Story, Told, entries_of, stories_of
+from streams.delivery.target_types import channel_to
 from streams.store.store import Store
 
 SHORTEST_BACK_OFF_S, LONGEST_BACK_OFF_S = 1, 30

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from streams.config import Settings
 from streams.config.web import is_loopback
-from streams.delivery.channels import CHANNELS, channel_to
 from streams.delivery.chat import Chat
 from streams.delivery.outbox import TargetStatus, target_statuses
 from streams.delivery.posting import Undelivered
+from streams.delivery.target_types import CHANNELS, channel_to
 from streams.doctor.verdict import Verdict, cause_and_fix, fault, ok, span, warning
 from streams.store.store import Store
 

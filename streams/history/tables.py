@@ -7,7 +7,7 @@ from datetime import date
 
 import numpy as np
 
-from models.feed import silent
+from models.feed import DAYTIME, silent
 from streams.config import Settings
 from streams.errors import UserError
 from streams.history.daily import DailyHistory, day_totals
@@ -80,9 +80,11 @@ def import_days(table: DayTable, shelf: Shelf, settings: Settings) -> Iterator[d
     """Shelve one day at a time. An od table's entries are used only where there are no counts."""
     flow, od = FlowHistory(shelf, settings.retention), OdHistory(shelf, settings.retention)
     is_od = table.tally.schema is OD
+    # A table of a few hours says nothing of a day's total.
+    spans_a_day = table.open_slots()[np.array([DAYTIME[0], DAYTIME[-1]]) // table.interval].all()
     for day, counts in table.flow_days():
         flow.write(day, table.tally.names, _by_minute(counts, table.interval, day), "old" if is_od else "new")
-        if not is_od:
+        if spans_a_day and not is_od:
             seen = np.isfinite(counts[..., 0]).sum(0) / table.open_slots().sum()
             totals = day_totals(np.nansum(counts[..., 0], 0, dtype=float), seen, table.tally.names, {})
             DailyHistory(shelf, settings.retention).write({day: totals})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from streams.errors import UserError
+from streams.errors import MissingColumns, UserError
 from streams.reading.layouts import Layout
 
 
@@ -44,4 +44,4 @@ def find_header(
         fix = "Name the columns so, or let `railpulse init FILE` write a mapping for theirs."
     if layout.schema.free_columns:
         fix = "Check the spelling, or add it."
-    raise UserError(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")
+    raise MissingColumns(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")

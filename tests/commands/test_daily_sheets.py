@@ -29,6 +29,8 @@ def read(text):
         ("日期,星期,甲,乙 / 2025-03-01,六,1,2 / 2025-03-02,日,3,", {1: {"甲": 1, "乙": 2}, 2: {"甲": 3}}),
         ("Riders / Date;A / 12/03/2025;1 / 13/03/2025;2", {12: {"A": 1}, 13: {"A": 2}}),
         ("date,weekday,train,sold / 2025-03-01,Sat,G1,1 / 2025-03-01,Sat,G3,2", {1: {"G1": 1, "G3": 2}}),
+        ("date,Times Square,Penn / 2025-03-01,1,2", {1: {"Times Square": 1, "Penn": 2}}),
+        ("date,station_id,riders / 2025-03-01,101,5 / 2025-03-01,102,6", {1: {"101": 5, "102": 6}}),
         ("日期,出发站,到达站,人数 / 2025-03-01,甲,乙,7", {1: {"甲>乙": 7}}),
         (
             "date,stop,on,off / 2025-03-01,A,1,2 / 2025-03-01,B,3,4",
@@ -48,6 +50,7 @@ def test_a_daily_table_is_read_under_its_own_headings(text, expected):
         ("date,A / 2025-03-01,1 / Total,1", "row 3, has no date"),
         ("date,A / 01/03/2025,1 / 02/03/2025,2", "date_order"),
         ("日期,时间,进站量 / 2025-03-01,08:00,1 / 2025-03-01,09:00,2", "has no column called"),
+        ("date,user,n / 2025-03-01,u1,1 / 2025-03-01,u2,2", "row 3, repeats"),
         ("when,A / 2025-03-01,1", "needs only `date`"),
     ],
 )

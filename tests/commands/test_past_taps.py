@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from streams.cli.main import app
 from streams.config import Settings
+from streams.history.daily import DailyHistory
 from streams.history.flow import FlowHistory
 from streams.history.od import SLOT_MINUTES, OdHistory, parts_of
 from streams.spine.shelf import Shelf
@@ -62,6 +63,18 @@ def test_taps_split_over_files_in_any_order_become_exact_history(taps, redis_ser
     assert f"30,502 read, {30_501 - twice:,} counted, {twice} duplicate, 0 ignored, 1 rejected" in said
     assert "Days left out" in said and "2025-03-10 to 2025-03-11" in said
     assert stored(redis_server) == (oracle.counts(taps), oracle.trips(taps))
+
+
+def test_an_extract_of_a_few_hours_leaves_its_days_total_alone(taps, redis_server):
+    def totals():
+        return DailyHistory(Shelf(Store(redis_server.url, "railpulse")), Settings().retention).read()
+
+    taps.to_csv("all.csv", index=False)
+    taps[taps["time"].between("2025-03-10 07:00", "2025-03-10 09:00")].to_csv("peak.csv", index=False)
+    run("history", "import", "all.csv", "--redis", redis_server.url)
+    whole = totals()
+    assert "Imported" in run("history", "import", "peak.csv", "--redis", redis_server.url)
+    assert whole and totals() == whole
 
 
 def test_export_laid_out_unlike_the_feed_takes_its_own_mapping(taps, redis_server, monkeypatch):

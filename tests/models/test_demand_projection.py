@@ -4,9 +4,9 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from benchmarks.pickup import pick_up
 from models.calendar import Calendar
 from models.demand.dates import DateKind, date_kind, date_kinds
-from models.demand.pickup import pick_up
 from models.demand.presales import Presales, gather_presales
 from models.demand.projection import PresaleModel, fit_presale_model, held_out_error, project
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.loads import true_flows
-from models.network.assignment import Assignment, Closure, section_flows
+from models.network.assignment import Assignment, Closure
 from models.network.paths import Habits
 from streams.config import Settings
 from streams.network.reading import load_network
@@ -129,7 +129,7 @@ def test_a_days_flows_move_on_through_its_slots_and_lose_nobody():
     network = network_of(links=LINKS)
     trips = np.zeros((2, 6, 6))
     trips[:, *network.numbers_of(["A", "C"])] = 100, 10
-    by_name = dict(zip(network.section_names, section_flows(network, trips, 10).T, strict=True))
+    by_name = dict(zip(network.section_names, Assignment(network).by_slot(trips, 10).riding, strict=True))
     assert by_name["A>B"] == pytest.approx([70, 40])
     assert by_name["B>C"] == pytest.approx([50, 60])
 

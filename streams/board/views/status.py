@@ -12,7 +12,7 @@ from models.feed import SILENT_MINUTES, SILENT_PEOPLE
 from streams.board.views.source import STREAMS, Source
 from streams.outputs.records.base import Time
 
-STOPPED_AFTER_S = 20  # the leader commits every 5 seconds at least
+STOPPED_AFTER_S = 20  # the leader commits every 5 seconds at least, or 10 behind a backlog
 BEHIND_AFTER_S = 5 * 60
 RELEASE = version("railpulse")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.feed import FEWEST_BUSY_MINUTES, FEWEST_TAPS
+from models.feed import FEWEST_BUSY_MINUTES, FEWEST_TAPS, is_a_day
 from streams.config import Settings
 from streams.history.days import IMPORTED_KEY
 from streams.history.flow import FlowHistory
@@ -68,7 +68,7 @@ class PastTaps:
         with progress("Counting", len(self._days)) as advance:
             for day in sorted(self._days):
                 taps, trips = self._counted(day)
-                if len(taps) >= FEWEST_TAPS and len(np.unique(taps["time"] // 60)) >= FEWEST_BUSY_MINUTES:
+                if is_a_day(np.unique(taps["time"] // 60, return_counts=True)[1][:, None]):
                     counts[day] = _counts(taps, places)
                     if len(trips):
                         od.write(day, self._od_day(trips, places))
