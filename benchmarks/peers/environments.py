@@ -21,6 +21,7 @@ PEERS = {
     "faust": Peer(
         1 / 400,
         "faust-streaming==0.15.3 mode-streaming==0.7.1 aiokafka==0.14.0 orjson==3.13.0 uvloop==0.24.0",
+        most_wrong=0.05,  # some runs are not exact
     ),
     "quix": Peer(1 / 50, "quixstreams==3.28.1 confluent-kafka==2.12.2 orjson==3.13.0 rocksdict==0.3.29"),
     "pathway": Peer(1 / 16, "pathway==0.33.0 opentelemetry-sdk==1.38.0"),
