@@ -17,8 +17,8 @@ from streams.transport.kafka_access import client_options
 from streams.transport.kafka_records import Gathered
 from streams.transport.stage import Bounds
 
-MOST_RECORDS = 200_000
-CACHED_RECORDS = 2000  # as many message objects as stay in the processor's cache
+MOST_RECORDS, MOST_BYTES = 200_000, 48 << 20  # of one poll
+CACHED_RECORDS, CACHED_BYTES = 2000, 1 << 20  # as much as stays in the processor's cache
 GATHER_S = 0.01  # after the first record, so that a trickle is not committed record by record
 STALL_S = 1.0
 ASK_TIMEOUT_S = 5
@@ -123,10 +123,15 @@ class KafkaReader:
         if first is None:
             return
         yield [first]
-        for _ in range(MOST_RECORDS // CACHED_RECORDS):
-            yield (messages := self._consumer.consume(CACHED_RECORDS, GATHER_S))
-            if len(messages) < CACHED_RECORDS:
+        records, size, taken_bytes = 1, len(first), 0
+        while records < MOST_RECORDS and taken_bytes < MOST_BYTES:
+            wanted = min(CACHED_RECORDS, CACHED_BYTES // (size + 1) + 1)
+            yield (messages := self._consumer.consume(wanted, GATHER_S))
+            if len(messages) < wanted:
                 return
+            sample = messages[::16]
+            size = sum(map(len, sample)) // len(sample)
+            records, taken_bytes = records + wanted, taken_bytes + wanted * size
 
     def _sum_of_positions(self) -> int:
         """It grows by one for each record, and by more past a gap, such as a transaction's marker."""
