@@ -97,7 +97,10 @@ class OwnColumns:
             if not block.parts:
                 yield block
             for rows, part in block.parts:
-                places = [">".join(names) for names in _texts(part)[self.names].to_numpy()]
+                named = _texts(part)[self.names].replace(
+                    r"^(\d+)\.0$", r"\1", regex=True
+                )  # a spreadsheet's .0
+                places = [">".join(names) for names in named.to_numpy()]
                 for count in self.counts:
                     measure = "" if self.names and len(self.counts) == 1 else count
                     columns = {
