@@ -13,6 +13,7 @@ from streams.config.service import Time
 from streams.errors import UserError
 
 DAY_S = 60 * DAY_MINUTES
+LONGEST_DAY_HOURS = 25  # when the clocks go back
 EPOCH = date(1970, 1, 1)
 
 

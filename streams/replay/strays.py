@@ -7,11 +7,11 @@ from models.unusual.gaps import UNTAUGHT_PEOPLE
 from streams.config import Settings
 from streams.history.flow import FlowHistory
 from streams.history.od import OdHistory
+from streams.local_time import LONGEST_DAY_HOURS
 from streams.reading.verdicts import Reason
 from streams.spine.shelf import Shelf
 
 TELLING_TAPS = min(FEWEST_TAPS, UNTAUGHT_PEOPLE)
-LONGEST_DAY_S = 25 * 3600
 
 
 def first_worth_watching(rows: np.ndarray, settings: Settings, shelf: Shelf) -> float:
@@ -21,5 +21,5 @@ def first_worth_watching(rows: np.ndarray, settings: Settings, shelf: Shelf) -> 
         return 0  # people are expected, or trains loaded, whatever the taps
     time_s = rows["time"][rows["reason"] == Reason.COUNTED]
     last_s = time_s[TELLING_TAPS - 1 :]
-    is_a_day = last_s - time_s[: len(last_s)] < LONGEST_DAY_S
+    is_a_day = last_s - time_s[: len(last_s)] < LONGEST_DAY_HOURS * 3600
     return int(last_s[is_a_day.argmax()]) // 60 if is_a_day.any() else np.inf

@@ -8,7 +8,7 @@ import numpy as np
 from models.feed import Delays
 from streams.config import Settings
 from streams.history.od import SLOT_MINUTES
-from streams.local_time import DAY_MINUTES, LocalTime
+from streams.local_time import DAY_MINUTES, LONGEST_DAY_HOURS, LocalTime
 from streams.spine.registry import Registry
 from streams.spine.shelf import Shelf, pack, unpack
 from streams.taps.engine import COUNT
@@ -18,7 +18,6 @@ from streams.taps.pairing import TRIP
 from streams.taps.places import NO_LINE, Places
 
 _KEY = "taps:books"
-_LONGEST_DAY_HOURS = 25
 NEGLIGIBLE_SHARE = 0.01
 
 
@@ -40,7 +39,7 @@ class Books:
         registry.refresh()
         self.places = Places(registry)
         # A late exit revises a trip that began hours before, and then that whole day is archived again.
-        keep_s = (settings.taps.max_trip_hours + _LONGEST_DAY_HOURS + 2) * 3600
+        keep_s = (settings.taps.max_trip_hours + LONGEST_DAY_HOURS + 2) * 3600
         self.minutes = MinuteLedger(shelf, self.places, keep_s)
         self.od = OdLedger(shelf, self.places, keep_s)
         arrays, marks = unpack(blob) if (blob := shelf.get(_KEY)) else ({}, {})

@@ -1,7 +1,7 @@
 """Each card's taps in time order, so that a new tap finds its twin or its neighbours at once.
 
-A hash table leads from a card to its newest tap, and each tap to the one before. A trip is two neighbours in such
-a list, so what has been reported always equals the trips in the lists, whatever order the taps came in.
+A hash table leads from a card to its newest tap, and each tap to the one before. A trip is two neighbours in
+that chain, so what has been reported always equals the trips in the chains, whatever order the taps came in.
 """
 
 import numpy as np
