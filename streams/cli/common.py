@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from streams.core.errors import UserError
+from streams.core.language import Language, speaking
 
 if TYPE_CHECKING:
     from streams.adapters.kafka.topics import KafkaTopics
@@ -29,6 +30,15 @@ IncludeBots = Annotated[
 ]
 Out = Annotated[Path, typer.Option(help="The table to write: .csv, .xlsx, .parquet or .jsonl.")]
 ReportPath = Annotated[Path | None, typer.Option("--report", help="Where to write an HTML report.")]
+
+
+def _speak(context: typer.Context, language: Language) -> Language:
+    context.with_resource(speaking(language))
+    return language
+
+
+# The option sets the language in use until the command ends, so a command need only declare it.
+Lang = Annotated[Language, typer.Option(callback=_speak, help="The report's language: `en` or `zh`.")]
 
 
 def settings_from(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streams.cli.common import Config, Out, ReportPath, progress
+from streams.cli.common import Config, Lang, Out, ReportPath, progress
 from streams.cli.studies import (
     Country,
     HolidayTotals,
@@ -47,6 +47,7 @@ def flow(
     step_minutes: StepMinutes = None,
     country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Entries and exits, minutes ahead."""
@@ -75,6 +76,7 @@ def daily(
     budget: Budget = None,
     country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Passengers, days ahead."""
@@ -104,6 +106,7 @@ def forecast(
     budget: Budget = None,
     country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """The next 24 hours of a counts table, or the next 60 days of a daily one."""

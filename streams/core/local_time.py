@@ -11,6 +11,7 @@ from models.calendar import Calendar
 from models.flow.series import DAY_MINUTES as DAY_MINUTES
 from streams.core.config.service import Time
 from streams.core.errors import UserError
+from streams.core.language import listed, say
 
 DAY_S = 60 * DAY_MINUTES
 MAX_DAY_HOURS = 25  # when the clocks go back
@@ -114,14 +115,23 @@ def calendar_warnings(settings: Time, until: date) -> list[str]:
     if choices := calendar.subdivisions_to_choose_from():
         home = calendar.countries[0]
         country, is_assumed, _ = home.partition("-")
-        used = f"those of {home}" if is_assumed else "the national ones"
         warnings.append(
-            f"Holidays differ within {country}, and only {used} are used. In time.country or --country, "
-            f"add your subdivision, as in {country}-{choices[0]}: {', '.join(choices)}."
+            say(
+                "Holidays differ within {country}, and only {used} are used. In time.country or --country, "
+                "add your subdivision, as in {country}-{first}: {choices}.",
+                country=country,
+                used=say("those of {home}", home=home) if is_assumed else say("the national ones"),
+                first=choices[0],
+                choices=listed(choices),
+            )
         )
     if calendar.has_run_out(until):
         warnings.append(
-            f"The holidays and make-up workdays of {until.year} are not all known for {settings.country}. "
-            "Upgrade the `holidays` package, or list them in time.holidays and time.workdays."
+            say(
+                "The holidays and make-up workdays of {year} are not all known for {country}. "
+                "Upgrade the `holidays` package, or list them in time.holidays and time.workdays.",
+                year=until.year,
+                country=settings.country,
+            )
         )
     return warnings

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 
 from streams.catalog.streams import alert_kinds
-from streams.core.config.alerts import Language
+from streams.core.language import Language
 from streams.domain.alerts.wording import explanation, headline
 from streams.domain.outputs.records.alerts import Alert
 from streams.notify.threads import AlertThread

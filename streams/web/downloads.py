@@ -1,7 +1,6 @@
 """What people take away from the board: tables, and a shift's report."""
 
 import io
-import json
 from collections import Counter
 from importlib.resources import files
 
@@ -9,7 +8,7 @@ import msgspec
 import pyarrow as pa
 
 from streams.catalog.streams import alert_kinds
-from streams.core.config.alerts import Language
+from streams.core.language import Language, board_words
 from streams.domain.alerts.acts import Act
 from streams.domain.alerts.wording import WORDS, subject_name, wording_of
 from streams.domain.outputs.records.alerts import SEVERITIES
@@ -28,7 +27,7 @@ def table_as_csv(kind: type[msgspec.Struct], rows: list[msgspec.Struct]) -> byte
 
 
 def shift_report(shift: Shift, language: Language, notice: str) -> str:
-    words = json.loads((STATIC / "words" / f"{language}.json").read_bytes())
+    words = board_words(language)
     levels = WORDS[language]["levels"]
     span = f"{_shown(shift.since)} – {_shown(shift.until)}"
     report = Report(words["shift_report"], f"{span} · {words[notice]}" if notice else span, language)

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import alert_kinds
 from streams.core.config import Settings
-from streams.core.config.alerts import Language
+from streams.core.language import WORDS_FOLDER, Language
 from streams.domain.alerts.wording import WORDS, wording_of
 from streams.domain.outputs.report import PLOTLY_SCRIPT
 from streams.web.access import COOKIE, add_headers, guard, holder_of, signed_in
@@ -73,6 +73,7 @@ def add_routes(
             web.get("/metrics", metrics),
             web.get("/static/plotly.js", plotly),
             web.get("/static/words/alerts.json", alert_words),
+            web.static("/static/words", WORDS_FOLDER),
             web.static("/static", str(STATIC)),
         ]
     )

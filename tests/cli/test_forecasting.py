@@ -8,6 +8,7 @@ import pytest
 
 from streams.offline.simulator.railway import RailwaySimulator
 from tests.feeds import WORKDAY
+from tests.reports import untranslated
 from tests.servers import assert_fits_schema, eventually, railpulse
 
 pytestmark = pytest.mark.slow
@@ -38,7 +39,17 @@ def test_a_flow_backtest_has_a_row_for_each_actual_and_prints_the_score_that_its
 ):
     counts = write_counts()
     said = railpulse(
-        "backtest", "flow", "counts.csv", "--test-from", "2025-03-13", "--out", "out.csv", "--steps", "1,3"
+        "backtest",
+        "flow",
+        "counts.csv",
+        "--test-from",
+        "2025-03-13",
+        "--out",
+        "out.csv",
+        "--steps",
+        "1,3",
+        "--lang",
+        "zh",
     ).stdout
 
     found = pd.read_csv("out.csv", parse_dates=["time"])
@@ -49,6 +60,8 @@ def test_a_flow_backtest_has_a_row_for_each_actual_and_prints_the_score_that_its
     page = browser.new_page()
     page.goto((tmp_path / "out.html").as_uri())
     assert page.locator(".scatterlayer .trace").count() == 10
+    assert "3月13日" in page.locator(".xaxislayer-above").first.text_content()
+    assert untranslated("out.html") == []
 
 
 def test_the_future_of_a_counts_table_starts_where_it_ends_and_keeps_its_hours():

@@ -7,7 +7,6 @@ from pydantic import Field
 from streams.core.config.base import SettingsSection
 
 Severity = Literal["warning", "major", "critical"]
-Language = Literal["en", "zh"]
 
 
 class Level(SettingsSection):

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
 
-from streams.core.config.alerts import Language, Severity
+from streams.core.config.alerts import Severity
 from streams.core.config.base import Code, SettingsSection
+from streams.core.language import Language
 
 TargetType = Literal["webhook", "alertmanager", "dingtalk", "wecom", "feishu"]
 TargetName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]  # the environment's names lose their case

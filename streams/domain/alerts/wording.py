@@ -1,17 +1,26 @@
 """An alert in words, for the board, reports and chat groups. The result is plain text, never markup."""
 
-import json
-from importlib.resources import files
 from typing import Any
 
-from streams.core.config.alerts import Language
+from streams.core.language import LANGUAGES, Language, listed, say, sentences, speaking, term
 from streams.domain.alerts.finding import NETWORK
 from streams.domain.alerts.kinds import AlertKind, Wording
-from streams.domain.outputs.records.alerts import Alert, Share
+from streams.domain.outputs.records.alerts import SEVERITIES, Alert, Share
 
-WORDS: dict[Language, dict[str, Any]] = json.loads(
-    (files("streams.domain.alerts") / "wording.json").read_bytes()
-)
+
+def _names(language: Language) -> dict[str, Any]:
+    with speaking(language):
+        return {
+            "levels": {level: term(level) for level in SEVERITIES},
+            "subjects": {
+                NETWORK: say("Whole network"),
+                "taps": say("Tap input"),
+                "queries": say("Query input"),
+            },
+        }
+
+
+WORDS = {language: _names(language) for language in LANGUAGES}
 
 
 def wording_of(kind: AlertKind, language: Language) -> Wording:
@@ -26,34 +35,33 @@ def subject_name(alert: Alert, kind: AlertKind, language: Language) -> str:
 
 def headline(alert: Alert, kind: AlertKind, language: Language) -> str:
     """Such as `[Major] Surge: Stadium`."""
-    words = WORDS[language]
-    state = words["resolved"] if alert.status == "resolved" else words["levels"][alert.severity]
+    with speaking(language):
+        state = say("Resolved") if alert.status == "resolved" else term(alert.severity)
     return f"[{state}] {wording_of(kind, language).title}: {subject_name(alert, kind, language)}"
 
 
 def explanation(alert: Alert, kind: AlertKind, language: Language) -> str:
     """What was observed and expected, since when, and who the people are."""
-    words = WORDS[language]
-
-    def listed(side: str, shares: list[Share]) -> str:
-        stations = words["separator"].join(f"{one.station} {one.share:.0%}" for one in shares)
-        return words[side].format(stations=stations) if shares else ""
-
     _, sentence, for_queries = wording_of(kind, language)
-    figures = (for_queries if alert.travel_date and for_queries else sentence).format(
-        observed=f"{alert.observed:,.0f}",
-        expected=f"{alert.expected:,.0f}",
-        minutes=alert.window_minutes,
-        measure=words["measures"][alert.measure or ""],
-        start=alert.start[11:16],
-        subject=alert.subject,
-        travel_date=alert.travel_date,
-    )
-    parts = (
-        figures,
-        listed("origins", alert.origins),
-        listed("destinations", alert.destinations),
-        alert.detail,
-        words["unconfirmed"] if alert.unconfirmed else None,
-    )
-    return words["space"].join(filter(None, parts))
+    with speaking(language):
+        figures = (for_queries if alert.travel_date and for_queries else sentence).format(
+            observed=f"{alert.observed:,.0f}",
+            expected=f"{alert.expected:,.0f}",
+            minutes=alert.window_minutes,
+            measure=term(alert.measure).lower() if alert.measure else say("people"),
+            start=alert.start[11:16],
+            subject=alert.subject,
+            travel_date=alert.travel_date,
+        )
+        origins, destinations = _shares(alert.origins), _shares(alert.destinations)
+        return sentences(
+            figures,
+            origins and say("Main origins: {stations}.", stations=origins),
+            destinations and say("Main destinations: {stations}.", stations=destinations),
+            alert.detail,
+            say("Closed for lack of data; it was not seen to end.") if alert.unconfirmed else None,
+        )
+
+
+def _shares(shares: list[Share]) -> str:
+    return listed(f"{one.station} {one.share:.0%}" for one in shares)

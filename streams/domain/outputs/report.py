@@ -1,6 +1,5 @@
 """One self-contained HTML page of figures, tables and plots."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+
+from streams.core.language import Language, language_in_use, say, term
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,10 +30,13 @@ def plot_text(text: str) -> str:
 
 
 class Report:
-    """Collects headings, notes, figures, tables and plots in order, and renders them as one HTML page."""
+    """Collects headings, notes, figures, tables and plots in order, and renders them as one HTML page.
 
-    def __init__(self, title: str, subtitle: str = "", language: str = "en") -> None:
-        self._title, self._subtitle, self._language = title, subtitle, language
+    Text is shown as it is given, so pass the product's own words through `say`. Only `frame` translates.
+    """
+
+    def __init__(self, title: str, subtitle: str = "", language: Language | None = None) -> None:
+        self._title, self._subtitle, self._language = title, subtitle, language or language_in_use()
         self._blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str) -> None:
@@ -47,10 +51,12 @@ class Report:
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         self._blocks.append({"kind": "table", "header": header, "rows": list(rows)})
 
-    def frame(self, frame: "pd.DataFrame") -> None:
+    def frame(self, frame: "pd.DataFrame", terms: Iterable[str] = ()) -> None:
+        """Headings are translated, and so are the cells of the columns named in `terms`."""
+        frame = frame.assign(**{name: frame[name].map(term, "ignore") for name in terms if name in frame})
         frame = frame.convert_dtypes()  # a column of whole numbers shows no decimals
         rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-        self.table([_heading(str(name)) for name in frame.columns], rows)
+        self.table([term(str(name)) for name in frame.columns], rows)
 
     def plot(self, traces: list[dict[str, Any]], x_title: str = "", y_title: str = "", **layout: Any) -> None:
         """`traces` and `layout` are Plotly's JSON, with lists for arrays."""
@@ -68,6 +74,7 @@ class Report:
             subtitle=self._subtitle,
             language=self._language,
             blocks=self._blocks,
+            say=say,
             plotly=has_plots and PLOTLY_SCRIPT.read_text(encoding="utf-8"),
         )
 
@@ -76,16 +83,11 @@ class Report:
         path.write_text(self.html(), encoding="utf-8")
 
 
-def _heading(column: str) -> str:
-    words = column.replace("_", " ").capitalize()
-    return re.sub(r"(?i)\b([sw]?mape|rmse)\b", lambda found: found[0].upper(), words)
-
-
 def shown(value: object) -> str:
     if value is None or value != value:
         return "–"
     if isinstance(value, bool):
-        return "yes" if value else ""
+        return say("yes") if value else ""
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}"
     return f"{value:,}" if type(value) is int else str(value)

@@ -14,6 +14,7 @@ from models.flow.model import FlowModel
 from models.flow.training import train
 from streams.core.config import Settings
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_warnings
 from streams.domain.history.tables import DayTable
 from streams.metro.flow.past import flow_history, unknown_declared_stations
@@ -23,7 +24,6 @@ from streams.offline.analysis.plots import axis_times
 from streams.offline.analysis.result import StudyResult
 
 PLOTTED_DAYS = 7
-UNTRAINED = "Too few days to train on, so this is the usual day corrected by the last one so far."
 
 
 class FlowStudy:
@@ -40,7 +40,7 @@ class FlowStudy:
             raise UserError(
                 f"An event or closure names {', '.join(unknown)}, which the table lacks. Mend the name."
             )
-        self._unit = f"Entries per {step_minutes} minutes"
+        self._unit = say("{measure} per {n} minutes", measure=say("Entries"), n=step_minutes)
         self.history = flow_history(
             dict(table.flow_days()), self._stations, settings, table.interval, step_minutes
         )
@@ -69,12 +69,16 @@ class FlowStudy:
         shown = slice(-PLOTTED_DAYS * DAY_MINUTES // step_minutes, None)
         usual = found.like_day_average.reshape(actual.shape)
         plots = self._plots(minutes[shown], actual[shown], usual[shown], bands[0, shown])
-        about = (
-            f"From {test_from}, in steps of {step_minutes} minutes. Days between refits: {every}. "
-            f"The baseline is the average of like days. Steps ahead in the plots: {steps[0]}."
+        about = say(
+            "From {first}, in steps of {minutes} minutes. Days between refits: {every}. "
+            "The baseline is the average of like days. Steps ahead in the plots: {steps}.",
+            first=test_from,
+            minutes=step_minutes,
+            every=every,
+            steps=steps[0],
         )
         table, caveats = pa.concat_tables(tables), calendar_warnings(self._settings.time, days[-1])
-        return forecast_result("Flow backtest", about, table, caveats, plots, self._unit, _scores(found))
+        return forecast_result(say("Flow backtest"), about, table, caveats, plots, self._unit, _scores(found))
 
     def future(self) -> StudyResult:
         """The 24 hours after the table's last row, less the hours that it never has."""
@@ -94,11 +98,14 @@ class FlowStudy:
         ahead = minutes[origin : origin + len(bands)]
         usual = np.concatenate([today.like_day_average, next_day.like_day_average])
         plots = self._plots(ahead, np.full_like(usual, np.nan), usual, bands)
-        caveats = [] if model else [UNTRAINED]
+        untrained = say(
+            "Too few days to train on, so this is the usual day corrected by the last one so far."
+        )
+        caveats = [] if model else [untrained]
         caveats += calendar_warnings(self._settings.time, tomorrow)
         table = self._table(ahead, np.arange(1, len(bands) + 1), bands)
-        about = f"In steps of {history.step_minutes} minutes."
-        return forecast_result("Flow forecast", about, table, caveats, plots, self._unit)
+        about = say("In steps of {n} minutes.", n=history.step_minutes)
+        return forecast_result(say("Flow forecast"), about, table, caveats, plots, self._unit)
 
     def _table(self, minutes: np.ndarray, steps: np.ndarray, bands: np.ndarray) -> pa.Table:
         """From `bands[step, station, measure, quantile]`, leaving out NaN."""

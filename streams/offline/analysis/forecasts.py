@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.offline.analysis.plots import ACTUAL, BAND_COLOUR, BASELINE, FORECAST, FROM_ZERO, line
 from streams.offline.analysis.result import StudyResult, new_report
 
@@ -27,13 +28,13 @@ def forecast_result(
     plots: dict[str, list[dict]],
     unit: str,
     scores: pd.DataFrame | None = None,
-    scores_title: str = "Scores, in per cent",
+    scores_title: str = "",
 ) -> StudyResult:
     """`plots` has the traces of each plot, by its heading."""
     report, printed = new_report(title, about, caveats), []
     if scores is not None:
-        report.heading(scores_title)
-        report.frame(scores)
+        report.heading(scores_title or say("Scores, in per cent"))
+        report.frame(scores, terms=["measure"])
         printed.append(scores.to_string(index=False, float_format="{:.2f}".format, max_rows=60))
     for heading, traces in plots.items():
         report.heading(heading)
@@ -48,9 +49,10 @@ def band_traces(times: list[str], actual: np.ndarray, baseline: np.ndarray, band
     low, _, high = np.nan_to_num(band[start:]).T
     traces = [
         line("p10", times[start:], low, {"width": 0}) | {"showlegend": False},
-        line("p10 to p90", times[start:], high, {"width": 0}) | {"fill": "tonexty", "fillcolor": BAND_COLOUR},
-        line("Baseline", times, baseline, BASELINE),
-        line("Forecast", times, band[:, 1], FORECAST),
-        line("Actual", times, actual, ACTUAL),
+        line(say("p10 to p90"), times[start:], high, {"width": 0})
+        | {"fill": "tonexty", "fillcolor": BAND_COLOUR},
+        line(say("Baseline"), times, baseline, BASELINE),
+        line(say("Forecast"), times, band[:, 1], FORECAST),
+        line(say("Actual"), times, actual, ACTUAL),
     ]
     return [trace for trace in traces if any(point is not None for point in trace["y"])]
