@@ -32,6 +32,7 @@ from streams.metro.od.now import OdNow
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.demo import SURGE_PEOPLE, SURGE_STARTS
 from streams.offline.simulator.network_tables import write_network
+from streams.offline.simulator.passengers import Closure, choose_routes
 from streams.offline.simulator.scenario import MetroScenario, Surge
 from streams.offline.simulator.trains import Riders, ride_trains
 from streams.offline.simulator.trips import SimulatedTrips
@@ -119,7 +120,7 @@ def _error(estimate: np.ndarray, truth: np.ndarray) -> str:
 def _accuracy(city: City, workday_trips: int) -> None:
     scenario, network = MetroScenario(SETTINGS, city, workday_trips), network_of(city, workday_trips)
     trips, midnight = scenario.trips(DAY), scenario.midnight_s(DAY) // 60
-    riders = ride_trains(city, trips, "workday", midnight * 60)
+    riders = ride_trains(city, choose_routes(city, trips, "workday", midnight * 60))
     watch, truth = LoadEstimator(SETTINGS, network, StateStore()), true_flows(network, city, riders)
     ends = range(OPEN.start + WINDOW_MINUTES, OPEN.stop + 1, WINDOW_MINUTES)
     loads = [watch.update(true_window(trips, midnight + end), city.stations).arrays for end in ends]
@@ -141,7 +142,9 @@ def _accuracy(city: City, workday_trips: int) -> None:
     first, second = (city.stations.index(network.stations[at]) for at in pair)
     morning = replace(trips, columns=trips.columns[:, trips.columns[3] < (midnight + MORNING.stop) * 60])
     diverted = true_flows(
-        network, city, ride_trains(city, morning, "workday", midnight * 60, [(first, second)])
+        network,
+        city,
+        ride_trains(city, choose_routes(city, morning, "workday", midnight * 60, [Closure(first, second)])),
     )
     rerouted = Assignment(network).by_minute(
         true_window(morning, midnight + 9 * 60),
@@ -180,7 +183,11 @@ def _alerts(windows: Windows, crowd: int) -> None:
     for day in ALERT_DAYS:
         midnight = scenario.midnight_s(day) // 60
         minutes = range(midnight + MORNING.start, midnight + MORNING.stop)
-        truth = true_flows(network, city, ride_trains(city, scenario.trips(day), "workday", midnight * 60))
+        truth = true_flows(
+            network,
+            city,
+            ride_trains(city, choose_routes(city, scenario.trips(day), "workday", midnight * 60)),
+        )
         people = in_windows(truth[:, MORNING.start - WINDOW_MINUTES : MORNING.stop + 60])
         slots = local.days_and_slots(np.arange(minutes.start - WINDOW_MINUTES, minutes.stop + 60))[1]
         load = people / in_windows(plan.by_minute(slots).T / 60 * network.train_capacity[network.line, None])

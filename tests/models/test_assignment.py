@@ -12,6 +12,7 @@ from streams.core.config import Settings
 from streams.ingest.network.reading import load_network
 from streams.offline.simulator.city import City
 from streams.offline.simulator.network_tables import write_network
+from streams.offline.simulator.passengers import choose_routes
 from streams.offline.simulator.scenario import MetroScenario
 from streams.offline.simulator.trains import ride_trains
 from tests.small_network import EIGHT, EVERY_4_MINUTES, LINKS, named, network_of, window_of
@@ -147,7 +148,9 @@ def test_flows_are_within_5_percent_of_the_simulators_trains():
     write_network(city, 300_000, Path("city"))
     network, scenario = load_network(settings, Path("city")), MetroScenario(settings, city, 300_000)
     trips, midnight = scenario.trips(day), scenario.midnight_s(day) // 60
-    truth = true_flows(network, city, ride_trains(city, trips, "workday", midnight * 60))[:, 420:600]
+    truth = true_flows(
+        network, city, ride_trains(city, choose_routes(city, trips, "workday", midnight * 60))
+    )[:, 420:600]
     flows = Assignment(network).by_minute(
         true_window(trips, midnight + 540), range(midnight + 420, midnight + 600), city.stations
     )

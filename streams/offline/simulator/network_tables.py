@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from streams.domain.outputs.tables import write_table
 from streams.offline.simulator.city import City, run_seconds
-from streams.offline.simulator.trains import HEADWAYS, LAST_TRAIN_H, ride_trains
+from streams.offline.simulator.passengers import HEADWAYS, LAST_TRAIN_H, choose_routes
+from streams.offline.simulator.trains import ride_trains
 from streams.offline.simulator.trips import city_day
 
 SAMPLE_DAY, SAMPLE_TRIPS = date(2025, 1, 6), 150_000
@@ -60,7 +61,8 @@ def network_tables(city: City, workday_trips: int) -> dict[str, pa.Table]:
 
 
 def _capacities(city: City, workday_trips: int) -> tuple[np.ndarray, np.ndarray]:
-    riders = ride_trains(city, city_day(city, SAMPLE_DAY, "workday", 0, SAMPLE_TRIPS), "workday", 0)
+    sample = city_day(city, SAMPLE_DAY, "workday", 0, SAMPLE_TRIPS)
+    riders = ride_trains(city, choose_routes(city, sample, "workday", 0))
 
     def busiest_hour(by_minute: np.ndarray) -> np.ndarray:
         so_far = by_minute.cumsum(-1) * workday_trips / SAMPLE_TRIPS

@@ -1,154 +1,259 @@
-"""The city's trains, and who is on each: the truth for section flows.
+"""The city's trains, and who is on each: the truth for section loads and platform queues.
 
-It shares nothing with `models.network`. Each passenger finds a route by costs of their own, walks at their own
-pace, and boards the next train of a timetable. Trains take everyone, so a flow is the demand for its section.
+It shares nothing with `models.network`. Each passenger walks at their own pace, joins the back of a platform's
+queue, and boards the first train that has room for them. Those on board keep their place, and those who change trains
+queue again. Whoever meets a closure after all finds a new route from there, or is stranded there.
+
+    passengers = choose_routes(city, trips, "workday", midnight_s, [Closure(3, 4, 8 * 3600, 9 * 3600)])
+    plain = ride_trains(city, passengers, capacity=900)
+    limited = ride_trains(city, passengers, 900, [EntryLimit(7, 8 * 3600, 9 * 3600, 400)])
+
+Times are seconds from midnight. Stations and lines are numbered as in the city.
 """
 
 import heapq
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from models.calendar import DayType
-from streams.offline.simulator.city import City, run_seconds
-from streams.offline.simulator.trips import HOUR_S, SimulatedTrips
+from streams.offline.simulator.city import City
+from streams.offline.simulator.passengers import (
+    ARRIVED,
+    CHANGE_WALK_S,
+    GATE_WALK_S,
+    NO_PATH,
+    Passengers,
+    Section,
+    closure_at,
+    open_route,
+    platforms,
+)
 
-_DAYS_OFF = ((5, 480), (9, 360), (20, 480))
-# From each hour on, the seconds between trains as they leave their first station.
-HEADWAYS: dict[DayType, tuple[tuple[float, int], ...]] = {
-    "workday": ((5, 360), (7, 180), (9.5, 300), (17, 180), (20, 360)),
-    "weekend": _DAYS_OFF,
-    "holiday": _DAYS_OFF,
-}
-LAST_TRAIN_H = 24.5
-GATE_WALK_S, CHANGE_WALK_S, DISLIKE_OF_A_CHANGE_S = 75, 150, 240  # means
-LINE_TASTE, SECTION_TASTE = 0.1, 0.2  # standard deviations of the logarithm of a ride's felt time
+MINUTES = 30 * 60
 
 
-class _Calls(NamedTuple):
-    """A call is one line's stop at a station. A line's calls are numbered in a row."""
+class EntryLimit(NamedTuple):
+    """The gates let people in at an even rate, in order of arrival. When it ends, all who are held go in at once."""
 
-    station: np.ndarray
-    line: np.ndarray
-    from_end_s: np.ndarray  # [up or down, call]: since the train left its first station
-    onward_s: np.ndarray  # [up or down, call]: to the next call; infinite at a terminus and where closed
-    at_station: np.ndarray  # [station, some]: its calls, then -1
+    station: int
+    start_s: float
+    end_s: float
+    people_per_5_minutes: float
+
+
+class ExtraTrain(NamedTuple):
+    """It comes empty to the start of a section, leaves at `leaves_s`, and runs to the end of the line."""
+
+    section: Section
+    leaves_s: float
 
 
 @dataclass(frozen=True)
 class Riders:
-    """People by the minute from midnight in which their train leaves."""
+    """What happened in each minute from midnight. A platform goes by the section that leaves it.
 
-    on_section: dict[tuple[int, int, int], np.ndarray]  # by line, from and to
-    changing: np.ndarray  # [station, minute]
+    Every passenger is `carried`, `stranded` or `still_waiting`.
+    """
+
+    on_section: dict[Section, np.ndarray]  # on the trains that leave
+    waiting: dict[Section, np.ndarray]  # the mean on the platform, and so its person-minutes
+    most_waiting: dict[Section, np.ndarray]  # the most on the platform at once
+    left_behind: dict[Section, np.ndarray]  # on the platform as each train leaves
+    changing: np.ndarray  # [station, minute]: boarding after a change
     passing: np.ndarray  # [station, minute]: entering, leaving or changing
+    held_outside: np.ndarray  # [station, minute]: the mean outside the gates, and so their person-minutes
+    stranded: np.ndarray  # [station, minute]: found to have no path, at their origin or on the way
+    carried: int
+    still_waiting: int  # after the last train
+
+    def platform_minutes(self, over: float = 0) -> float:
+        """Person-minutes on platforms, counting only the minutes in which one holds more than `over` people."""
+        return float(sum(people[people > over].sum() for people in self.waiting.values()))
+
+    def outside_minutes(self) -> float:
+        return float(self.held_outside.sum())
+
+
+class _Tally(NamedTuple):
+    """[platform, minute], for `Riders`."""
+
+    riding: np.ndarray
+    waiting: np.ndarray
+    most_waiting: np.ndarray
+    left_behind: np.ndarray
+    changing: np.ndarray
+    leaving: np.ndarray
+    stranded: np.ndarray
 
 
 def ride_trains(
     city: City,
-    trips: SimulatedTrips,
-    day_type: DayType,
-    midnight_s: int,
-    closed: Collection[tuple[int, int]] = (),
+    passengers: Passengers,
+    capacity: float | Sequence[float] = np.inf,
+    entry_limits: Sequence[EntryLimit] = (),
+    extra_trains: Sequence[ExtraTrain] = (),
 ) -> Riders:
-    """`closed` pairs of neighbouring stations have no trains between them all day."""
-    hours, headways_s = zip(*HEADWAYS[day_type], strict=True)
-    spans = zip(hours, (*hours[1:], LAST_TRAIN_H), headways_s, strict=True)
-    trains_s = np.concatenate([np.arange(start * HOUR_S, end * HOUR_S, gap) for start, end, gap in spans])
-    calls, minutes = _calls(city, closed), 30 * 60
-    riding = np.zeros((2, len(calls.line), minutes))
-    changing, passing = np.zeros((2, len(city.stations), minutes))
-    _, origin, destination, entry_s, _ = trips.columns
-    people = np.column_stack([origin, destination, entry_s - midnight_s])
-    _ride_all(calls, people, trains_s, np.random.default_rng([city.seed, 3]), riding, changing, passing)
-    line, station = calls.line.tolist(), calls.station.tolist()
-    on_section = {
-        (line[call], station[call], station[call + 1 - 2 * way]): riding[way, call]
-        for way, call in np.argwhere(np.isfinite(_calls(city, ()).onward_s))
-    }
-    return Riders(on_section, changing, passing + changing)
+    """Run the day. `capacity` is people on one train, for all lines or for each."""
+    sections, service = platforms(city), passengers.service
+    held_outside, passing, stranded = np.zeros((3, len(city.stations), MINUTES))
+    routed = passengers.legs[passengers.first_leg, 0] != NO_PATH
+    inside_s = _let_in(passengers, routed, np.array(entry_limits, float).reshape(-1, 4), held_outside)
+    minute = np.minimum(inside_s / 60, MINUTES - 1).astype(int)
+    np.add.at(passing, (passengers.origin, minute), routed & np.isfinite(inside_s))
+    np.add.at(stranded, (passengers.origin, minute), ~routed)
+
+    tally = _Tally(*np.zeros((len(_Tally._fields), len(sections), MINUTES)))
+    room = np.floor(np.broadcast_to(capacity, len(city.lines))[service.line.repeat(2)]).astype(float)
+    stops = _stops(passengers, [(sections.index(train.section), train.leaves_s) for train in extra_trains])
+    carried = _ride_all(passengers, inside_s, *stops, room, np.random.default_rng([city.seed, 4]), tally)
+
+    def by_section(people: np.ndarray) -> dict[Section, np.ndarray]:
+        return {section: own for section, own in zip(sections, people, strict=True) if section[2] >= 0}
+
+    def by_station(people: np.ndarray) -> np.ndarray:
+        return (service.station.repeat(2) == np.arange(len(city.stations))[:, None]) @ people
+
+    stranded += by_station(tally.stranded)
+    return Riders(
+        by_section(tally.riding),
+        by_section(tally.waiting),
+        by_section(np.maximum(tally.most_waiting, tally.waiting)),
+        by_section(tally.left_behind),
+        by_station(tally.changing),
+        passing + by_station(tally.changing + tally.leaving),
+        held_outside,
+        stranded,
+        carried,
+        int(tally.waiting[:, -1].sum().round() + held_outside[:, -1].sum().round()),
+    )
 
 
-def _calls(city: City, closed: Collection[tuple[int, int]]) -> _Calls:
-    station = np.concatenate(city.lines)
-    from_end_s, onward_s = [], []
-    for route in city.lines:
-        run_s = run_seconds(city.position_km, route)
-        along_s = np.concatenate([[0], run_s.cumsum()])
-        from_end_s.append([along_s, along_s[-1] - along_s])
-        run_s[[(a, b) in closed or (b, a) in closed for a, b in pairwise(route)]] = np.inf
-        onward_s.append([[*run_s, np.inf], [np.inf, *run_s]])
-    at_station = np.full((len(city.stations), np.bincount(station).max()), -1)
-    for call, at in enumerate(station):
-        at_station[at, at_station[at].argmin()] = call
-    line = np.repeat(np.arange(len(city.lines)), list(map(len, city.lines)))
-    return _Calls(station, line, np.hstack(from_end_s), np.hstack(onward_s), at_station)
+def _stops(
+    passengers: Passengers, extra: list[tuple[int, float]]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The time, train and platform of every stop, in order of time."""
+    service = passengers.service
+    offset_s, platform = service.offset_s, np.arange(len(service.offset_s))
+    direction = 2 * service.line.repeat(2) + platform % 2
+    runs = [(direction == one, train_s) for one in np.unique(direction) for train_s in service.trains_s]
+    for first, leaves_s in extra:
+        runs.append(
+            ((direction == direction[first]) & (offset_s >= offset_s[first]), leaves_s - offset_s[first])
+        )
+    calls, start_s = map(np.array, zip(*runs, strict=True))
+    train, platform = np.nonzero(calls)
+    time_s = start_s[train] + offset_s[platform]
+    order = time_s.argsort(kind="stable")
+    return time_s[order], train[order], platform[order]
+
+
+@njit(cache=True)
+def _minute(time_s: float) -> int:
+    return int(min(time_s / 60, MINUTES - 1))
+
+
+@njit(cache=True)
+def _add_stay(person_minutes: np.ndarray, start_s: float, end_s: float) -> None:
+    for minute in range(_minute(start_s), _minute(end_s) + 1):
+        person_minutes[minute] += max(min(end_s / 60, minute + 1) - max(start_s / 60, minute), 0)
+
+
+@njit(cache=True)
+def _let_in(passengers: Passengers, routed: np.ndarray, limits: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """When each passenger gets through the gates. Where limits overlap, the lowest holds."""
+    inside_s, last_s = passengers.entry_s.copy(), np.full(len(held), -1e9)
+    for person in np.flatnonzero(routed):
+        station = passengers.origin[person]
+        now_s = max(inside_s[person], last_s[station])
+        while now_s < np.inf:
+            free_s = now_s
+            for at, start_s, end_s, people in limits:
+                if at == station and start_s <= now_s < end_s:
+                    free_s = max(free_s, min(end_s, last_s[station] + 300 / people) if people else end_s)
+            if free_s == now_s:
+                break
+            now_s = free_s
+        _add_stay(held[station], inside_s[person], now_s)
+        inside_s[person] = last_s[station] = now_s
+    return inside_s
 
 
 @njit(cache=True)
 def _ride_all(
-    calls: _Calls,
-    people: np.ndarray,
-    trains_s: np.ndarray,
+    passengers: Passengers,
+    inside_s: np.ndarray,
+    stop_s: np.ndarray,
+    stop_train: np.ndarray,
+    stop_platform: np.ndarray,
+    room: np.ndarray,
     rng: np.random.Generator,
-    riding: np.ndarray,
-    changing: np.ndarray,
-    passing: np.ndarray,
-) -> None:
-    last_minute = passing.shape[1] - 1
-    for person in people:
-        origin, destination, now_s, pace = person[0], person[1], float(person[2]), rng.gamma(16, 1 / 16)
-        passing[origin, int(now_s // 60)] += 1
-        train = min(max(int(np.searchsorted(trains_s, now_s)), 1), len(trains_s) - 1)
-        change_s = pace * CHANGE_WALK_S + (trains_s[train] - trains_s[train - 1]) / 2
-        route = _route(calls, origin, destination, change_s + rng.gamma(3, DISLIKE_OF_A_CHANGE_S / 3), rng)
-        if not route:
-            continue
-        now_s += pace * GATE_WALK_S
-        aboard = has_changed = False
-        for step in range(len(route) - 1):
-            call, way = route[step], int(route[step + 1] < route[step])
-            if calls.line[route[step + 1]] != calls.line[call]:
-                now_s, aboard, has_changed = now_s + pace * CHANGE_WALK_S, False, True
-                continue
-            if not aboard:
-                offset_s = calls.from_end_s[way, call] + (37 * calls.line[call] + 71 * way) % 180
-                train = min(int(np.searchsorted(trains_s, now_s - offset_s)), len(trains_s) - 1)
-                now_s, aboard = max(now_s, trains_s[train] + offset_s), True
-                changing[calls.station[call], min(int(now_s // 60), last_minute)] += has_changed
-            riding[way, call, min(int(now_s // 60), last_minute)] += 1
-            now_s += calls.onward_s[way, call]
-        passing[destination, min(int((now_s + pace * GATE_WALK_S) // 60), last_minute)] += 1
+    tally: _Tally,
+) -> int:
+    """Step through the trains' stops. Returns how many people arrived."""
+    service, pace, leg = passengers.service, passengers.pace, passengers.first_leg.copy()
+    legs = [(row[0], row[1]) for row in passengers.legs]
+    # For each platform: a heap of those on their way to it, and its queue. Each is (when they reach it, who).
+    coming = [[(0.0, 0)][:0] for _ in room]
+    queues = [[(0.0, 0)][:0] for _ in room]
+    aboard = [[0][:0] for _ in range(stop_train.max() + 1)]
+    carried = 0
+    for person in range(len(leg)):
+        platform = legs[leg[person]][0]
+        if platform >= 0 and inside_s[person] < np.inf:
+            heapq.heappush(coming[platform], (inside_s[person] + pace[person] * GATE_WALK_S, person))
+        elif platform == ARRIVED and inside_s[person] < np.inf:
+            carried += 1
+            out_s = inside_s[person] + 2 * pace[person] * GATE_WALK_S
+            tally.leaving[2 * service.calls_at[passengers.origin[person], 0], _minute(out_s)] += 1
 
+    for stop in range(len(stop_s)):
+        now_s, train, platform = stop_s[stop], stop_train[stop], stop_platform[stop]
+        queue, minute = queues[platform], _minute(now_s)
+        while coming[platform] and coming[platform][0][0] <= now_s:
+            queue.append(heapq.heappop(coming[platform]))
+            tally.most_waiting[platform, _minute(queue[-1][0])] = max(
+                tally.most_waiting[platform, _minute(queue[-1][0])], len(queue)
+            )
+        tally.most_waiting[platform, minute] = max(tally.most_waiting[platform, minute], len(queue))
 
-@njit(cache=True)
-def _route(
-    calls: _Calls, origin: int, destination: int, change_s: float, rng: np.random.Generator
-) -> list[int]:
-    """The calls that feel quickest to one person; none if there is no way."""
-    taste = np.exp(rng.normal(0, LINE_TASTE, calls.line[-1] + 1))
-    before = np.full(len(calls.line), -2)
-    heap = [(0.0, call, -1) for call in calls.at_station[origin] if call >= 0]
-    route = [0][:0]
-    while heap:
-        felt_s, call, last = heapq.heappop(heap)
-        if before[call] > -2:
-            continue
-        before[call] = last
-        if calls.station[call] == destination:
-            while call >= 0:
-                route.append(call)
-                call = before[call]
-            break
-        for way in range(2):
-            if calls.onward_s[way, call] < np.inf and before[call + 1 - 2 * way] == -2:
-                ride_s = calls.onward_s[way, call] * taste[calls.line[call]] * rng.lognormal(0, SECTION_TASTE)
-                heapq.heappush(heap, (felt_s + ride_s, call + 1 - 2 * way, call))
-        for other in calls.at_station[calls.station[call]]:
-            if other >= 0 and before[other] == -2:
-                heapq.heappush(heap, (felt_s + change_s, other, call))
-    return route[::-1]
+        off = [person for person in aboard[train] if legs[leg[person]][1] == platform]
+        riders = [person for person in aboard[train] if legs[leg[person]][1] != platform]
+        for person in off:
+            leg[person] += 1
+        closed = closure_at(service, platform, now_s) >= 0
+        served = len(queue) if closed else int(min(len(queue), room[platform] - len(riders)))
+        for since_s, person in queue[:served]:
+            _add_stay(tally.waiting[platform], since_s, now_s)
+            tally.changing[platform, minute] += not closed and leg[person] != passengers.first_leg[person]
+            riders.append(person)
+        del queue[:served]
+        if closed:
+            station = service.station[platform // 2]
+            for person in riders:
+                leg[person] = len(legs)
+                legs.extend(
+                    open_route(service, station, passengers.destination[person], now_s, pace[person], rng)
+                )
+            off.extend(riders)
+            riders.clear()
+        aboard[train] = riders
+        tally.riding[platform, minute] += len(riders)
+        tally.left_behind[platform, minute] += len(queue)
+
+        for person in off:
+            onward = legs[leg[person]][0]
+            if onward == ARRIVED:
+                carried += 1
+                tally.leaving[platform, _minute(now_s + pace[person] * GATE_WALK_S)] += 1
+            elif onward == NO_PATH:
+                tally.stranded[platform, minute] += 1
+            else:
+                heapq.heappush(coming[onward], (now_s + pace[person] * CHANGE_WALK_S, person))
+
+    for platform in range(len(room)):
+        for since_s, _ in queues[platform] + coming[platform]:
+            _add_stay(tally.waiting[platform], since_s, np.inf)
+    return carried
