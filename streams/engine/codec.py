@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
-FORMAT = 2
+FORMAT = 3
 
 Stored = TypeVar("Stored")
 

@@ -1,4 +1,4 @@
-"""What each released format stored opens whole. A new format adds a folder, as format_1/README.md says."""
+"""What each released format stored opens whole. A new format adds a folder, as README.md says."""
 
 import gzip
 import json

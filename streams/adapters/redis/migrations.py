@@ -27,14 +27,14 @@ def _position_keys(state: StateStore) -> list[str]:
     return [key for key in keys if state.get(key)]
 
 
-def _fence_out_format_1_workers(state: StateStore) -> None:
+def _fence_out_older_workers(state: StateStore) -> None:
     """Their next commit fails. They then read `meta` again, find a newer format, and stop."""
     for key in _position_keys(state):
         position = msgspec.json.decode(state.get(key) or b"")
         state.put(key, msgspec.json.encode(position | {"epoch": position["epoch"] + 1}))
     for key in (f"{stream}:leader" for stream in _STREAMS):
         if state.get(key):
-            state.put(key, b"migrated")  # not a number, so they cannot raise it and lead again
+            state.put(key, b"migrated")  # format 1 would raise a number, and lead again
 
 
 def _keep_models_as_candidates(state: StateStore) -> None:
@@ -62,7 +62,10 @@ def _start_counting_published(state: StateStore) -> None:
 
 # Migration n takes format n - 1 to format n. Each step sees what those before it wrote.
 MIGRATIONS: dict[int, list[Step]] = {
-    2: [_fence_out_format_1_workers, _keep_models_as_candidates, _start_counting_published],
+    2: [_fence_out_older_workers, _keep_models_as_candidates, _start_counting_published],
+    3: [
+        _fence_out_older_workers,
+    ],
 }
 
 
