@@ -68,7 +68,7 @@ FEATURES = CountTableSchema(
 SEATS = CountTableSchema(
     "seats",
     ("travel_date", "origin", "destination"),
-    ("seats", "sales", "waitlist"),
+    ("seats", "sales", "waitlist", "clicks"),
     ("travel_date",),
     key_columns=2,
     may_repeat=True,  # a row for each train
