@@ -36,6 +36,7 @@ class Network:
     coordinates: np.ndarray  # [station, longitude and latitude]
     train_capacity: np.ndarray  # [line]: people
     station_capacity: np.ndarray  # [station]: people an hour who enter, leave or change
+    platform_capacity: np.ndarray  # [station]: people on each of its platforms; see `platform_places`
     timetable: Timetable = field(default_factory=Timetable)
     aliases: dict[str, str] = field(default_factory=dict)  # another name = the station's
     colours: dict[str, str] = field(default_factory=dict)  # a line = #rrggbb
@@ -48,6 +49,12 @@ class Network:
         known = self.given_s[np.isfinite(self.given_s)]
         by_length = np.nan_to_num(40 + 60 * self.km, nan=np.median(known) if len(known) else DEFAULT_RUN_S)
         return np.where(np.isfinite(self.given_s), self.given_s, by_length)
+
+    @cached_property
+    def platform_places(self) -> np.ndarray:
+        """[section]: the people that the platform at its start can hold. Unless given, it is one trainload."""
+        given = self.platform_capacity[self.start]
+        return np.where(np.isnan(given), self.train_capacity[self.line], given)
 
     @cached_property
     def positions(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from streams.core.config.base import Code, Mapping, SettingsSection, TimeSpan
 Paths = Annotated[
     list[Path], NoDecode, BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 ]
+SpareTrains = Annotated[int, Field(ge=0, le=1000)]
 
 
 class NetworkFiles(SettingsSection):
@@ -27,6 +28,9 @@ class NetworkFiles(SettingsSection):
     station_capacity: float | None = Field(
         None, gt=0, description="People an hour, for stations that give none."
     )
+    platform_capacity: float | None = Field(
+        None, gt=0, description="People on one platform, for stations that give none. Unset: one trainload."
+    )
 
 
 class ClosedSection(TimeSpan):
@@ -40,8 +44,26 @@ class ClosedSection(TimeSpan):
     one_way: bool = False
 
 
+class ExtraService(TimeSpan):
+    """Trains beyond the timetable. They leave `from` evenly between `start` and `end`, and run to `to`."""
+
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
+    first: Code = Field(alias="from")
+    last: Code = Field(alias="to")
+    line: Code | None = None
+    trains: int = Field(ge=1, le=1000)
+
+
+class GateLimit(TimeSpan):
+    """The most people that a station's gates let in. The rest wait outside."""
+
+    station: Code
+    people_per_5_minutes: int = Field(ge=0, le=1_000_000)
+
+
 class Loads(SettingsSection):
-    """How trips are assigned to paths, and when a section counts as overloaded."""
+    """How trips are loaded on trains, what counts as overloaded, and what advice may use."""
 
     warn_at: float = Field(0.9, gt=0, le=3, description="The load factor that raises `overload`.")
     gate_walk_s: float = Field(60, ge=0, le=1800, description="Between the gates and the platform.")
@@ -53,3 +75,9 @@ class Loads(SettingsSection):
         360, ge=0, le=900, description="Paths within this of the best share its trips. 0: the best alone."
     )
     closed: list[ClosedSection] = Field([], description="See [Network](network.md#closed-sections).")
+    extra_trains: list[ExtraService] = Field([], description="Trains beyond the timetable.")
+    entry_limits: list[GateLimit] = Field([], description="Limits at stations' gates.")
+    spare_trains: SpareTrains | dict[Code, SpareTrains] = Field(
+        0, description="Trains that advice may add: on each line, or by the line's name."
+    )
+    bus_capacity: int = Field(80, ge=1, le=1000, description="People on a bus that bridges a closure.")

@@ -25,6 +25,7 @@ class NetworkDraft:
     coordinates: dict[str, tuple[float, float]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     station_capacity: dict[str, float] = field(default_factory=dict)
+    platform_capacity: dict[str, float] = field(default_factory=dict)
     train_capacity: dict[str, float] = field(default_factory=dict)
     colours: dict[str, str] = field(default_factory=dict)
 
@@ -74,6 +75,9 @@ class NetworkDraft:
             ),
             station_capacity=np.array(
                 [self.station_capacity.get(name, defaults.station_capacity) for name in stations], float
+            ),
+            platform_capacity=np.array(
+                [self.platform_capacity.get(name, defaults.platform_capacity) for name in stations], float
             ),
             aliases={
                 alias: name for alias, name in self.aliases.items() if name in number and alias not in number

@@ -22,7 +22,7 @@ def _schema(required: str, optional: str) -> Schema:
     return Schema("network", tuple(required.split()), tuple(optional.split()), tuple(required.split()))
 
 
-_OF_STATIONS = "latitude longitude lat lon lng aliases capacity"
+_OF_STATIONS = "latitude longitude lat lon lng aliases capacity platform_capacity"
 TIMETABLE = _schema("start end headway_s", "line day_type from to")
 LINKS = _schema("from to", "line seconds km one_way")
 STOPS = _schema("line station", f"order branch seconds km {_OF_STATIONS}")
@@ -98,6 +98,7 @@ def add_station_facts(draft: NetworkDraft, rows: TextTable, canonical: Canonical
         names[placed], zip(longitude[placed], latitude[placed], strict=True), strict=True
     )
     draft.station_capacity |= _capacities(rows, names)
+    draft.platform_capacity |= _capacities(rows, names, "platform_capacity")
 
 
 def add_line_facts(draft: NetworkDraft, rows: TextTable) -> None:
@@ -130,10 +131,10 @@ def _runs(rows: TextTable) -> tuple[np.ndarray, np.ndarray]:
     return np.where(seconds > 0, seconds, np.nan), np.where(km > 0, km, np.nan)
 
 
-def _capacities(rows: TextTable, names: np.ndarray) -> dict[str, float]:
-    people = rows.numbers("capacity", 1, 1_000_000, whole=True)
+def _capacities(rows: TextTable, names: np.ndarray, column: str = "capacity") -> dict[str, float]:
+    people = rows.numbers(column, 1, 1_000_000, whole=True)
     given = np.isfinite(people)
     capacities = dict(zip(names[given], people[given], strict=True))
     differs = given & (people != [capacities.get(name) for name in names])
-    rows.refuse(differs, "has another capacity than a later row of the same name")
+    rows.refuse(differs, f"has another {column} than a later row of the same name")
     return capacities
