@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streams.cli.file_options import given_settings
 from streams.core.errors import UserError
 from streams.core.language import Language, speaking
 
@@ -46,7 +47,9 @@ def settings_from(
 ) -> "Settings":
     from streams.core.config import load_settings
 
-    settings = load_settings(config, {"kafka": {"brokers": broker}, "redis": {"url": redis}, **more})
+    settings = load_settings(
+        config, given_settings(), {"kafka": {"brokers": broker}, "redis": {"url": redis}, **more}
+    )
     if any(target.kinds for target in settings.delivery.targets.values()):
         from streams.catalog.streams import check_alert_kinds
 

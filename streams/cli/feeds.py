@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import (
     Broker,
     ByCity,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from streams.core.config import Settings
 
 
+@file_options.takes(*file_options.OD)
 def replay(
     files: Annotated[list[Path], typer.Argument(help="Taps or ticket queries, in any order.")],
     out: Annotated[Path, typer.Option(help="Folder for the results.")],

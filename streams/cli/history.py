@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Config, RedisUrl, progress, settings_from
 from streams.cli.models import model_store, refit_each
 from streams.core.errors import UserError
@@ -33,6 +34,7 @@ def export(
 
 
 @app.command("import")
+@file_options.takes(*file_options.OD)
 def import_(
     files: Annotated[
         list[Path],

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Config, Out, ReportPath, progress
 from streams.cli.studies import (
     Country,
@@ -20,6 +21,7 @@ app = typer.Typer()
 
 
 @app.command()
+@file_options.takes(*file_options.OD)
 def od(
     table: Path,
     test_from: TestFrom,

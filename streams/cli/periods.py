@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Config, Out, ReportPath, progress
 from streams.cli.studies import Country, read_table, study_settings, write_result
 
@@ -12,6 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
+@file_options.takes(*file_options.OD)
 def periods(
     counts: Annotated[Path, typer.Argument(help="A counts table, by the hour or finer.")],
     out: Out,
@@ -50,7 +52,8 @@ def periods(
     from streams.offline.analysis.periods import PeriodStudy
     from streams.offline.analysis.periods_report import periods_result
 
-    tables = read_table(counts, [COUNTS], settings), read_table(od, [OD], settings) if od else None
+    table = read_table(counts, [COUNTS], settings)
+    trips = read_table(od, [OD], settings, table) if od else None
     with progress("Planning", None):
-        result = periods_result(PeriodStudy(*tables, settings), settings)
+        result = periods_result(PeriodStudy(table, trips, settings), settings)
     write_result(result, out, report)

@@ -9,10 +9,12 @@ from typing import Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Broker, Config, RedisUrl, input_of, progress, settings_from
 from streams.core.errors import UserError
 
 
+@file_options.takes(*file_options.OD)
 def simulate(
     out: Annotated[Path | None, typer.Option(help="Write a file, rather than feed the service.")] = None,
     network: Annotated[

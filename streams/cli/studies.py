@@ -44,11 +44,18 @@ def study_settings(config: Path | None, country: str | None, out: Path, **sectio
     return settings_from(config, time={"country": country}, **sections)
 
 
-def read_table(path: Path, schemas: list["CountTableSchema"], settings: "Settings") -> "CountTable":
-    from streams.ingest.count_tables import read_count_table
+def read_table(
+    path: Path, schemas: list["CountTableSchema"], settings: "Settings", counts: "CountTable | None" = None
+) -> "CountTable":
+    """Says how the table was understood. An od table is checked against `counts`, if there are any."""
+    from streams.ingest.count_tables import checked_against, read_count_table
 
     with progress("Reading", None):
-        return read_count_table(path, schemas, settings)
+        table = read_count_table(path, schemas, settings)
+        table = checked_against(table, counts, settings) if counts else table
+    for note in table.notes:
+        typer.echo(note)
+    return table
 
 
 def by_service_day(table: "CountTable", settings: "Settings") -> "DayTable":

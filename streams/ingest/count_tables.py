@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from streams.ingest.numbers import read_count
 from streams.ingest.outcomes import Reason
 from streams.ingest.stations import StationNames, similar_names, tidy
 from streams.ingest.stray_dates import FAR_DAYS, far_from_the_rest
+from streams.ingest.tables import exit_times
 from streams.ingest.times import read_times
 
 _GROUPED_OR_FRACTION = re.compile(r"[1-9]\d{0,2}\.\d{3}")
@@ -35,6 +36,7 @@ class CountTable:
     keys: np.ndarray  # [row, key column]
     values: np.ndarray  # [row, value column]; NaN where blank
     names: list[str]
+    notes: tuple[str, ...] = ()  # on how the file was understood, for the user
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,36 @@ def count_table_of(
             rows, part = parsed.parts[-1]
             builder.refuse(numbers, ~np.isin(numbers, numbers[rows]), "has other fields than the rest")
             builder.add(part, numbers)
-    return builder.table(allow_future)
+    table = builder.table(allow_future)
+    return _by_entry(table, settings) if table.schema is OD and settings.od.time_of == "exit" else table
+
+
+def checked_against(od: CountTable, counts: CountTable, settings: Settings) -> CountTable:
+    """The od table, read as by time of exit if its trips lag the counts' entries and the user has not said which."""
+    if settings.od.time_of:
+        return od
+    trips, entries = (
+        pd.Series(one.values[:, 0], [one.minutes, pd.Index(one.names)[one.keys[:, 0]]])
+        for one in (od, counts)
+    )
+    lag = exit_times.lag_minutes(trips, entries, LocalTime(settings.time))
+    if not lag >= exit_times.MIN_EXIT_LAG_MINUTES:
+        return od
+    noticed = (
+        f"The od table's trips come {lag:.0f} minutes after the counts' entries, so it is taken to be by time of "
+        "exit. If it is by entry, give --od-time entry."
+    )
+    return _by_entry(replace(od, notes=(*od.notes, noticed)), settings)
+
+
+def _by_entry(od: CountTable, settings: Settings) -> CountTable:
+    rows = pd.DataFrame(od.keys, columns=["origin", "destination"]).assign(minute=od.minutes, trips=od.values)
+    journeys = exit_times.journey_minutes(od.names, settings)
+    mean = np.nansum(journeys[tuple(od.keys.T)] * od.values[:, 0]) / max(np.nansum(od.values), 1)
+    moved = exit_times.moved_to_entry(rows, journeys, LocalTime(settings.time))
+    note = f"Trips are moved from their exit to an estimated entry, {mean:.0f} minutes earlier on average."
+    keys, trips = moved[["origin", "destination"]].to_numpy(), moved[["trips"]].to_numpy()
+    return replace(od, minutes=moved["minute"].to_numpy(), keys=keys, values=trips, notes=(*od.notes, note))
 
 
 class _TableBuilder:

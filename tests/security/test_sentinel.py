@@ -35,7 +35,7 @@ def way(locked_redis, issuer, tmp_path):
 
 
 def test_the_url_that_children_are_told_gets_through_sentinel_with_tls_and_both_passwords(way, locked_redis):
-    with connect(load_settings(options={"prefix": "safe", "redis": way}), "join") as store:
+    with connect(load_settings(None, {"prefix": "safe", "redis": way}), "join") as store:
         RedisStore(store.url, "safe").redis.set("safe:seen", 1)
     assert locked_redis.client.get("safe:seen") == b"1"
 

@@ -62,3 +62,14 @@ class TableSettings(SettingsSection):
     """The settings of one kind of input table."""
 
     mapping: Mapping | None = Field(None, description="See [Input](input.md#mappings).")
+
+
+class OdSettings(TableSettings):
+    """The section `[od]`."""
+
+    time_of: Literal["entry", "exit"] | None = Field(
+        None, description="`entry` or `exit`. Unset: entry, unless a counts table beside it shows otherwise."
+    )
+    journey_minutes: int = Field(
+        30, ge=1, le=720, description="How far trips by exit are moved back, where no network tells."
+    )

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from pydantic_settings import (
 )
 
 from streams.core.config.alerts import Alerts
-from streams.core.config.base import TableSettings, TopicName
+from streams.core.config.base import OdSettings, TableSettings, TopicName
 from streams.core.config.delivery import Delivery
 from streams.core.config.forecasts import Declared, DeclaredEvent, Forecasts
 from streams.core.config.inputs import Queries, Stations, Taps
@@ -58,7 +59,7 @@ class Settings(BaseSettings):
     queries: Queries = Queries()
     stations: Stations = Stations()
     counts: TableSettings = TableSettings()
-    od: TableSettings = TableSettings()
+    od: OdSettings = OdSettings()
     features: TableSettings = TableSettings()
     seats: TableSettings = TableSettings()
     daily: TableSettings = TableSettings()
@@ -102,15 +103,13 @@ class Settings(BaseSettings):
         return self.model_copy(update=sections)
 
 
-def load_settings(
-    path: Path | None = None, options: dict[str, Any] | None = None, *, environment: bool = True
-) -> Settings:
+def load_settings(path: Path | None = None, *options: dict[str, Any], environment: bool = True) -> Settings:
     """Read `path`, or `railpulse.toml` if there is one. `options` are nested like the file; None is unset."""
     path = path or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     try:
         from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
         from_environment = EnvSettingsSource(Settings)() if environment else {}
-        return Settings(**_layered(_layered(from_file, from_environment), options or {}))
+        return Settings(**reduce(_layered, [from_environment, *options], from_file))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not valid TOML in UTF-8: {error}. Mend that place.") from None
     except SettingsError as error:

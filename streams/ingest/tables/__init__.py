@@ -1,0 +1,1 @@
+"""Understanding a table of counts, whatever its headings and shape."""
