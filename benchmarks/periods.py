@@ -136,8 +136,8 @@ def balancing(data: Path, since: date, until: date) -> None:
         found = cut(entries.sum(1), None, Periods())
         assert found
         (real,), (balanced,) = (
-            lines.on(day_type, entries, 0 * entries, trips)[1].values()
-            for trips in (map(od.od_day, dates), ())
+            lines.on(day_type, entries, 0 * entries, trips, {})[1].values()
+            for trips in ([(day, od.od_day(day)) for day in dates], [])
         )
         peaks = [(real.peak(*span), balanced.peak(*span)) for span in pairwise(found.steps[0].tolist())]
         errors = np.array([guess[1] / truth[1] - 1 for truth, guess in peaks])

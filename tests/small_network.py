@@ -31,7 +31,7 @@ def written(folder="network", **tables):
 
 
 def network_of(options=None, **tables):
-    return load_network(load_settings(None, options), written(**tables))
+    return load_network(load_settings(None, options or {}), written(**tables))
 
 
 def window_of(stations, trips, now=EIGHT):

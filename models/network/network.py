@@ -1,6 +1,6 @@
 """Stations, the sections between them, and what is known of their trains."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -17,6 +17,8 @@ from models.network.timetable import Timetable
 MAX_STATIONS, MAX_SECTIONS = 1000, 6000
 UNNAMED_LINE = "all"
 DEFAULT_RUN_S = 120
+
+Say = Callable[..., str]  # like `str.format`
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,11 @@ class Network:
         """The names that are no station of this network."""
         return sorted(name for name, number in zip(names, self.numbers_of(names), strict=True) if number < 0)
 
+    def first_lines(self) -> dict[str, str]:
+        """For each station, the first line that calls there. Empty if the lines have no names."""
+        calls = sorted(zip(np.tile(self.line, 2), np.append(self.start, self.end), strict=True), reverse=True)
+        return {self.stations[at]: self.lines[line] for line, at in calls if self.lines != [UNNAMED_LINE]}
+
     def stretch(self, first: int, last: int, line: int) -> np.ndarray:
         """The line's sections on its shortest way from one station to another; none if it has no way."""
         own = np.flatnonzero(self.line == line)
@@ -98,8 +105,10 @@ class Network:
         hours = plan.hours[slice(None) if line is None else [line]] if plan else np.zeros(0)
         return (int(np.nanmin(hours)), int(np.nanmax(hours))) if np.isfinite(hours).any() else None
 
-    def lacks(self, feed_stations: Sequence[str] = (), today: date | None = None) -> list[str]:
-        """A sentence for each thing that is missing, with what follows from that."""
+    def lacks(
+        self, feed_stations: Sequence[str] = (), today: date | None = None, say: Say = str.format
+    ) -> list[str]:
+        """A sentence for each thing that is missing, with what follows from that. `say` may translate them."""
         plans = {kind: self.timetable.plan(kind) for kind in get_args(DayType)}
         planned = {kind: np.isfinite(plan.trains_per_hour).any(0) for kind, plan in plans.items() if plan}
         ever = np.any([np.zeros(len(self.line), bool), *planned.values()], 0)
@@ -115,22 +124,37 @@ class Network:
             ("coordinates", stations, unmapped, "placed on the map by the links"),
         ]
         said = [
-            f"No {what}{'' if missing.all() else ' for ' + _some(np.array(names)[missing])}: {so}."
+            say(
+                "No {what}: {so}." if missing.all() else "No {what} for {names}: {so}.",
+                what=say(what),
+                names=some_of(np.array(names)[missing], say),
+                so=say(so),
+            )
             for what, names, missing, so in gaps
             if missing.any()
         ]
         if self.lines == [UNNAMED_LINE]:
-            said.insert(0, "No line names: the network counts as one line, on which nobody changes trains.")
+            said.insert(
+                0, say("No line names: the network counts as one line, on which nobody changes trains.")
+            )
         if other_days:
             said.append(f"No full timetable for a {' or '.join(other_days)}: {no_loads}.")
         if today and (last := self.timetable.last_date) and last < today:
             said.append(f"The timetable ended on {last}: its usual days stand in until there is a newer one.")
         if cut_off := self._cut_off():
-            said.append(f"No track joins {_some(cut_off)} to the rest: trips between them have no path.")
+            said.append(
+                say(
+                    "No track joins {names} to the rest: trips between them have no path.",
+                    names=some_of(cut_off, say),
+                )
+            )
         if unknown := self.unknown_names(feed_stations):
             said.append(
-                f"The network does not know {_some(unknown)}: their trips load no section. "
-                "Add them, or give their names as aliases."
+                say(
+                    "The network does not know {names}: their trips load no section. "
+                    "Add them, or give their names as aliases.",
+                    names=some_of(unknown, say),
+                )
             )
         return said
 
@@ -149,6 +173,7 @@ class Network:
         return [self.stations[n] for n in np.flatnonzero(part != np.bincount(part).argmax())]
 
 
-def _some(names: Iterable[str], shown: int = 5) -> str:
+def some_of(names: Iterable[str], say: Say, shown: int = 5) -> str:
     names = list(names)
-    return ", ".join(names[:shown]) + f" and {len(names) - shown:,} more" * (len(names) > shown)
+    first = say(", ").join(names[:shown])
+    return say("{names} and {n:,} more", names=first, n=len(names) - shown) if len(names) > shown else first

@@ -48,14 +48,18 @@ class LineDay:
         listed = np.flatnonzero(np.isfinite(self.timetable_s))
         return np.interp(np.arange(start, end), listed, self.timetable_s[listed])
 
-    def fullest_timetabled(self, start: int, end: int) -> float:
-        """The people in one of the timetable's trains, on the section and in the half hour where they are most."""
-        trains_an_hour = _moving_means(3600 / self.timetabled_s(start, end)[:, None])
-        return float((self._flows_an_hour(start, end) / trains_an_hour).max())
+    def highest_load(self, headway_s: np.ndarray, span: slice) -> float:
+        """The load factor of the fullest section and half hour, given each minute's headway, or NaN for no trains."""
+        running = span.start + np.flatnonzero(np.isfinite(headway_s[span]))
+        if not len(running) or not self.capacity:
+            return 0
+        start, end = running[0], running[-1] + 1
+        trains_an_hour = _moving_means(3600 / headway_s[start:end, None])
+        return float((self._flows_an_hour(start, end) / trains_an_hour).max()) / self.capacity
 
-    def trains(self, headway_s: np.ndarray | float) -> np.ndarray:
+    def trains(self, headway_s: np.ndarray) -> np.ndarray:
         """How many are in service at once."""
-        return np.ceil(self.round_trip_s / np.asarray(headway_s) - 1e-9)
+        return np.ceil(self.round_trip_s / headway_s - 1e-9)
 
     def _flows_an_hour(self, start: int, end: int) -> np.ndarray:
         interval = DAY_MINUTES // len(self.flows)

@@ -24,13 +24,15 @@ def typical_flows(
 ) -> np.ndarray:
     """[step, section], from `[slot, station]` counts and, if they are known, `trips[hour, origin, destination]`.
 
-    The counts say how many set out, and the trips only where to, so unpaired taps ride too. People count at
-    the time they entered, like the periods: the trains that a period sends out go on carrying its people.
+    The counts say how many set out, and the trips only where to, so unpaired taps ride too. A pair whose trips are
+    NaN is balanced from the counts. People count at the time they entered, like the periods: the trains that a
+    period sends out go on carrying its people.
     """
     shares = balanced_trips(
         _in_steps(entries, HOURS), None if exits is None else _in_steps(exits, HOURS), _journeys_s(network)
     )
     if trips is not None:
+        trips = np.where(np.isnan(trips), shares, trips)
         shares = destination_shares(trips.sum(0, keepdims=True), shares)
     shares = destination_shares(shares if trips is None else trips, shares)
     steps = _in_steps(entries, DAY_MINUTES // STEP_MINUTES).astype(np.float32)

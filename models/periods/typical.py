@@ -8,7 +8,6 @@ from models.flow.series import median_of_days, zero_filled
 
 ODD_DISTANCE = 0.25  # an odd day is this far from the median day,
 ODD_FACTOR = 3  # and this many times as far as most
-GONE_AFTER_DAYS = 3  # a station missing from these newest days has closed, or goes by another name
 TRICKLE, NEVER_CLOSED = 0.01, 0.002  # as shares of the peak
 
 
@@ -23,7 +22,6 @@ class Typical:
 
 def typical_day(days: np.ndarray, shares: np.ndarray) -> Typical:
     """The mean of `days[day, slot, station]`, NaN where missing. `shares[group, station]` make up the lines."""
-    days = np.where(np.isfinite(days[-GONE_AFTER_DAYS:]).any((0, 1)), days, np.nan)
     ordinary = ~_odd(days)
     days = days[ordinary]
     known = np.isfinite(days)

@@ -1,13 +1,16 @@
 """The command that plans the day's periods and headways."""
 
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from streams.cli import file_options
-from streams.cli.common import Config, Out, ReportPath, progress
+from streams.cli.common import Config, Lang, Out, ReportPath, progress
 from streams.cli.studies import Country, read_table, study_settings, write_result
+from streams.core.errors import UserError
 
 app = typer.Typer()
 
@@ -29,8 +32,12 @@ def periods(
     fixed_headway: Annotated[
         int | None, typer.Option(help="To compare with, in seconds; the peak's.")
     ] = None,
+    gtfs: Annotated[
+        Path | None, typer.Option(help="Also write the plan to this folder as a GTFS feed.")
+    ] = None,
     country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Cut each type of day into operating periods, and recommend a headway for each."""
@@ -50,10 +57,19 @@ def periods(
 
     from streams.ingest.count_tables import COUNTS, OD
     from streams.offline.analysis.periods import PeriodStudy
+    from streams.offline.analysis.periods_gtfs import check_folder, write_gtfs
     from streams.offline.analysis.periods_report import periods_result
 
+    if gtfs:
+        if not settings.network.files:
+            raise UserError("A GTFS feed needs the lines' stops. Add --network, or leave --gtfs out.")
+        check_folder(gtfs)
     table = read_table(counts, [COUNTS], settings)
     trips = read_table(od, [OD], settings, table) if od else None
     with progress("Planning", None):
-        result = periods_result(PeriodStudy(table, trips, settings), settings)
+        study = PeriodStudy(table, trips, settings)
+        result = periods_result(study, settings)
+    if gtfs and study.network:
+        write_gtfs(gtfs, study.plans, study.network, settings.time, study.last_day + timedelta(1))
+        result = replace(result, remark=f", and a GTFS feed to {gtfs}")
     write_result(result, out, report)

@@ -19,8 +19,9 @@ from streams.metro.archive import DayArchiver
 from streams.metro.day_models import DayModels
 from streams.metro.forecaster import MetroForecast, MetroForecaster
 from streams.metro.frame import FRAMES
-from streams.metro.frame_builder import current_periods, frame_of
+from streams.metro.frame_builder import frame_of
 from streams.metro.od.live import LiveOd
+from streams.metro.periods.now import current_periods
 from streams.metro.periods.tracker import PeriodTracker
 from streams.metro.publisher import TapPublisher
 from streams.metro.taps.aggregates import TapAggregates
@@ -144,6 +145,7 @@ class TapAggregator:
         outputs.latest += publisher.forecasts("next_2_hours", latest.forecast, latest.status)
         if latest.loads:
             outputs.latest += latest.loads.records
-        periods, inside = current_periods(self._state), publisher.occupancy().inside
-        frame = frame_of(latest, self.aggregates, self.forecaster.network, periods, inside)
+        network = self.forecaster.network
+        frame = frame_of(latest, self.aggregates, network, publisher.occupancy().inside)
+        frame.periods = current_periods(self._state, frame.sections, network, self._settings.headways)
         FRAMES.put(self._state, frame, self._settings, keep=latest.trips is not None)

@@ -58,7 +58,10 @@ class PeriodNow(msgspec.Struct):
     end: str
     level: int
     levels: int
-    headway_s: int | None
+    headway_s: Annotated[
+        int | None, Meta(description="What the fullest section needs now; with no live load, the plan's.")
+    ]
+    planned_headway_s: int | None = None
 
 
 class TapFrame(Frame, kw_only=True):

@@ -3,14 +3,10 @@
 import numpy as np
 
 from models.network.network import Network
-from streams.domain.outputs.records.periods import PeriodChange, Plan, place_of
-from streams.engine import codec
-from streams.engine.state_store import StateStore
 from streams.metro.forecaster import MetroForecast
-from streams.metro.frame import PeriodNow, Section, Site, TapFrame, Trips
+from streams.metro.frame import Section, Site, TapFrame, Trips
 from streams.metro.loads.estimator import LoadEstimate
 from streams.metro.od.now import OdNow, Withheld
-from streams.metro.periods.tracker import NOW_KEY, PLANS_KEY
 from streams.metro.taps.aggregates import TapAggregates
 
 BUSIEST_ODS, MAIN_ENDS = 50, 10
@@ -21,7 +17,6 @@ def frame_of(
     current: MetroForecast,
     aggregates: TapAggregates,
     network: Network | None,
-    periods: list[PeriodNow],
     inside: int | None,
 ) -> TapFrame:
     stations, forecast = aggregates.places.stations, current.forecast
@@ -33,7 +28,6 @@ def frame_of(
         stations=stations,
         forecast_status=current.status[:subjects],
         inside=inside,
-        periods=periods,
     )
     if network:
         frame.sites = _sites(network, current.loads)
@@ -47,18 +41,6 @@ def frame_of(
     if network and not (np.isfinite(network.train_capacity).any() and network.timetable.plan("workday")):
         frame.lacks.append("capacities")
     return frame
-
-
-def current_periods(state: StateStore) -> list[PeriodNow]:
-    periods = []
-    for place in state.field_names(NOW_KEY):
-        now = codec.decode(state.get_field(NOW_KEY, place), PeriodChange)
-        plan = state.get_field(PLANS_KEY, f"{place_of(now.scope, now.subject)}:{now.day_type}")
-        if plan and now.end and now.level:
-            levels = max(period.level for period in codec.decode(plan, Plan).periods)
-            start, end = now.start[11:16], now.end[11:16]  # HH:MM
-            periods.append(PeriodNow(now.subject, start, end, now.level, levels, now.headway_s))
-    return periods
 
 
 def _add_trips(frame: TapFrame, trips: OdNow) -> None:

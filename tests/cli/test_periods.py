@@ -6,8 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 from streams.cli.main import app
+from streams.core.config import Settings
 from streams.core.errors import UserError
+from streams.ingest.network.reading import load_network
 from tests.metro.periods_line import STATIONS, entries, write_network
+from tests.reports import texts_of, untranslated
 
 STARTS = ["06:00", "07:00", "09:00", "17:00", "19:00", "22:00"]
 
@@ -68,6 +71,72 @@ def test_the_operators_timetable_is_judged_in_its_thinnest_half_hour():
     assert (found["baseline_load_factor"], found["baseline_wait_s"]) == (6600 / 12 / 550, (60 + 150) / 2)
 
 
+def two_lines():
+    """Red runs from A to B until 22:00, and the emptier Blue from B to C all day."""
+    Path("network").mkdir()
+    Path("network/links.csv").write_text("from,to,line,seconds\nA,B,Red,900\nB,C,Blue,600\n")
+    Path("network/lines.csv").write_text(
+        "line,capacity,first_train,last_train\nRed,400,06:00,22:00\nBlue,1500,05:30,23:00\n"
+    )
+    return "--network", "network", "--od", "od.csv"
+
+
+def test_the_networks_train_hours_are_the_sum_of_its_lines():
+    found = periods(*two_lines())[0].query("day_type == 'workday'")
+    hours = found.groupby("subject")[["train_hours", "baseline_train_hours"]].sum()
+    assert hours.loc["network"].tolist() == pytest.approx(hours.loc[["Red", "Blue"]].sum().tolist(), abs=0.2)
+    peak = found.query("start == '07:00'").set_index("subject")
+    assert peak["trains"].to_dict() == {"network": 12 + 3, "Red": 12, "Blue": 3}
+    assert peak.at["Red", "wait_s"] < peak.at["network", "wait_s"] < peak.at["Blue", "wait_s"]
+    assert {f"{total:.0f}" for total in hours.loc[["Red", "Blue"]].sum()} <= set(texts_of("out.html"))
+
+
+@pytest.mark.parametrize("has_lines", [True, False])
+def test_a_plan_is_a_timetable_that_it_cannot_better(has_lines):
+    options = two_lines()
+    if not has_lines:
+        Path("network/links.csv").write_text("from,to\nA,B\nB,C\n")
+        Path("network/lines.csv").unlink()
+    periods(*options, "--capacity", "500")
+    Path("out.csv").rename("network/timetable.csv")
+    found = periods(*options, "--capacity", "500")[0]
+    assert found["train_hours"].tolist() == found["baseline_train_hours"].tolist()
+    assert found["wait_s"].tolist() == pytest.approx(found["baseline_wait_s"].tolist(), abs=0.11)
+
+
+def test_the_gtfs_feed_runs_each_lines_plan_and_replaces_only_an_earlier_plan():
+    options = *two_lines(), "--gtfs", "feed"
+    periods(*options)
+    red = periods(*options)[0].query("subject == 'Red' and day_type == 'workday'")
+    frequencies = pd.read_csv("feed/frequencies.txt").query("trip_id == 'Red-workday-1-0'")
+    assert frequencies["headway_secs"].tolist() == red["headway_s"].tolist()
+    assert frequencies["start_time"].tolist() == (red["start"] + ":00").tolist()
+    network = load_network(Settings(), Path("feed"))
+    at_eight = 3600 / network.timetable.plan("workday").by_minute(np.array(300))
+    found = pd.DataFrame({"run_s": network.seconds, "headway_s": at_eight.round()}, network.section_names)
+    assert found.loc[["A>B", "B>A"]].to_numpy().tolist() == [[900, red["headway_s"].min()]] * 2
+    assert found.loc[["B>C", "C>B"]].to_numpy().tolist() == [[600, 600]] * 2
+    with pytest.raises(UserError, match="holds other files"):
+        periods("--network", "network", "--gtfs", "network")
+
+
+def test_the_report_can_be_in_chinese():
+    periods(*two_lines()[:2], "--lang", "zh")
+    assert untranslated("out.html", "Red", "Blue") == []
+
+
+def test_bengalurus_new_line_is_planned_from_the_days_since_it_opened(data):
+    counts, stops = pd.read_parquet(data / "bengaluru/counts.parquet"), data / "bengaluru/stops.csv"
+    counts.query("time < '2025-08-19'").to_parquet("august.parquet")
+    found, said = periods("--network", str(stops), "--country", "IN", table="august.parquet")
+    yellow = pd.read_csv(stops).query("line == 'Yellow'")["station"]
+    real = counts[counts["station"].isin(yellow)].groupby("time")["entries"].sum()["2025-09"]
+    peak = found.query("subject == 'Yellow' and day_type == 'weekend' and level == 3").iloc[0]
+    real = real[real.index.day_of_week >= 5].between_time(peak["start"], peak["end"], "left").mean()
+    assert peak["entries_per_hour"] == pytest.approx(real, rel=0.25)  # it had not yet run an ordinary weekend
+    assert "on 2025-08-11" in said
+
+
 def test_it_says_what_it_lacks_and_when_the_minimum_headway_is_not_enough():
     write_network(capacity="")
     found, said = periods("--network", "network")
@@ -95,6 +164,7 @@ def test_a_scrap_of_a_day_makes_no_plan(counts):
     ("options", "message"),
     [
         (["--od", "od.csv"], "needs a network"),
+        (["--gtfs", "feed"], "Add --network"),
         (["--network", "other.csv"], "none of the counts"),
         (["--hours", "23:30-02:00"], "no entries"),
         (["--hours", "23:00-06:00"], "day_starts"),

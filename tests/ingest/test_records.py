@@ -14,6 +14,7 @@ from streams.ingest.pseudonyms import Pseudonyms, siphash
 from streams.metro.stream import TAPS
 from tests.feeds import as_records, tap
 from tests.in_process import NOW_S
+from tests.small_network import LINKS, written
 
 GOOD = as_records([tap("08:00")])[0]
 
@@ -134,3 +135,10 @@ def test_siphash_gives_the_published_test_vectors():
     messages = pa.array(["skipped", *(bytes(range(length)).decode() for length in (0, 1, 8, 15))])[1:]
     expected = [0x726FDB47DD0E0E31, 0x74F839C593DC67FD, 0x93F5F5799A932462, 0xA129CA6149BE45E5]
     assert siphash(messages, key).tolist() == expected
+
+
+def test_a_tap_with_no_line_takes_the_networks_first_at_its_station():
+    taps = [tap("08:00", station=name) for name in "ABEZ"] + [tap("08:00", station="B") | {"line": "Blue"}]
+    events = decode(taps, network={"files": written(links=LINKS)})
+    assert places(events) == ["A\tRed", "B\tRed", "E\tBlue", "Z", "B\tBlue"]
+    assert places(decode(taps[:1], network={"files": written(links="from,to\nA,B\n")})) == ["A"]

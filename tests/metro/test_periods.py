@@ -16,6 +16,9 @@ from streams.domain.refit.refit import refit
 from streams.domain.refit.versions import ServingModel, VersionStore
 from streams.engine.registry import NameRegistry
 from streams.engine.state_store import StateStore
+from streams.ingest.network.reading import load_network
+from streams.metro.frame import Section
+from streams.metro.periods.now import current_periods
 from streams.metro.periods.tracker import PeriodTracker
 from streams.metro.periods.trainer import PERIODS
 from streams.metro.taps.aggregates import TapAggregates
@@ -197,3 +200,23 @@ def test_a_refit_sizes_headways_by_the_stored_trips_unless_few_taps_pair(trips, 
     leader.learn()
     assert [(plan.subject, plan.basis) for plan in leader.plans] == [("network", basis), ("Red", basis)]
     assert leader.plans[1].periods[1].load_factor == pytest.approx(0.8, abs=0.03)
+
+
+def test_the_headway_beside_a_live_load_is_the_one_that_this_load_needs():
+    write_network(capacity=500)
+    leader = Leader(network={"files": "network"})
+    leader.learn()
+    leader.close(499, 500)
+
+    def headways(flow, load):
+        sections = [Section("A", "B", "Red", False, flow, flow, load, load)]
+        periods = current_periods(
+            leader.state, sections, load_network(leader.settings), leader.settings.headways
+        )
+        return {period.subject: (period.headway_s, period.planned_headway_s) for period in periods}
+
+    planned_s = headways(6000, None)["Red"][1]
+    assert headways(6000, None) == dict.fromkeys(["network", "Red"], (planned_s, planned_s))
+    # 6,000 people an hour fill 15 trains to 80 % of 500.
+    assert headways(6000, 1.6) == dict.fromkeys(["network", "Red"], (240, planned_s))
+    assert planned_s > 240

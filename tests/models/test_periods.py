@@ -18,6 +18,7 @@ from models.periods.balancing import balanced_trips
 from models.periods.ordered import fisher
 from models.periods.partition import Partition
 from models.periods.published import absorbed, chosen_k, features
+from models.periods.shifts import Shifts
 from models.periods.typical import typical_day
 from streams.core.config.periods import Periods
 from streams.metro.periods.cutting import cut
@@ -119,8 +120,56 @@ def test_a_renamed_station_counts_once_and_a_stray_row_only_where_it_is():
     days = np.full((6, 1440, 3), np.nan)
     days[:3, :, 0] = days[3:, :, 1] = plateaus()
     days[5, 600, 2] = 30
-    total = typical_day(days, np.ones((1, 3))).entries.sum(1)
+    total = typical_day(np.stack(at_present_levels(days, "wwwwww")), np.ones((1, 3))).entries.sum(1)
     assert np.flatnonzero(~np.isclose(total, plateaus())).tolist() == [600]
+
+
+def at_present_levels(days, kinds):
+    return [day[..., 0] for day in Shifts.of(days, list(kinds)).at_present_levels(days[..., None])]
+
+
+WEEKS = "wwwwwoo" * 2 + "wwww"  # workdays and days off, which have half the people
+
+
+@pytest.mark.parametrize(
+    ("scale", "since"),
+    [
+        ([0.001] * 9 + [1] * 9, 9),  # opens, after a trickle of staff
+        ([np.nan] * 15 + [1] * 3, 15),  # opens, with no day off since
+        ([0] * 17 + [1], 17),
+        ([1] * 15 + [1.5] * 3, 15),
+        ([1] * 8 + [0] * 10, 8),
+        ([1] * 15 + [np.nan] * 3, 15),
+        ([1] * 4 + [0] * 7 + [1] * 7, 11),  # closes for a week
+        ([0] * 4 + [1] * 7 + [2] * 7, 11),
+    ],
+)
+def test_a_station_that_opens_closes_or_steps_up_counts_at_its_present_level_on_every_type_of_day(
+    scale, since
+):
+    usual = np.array([plateaus() / (1 + (kind == "o")) for kind in WEEKS])
+    days = np.random.default_rng(0).poisson(usual[..., None], (*usual.shape, 3)).astype(float)
+    days[..., 2] *= np.array(scale)[:, None]
+    assert Shifts.of(days, list(WEEKS)).since.tolist() == [0, 0, since]
+    present = np.stack(at_present_levels(days, WEEKS))
+    for kind in "wo":
+        like = np.array(list(WEEKS)) == kind
+        totals = typical_day(present[like], np.eye(3)).entries.sum(0)
+        assert totals[2] == pytest.approx(np.nan_to_num(scale[-1]) * totals[0], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        [1] * 17 + [4],
+        [1] * 16 + [0] * 2,
+        [1] * 8 + [3] + [1] * 9,
+        [np.nan if kind == "w" else 1 for kind in WEEKS],
+    ],
+)
+def test_an_event_a_short_closure_or_a_station_for_days_off_is_no_shift(scale):
+    days = np.array([plateaus()[:, None] * [1, factor] for factor in scale])
+    assert not Shifts.of(days, list(WEEKS)).since.any()
 
 
 def test_people_find_a_destination_although_only_their_own_station_is_counted():

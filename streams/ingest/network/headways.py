@@ -27,7 +27,7 @@ def timetable_from_headways(
     """What the tables say, laid over the network's own timetable. `day_starts` is in minutes after midnight."""
     per_hour = np.full((len(DAY_TYPES), DAY_MINUTES, len(network.start)), np.nan, np.float32)
     for rows in timetables:
-        _add_headways(per_hour, network, rows, canonical, day_starts)
+        _add_headways(per_hour, network, _by_line(rows), canonical, day_starts)
     hours = np.full((len(network.lines), 2), np.nan)
     for rows in lines:
         first, last = rows.minutes("first_train"), rows.minutes("last_train")
@@ -41,6 +41,13 @@ def timetable_from_headways(
     plans = {kind: _plan(network, by_type[kind], hours, network.timetable.plan(kind)) for kind in DAY_TYPES}
     plans = {kind: plan for kind, plan in plans.items() if np.isfinite(plan.hours).any()}
     return Timetable(plans) if timetables else replace(network.timetable, by_day_type=plans)
+
+
+def _by_line(rows: TextTable) -> TextTable:
+    """Of a plan that `periods` wrote for several lines, the lines' own rows. Any other table as it is."""
+    if not (is_line := rows["scope"] == "line").any():
+        return rows
+    return replace(rows, cells=rows.cells.assign(line=rows["subject"])).only(is_line)
 
 
 def _add_headways(

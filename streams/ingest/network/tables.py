@@ -23,7 +23,7 @@ def _schema(required: str, optional: str) -> Schema:
 
 
 _OF_STATIONS = "latitude longitude lat lon lng aliases capacity platform_capacity"
-TIMETABLE = _schema("start end headway_s", "line day_type from to")
+TIMETABLE = _schema("start end headway_s", "line day_type from to scope subject")
 LINKS = _schema("from to", "line seconds km one_way")
 STOPS = _schema("line station", f"order branch seconds km {_OF_STATIONS}")
 STATIONS = _schema("station", _OF_STATIONS)

@@ -1,17 +1,36 @@
 """The trains to run in each period of a cut, beside those of a baseline timetable."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from models.periods.headways import Limits, LineDay
 from streams.core.config.periods import Headways
+from streams.core.local_time import DAY_MINUTES
 from streams.domain.outputs.records.periods import Period
 from streams.metro.periods.clock import TimetableClock
 from streams.metro.periods.cutting import Cut
 
 HEADWAY_HELD = 0.05  # a headway in force stays while the new one is within this share of it
+
+
+@dataclass(frozen=True)
+class Service:
+    """What one line runs under its plan and under the baseline, by minute of the day; NaN out of its hours."""
+
+    line: LineDay | None
+    planned_s: np.ndarray
+    baseline_s: np.ndarray
+    entries: np.ndarray
+
+    def trains(self, headway_s: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(self.line.trains(headway_s)) if self.line else np.zeros(len(headway_s))
+
+
+def limits_of(rule: Headways) -> Limits:
+    return Limits(rule.min_s, rule.max_s, rule.step_s)
 
 
 class HeadwayPlanner:
@@ -22,52 +41,82 @@ class HeadwayPlanner:
 
     def __init__(self, cut: Cut, lines: Sequence[LineDay], rule: Headways, clock: TimetableClock) -> None:
         self._cut, self._lines, self._rule, self._clock = cut, lines, rule, clock
-        self._limits = Limits(rule.min_s, rule.max_s, rule.step_s)
         self._spans = list(pairwise(cut.steps[0].tolist()))
         self.knows_loads = bool(lines) and all(line.capacity for line in lines)
-        self.has_timetable = len(lines) == 1 and bool(np.isfinite(lines[0].timetable_s).any())
+        self.has_timetable = bool(lines) and all(np.isfinite(line.timetable_s).any() for line in lines)
 
-    def periods(self, busiest_rate: float, in_force: Sequence[Period] = ()) -> list[Period]:
+    def headways_s(self, busiest_rate: float, in_force: Sequence[Period] = ()) -> list[int]:
         """`busiest_rate` is that of the top level on the busiest type of day."""
-        levels = self._cut.partition.levels
+        levels, limits = self._cut.partition.levels, limits_of(self._rule)
         is_alike = [period.level - 1 for period in in_force] == list(levels)
         headways_s = []
         for n, (span, level) in enumerate(zip(self._spans, levels, strict=True)):
             if self.knows_loads:
-                trains = (self._peak(*span)[2] or 0) / self._rule.target_load_factor
-                new_s = self._limits.headway_s(trains)
+                new_s = limits.headway_s((self._peak(*span)[2] or 0) / self._rule.target_load_factor)
             else:
-                new_s = self._limits.relative_headway_s(self._cut.level_rates[level], busiest_rate)
+                new_s = limits.relative_headway_s(self._cut.level_rates[level], busiest_rate)
             old_s = in_force[n].headway_s if is_alike else new_s
             headways_s.append(old_s if abs(new_s - old_s) <= HEADWAY_HELD * old_s else new_s)
-        fixed_s = self._rule.fixed_s or min(headways_s)
-        return [self._period(n, headway_s, fixed_s) for n, headway_s in enumerate(headways_s)]
+        return headways_s
 
-    def _period(self, n: int, headway_s: int, fixed_s: int) -> Period:
+    def services(self, headways_s: list[int]) -> list[Service]:
+        """Each of its lines, if it ran at these headways."""
+        edges = self._cut.steps[0]
+
+        def by_minute(values: np.ndarray) -> np.ndarray:
+            return np.pad(values.astype(float), (edges[0], DAY_MINUTES - edges[-1]), constant_values=np.nan)
+
+        planned_s, entries = (np.repeat(one, np.diff(edges)) for one in (headways_s, self._cut.period_rates))
+        fixed_s = np.full(len(planned_s), self._rule.fixed_s or min(headways_s))
+        lines: Sequence[LineDay | None] = self._lines or [None]
+        baselines_s = [
+            line.timetabled_s(edges[0], edges[-1]) if line and self.has_timetable else fixed_s
+            for line in lines
+        ]
+        return [
+            Service(line, *map(by_minute, (planned_s, baseline_s, entries)))
+            for line, baseline_s in zip(lines, baselines_s, strict=True)
+        ]
+
+    def periods(self, headways_s: list[int], services: Sequence[Service]) -> list[Period]:
+        """Their trains, train-hours and waits are those of the `services` together."""
+        return [self._period(n, headway_s, services) for n, headway_s in enumerate(headways_s)]
+
+    def _period(self, n: int, headway_s: int, services: Sequence[Service]) -> Period:
         start, end = self._spans[n]
-        baseline_s = self._lines[0].timetabled_s(start, end) if self.has_timetable else np.array([fixed_s])
+        # A line may run earlier or later than the network, whose first and last periods then take it in.
+        span = slice(start if n else 0, end if n < len(self._spans) - 1 else DAY_MINUTES)
+        planned_s, baseline_s, entries = (
+            np.array([getattr(one, name)[span] for one in services])
+            for name in ("planned_s", "baseline_s", "entries")
+        )
+        running = np.isfinite(planned_s)
+        if not running.any():
+            return self._period(n, headway_s, self.services([headway_s] * len(self._spans)))
+
+        def mean_wait_s(headways_s: np.ndarray) -> float:
+            return round(float(np.average(headways_s[running], weights=entries[running] + 1e-9)) / 2, 1)
+
         period = Period(
             start=self._clock.text(start),
             end=self._clock.text(end),
             level=self._cut.partition.levels[n] + 1,
             headway_s=headway_s,
             entries_per_hour=round(60 * self._cut.period_rates[n]),
-            wait_s=headway_s / 2,
-            baseline_headway_s=round(1 / np.mean(1 / baseline_s)),
-            baseline_wait_s=round(float(baseline_s.mean()) / 2, 1),
+            wait_s=mean_wait_s(planned_s),
+            baseline_headway_s=round(min(1 / np.nanmean(1 / one) for one in baseline_s[running.any(1)])),
+            baseline_wait_s=mean_wait_s(baseline_s),
         )
         if self._lines:
             period.peak_section, flow, trainloads = self._peak(start, end)
-            period.section_flow, hours = round(flow), (end - start) / 60
-            period.trains = int(self._trains(headway_s))
-            period.train_hours = round(period.trains * hours, 1)
-            period.baseline_train_hours = round(self._trains(baseline_s) * hours, 1)
+            planned, baseline = (sum(map(Service.trains, services, one)) for one in (planned_s, baseline_s))
+            period.section_flow, period.trains = round(flow), int(np.max(planned))
+            period.train_hours = round(float(np.sum(planned)) / 60, 1)
+            period.baseline_train_hours = round(float(np.sum(baseline)) / 60, 1)
             if trainloads is not None:
                 period.load_factor = round(trainloads * headway_s / 3600, 2)
-                load, line = trainloads * fixed_s / 3600, self._lines[0]
-                if self.has_timetable and line.capacity:
-                    load = line.fullest_timetabled(start, end) / line.capacity
-                period.baseline_load_factor = round(load, 2)
+                loads = [one.line.highest_load(one.baseline_s, span) for one in services if one.line]
+                period.baseline_load_factor = round(max(loads), 2)
         return period
 
     def _peak(self, start: int, end: int) -> tuple[str, float, float | None]:
@@ -75,6 +124,3 @@ class HeadwayPlanner:
         peaks = [(*line.peak(start, end), line.capacity or 1) for line in self._lines]
         section, flow, capacity = max(peaks, key=lambda peak: peak[1] / (peak[2] if self.knows_loads else 1))
         return section, flow, flow / capacity if self.knows_loads else None
-
-    def _trains(self, headway_s: np.ndarray | int) -> float:
-        return float(sum(line.trains(headway_s).mean() for line in self._lines))

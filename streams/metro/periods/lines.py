@@ -1,6 +1,7 @@
 """Which lines get a plan of their own, and what is known of their sections and trains."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,7 @@ from streams.metro.loads.estimator import route_choice_of
 from streams.metro.taps.aggregates import TapAggregates
 
 FEED_LINES_KEY = "periods:lines"
+OdDays = Iterable[tuple[date, OdDay]]
 
 
 class Lines:
@@ -35,7 +37,7 @@ class Lines:
         network: Network | None = None,
         feed_lines: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        self._settings, self._stations = settings, stations
+        self._settings, self.stations = settings, stations
         self._network = network if network and len(network.unknown_names(stations)) < len(stations) else None
         self._named = self._network.lines if self._network and self._network.lines != [UNNAMED_LINE] else []
         lines = self._network_lines() if self._named else dict(sorted((feed_lines or {}).items()))
@@ -57,13 +59,21 @@ class Lines:
         return self._network is not None
 
     def on(
-        self, day_type: DayType, entries: np.ndarray, exits: np.ndarray, od_days: Iterable[OdDay]
+        self,
+        day_type: DayType,
+        entries: np.ndarray,
+        exits: np.ndarray,
+        od_days: OdDays,
+        since: Mapping[str, date],
     ) -> tuple[Basis, dict[str, LineDay]]:
-        """Each of the network's lines on a typical day, from its `[slot, station]` counts."""
+        """Each of the network's lines on a typical day, from its `[slot, station]` counts.
+
+        `since` has the stations whose level has shifted, whose earlier trips are left out.
+        """
         network, turnaround_s = self._network, self._settings.headways.turnaround_s
         assert network
-        onto = network.numbers_of(self._stations)[:, None] == np.arange(len(network.stations))
-        has_exits, trips = exits.sum() > entries.sum() / 2, _trips_by_hour(network, od_days)
+        onto = network.numbers_of(self.stations)[:, None] == np.arange(len(network.stations))
+        has_exits, trips = exits.sum() > entries.sum() / 2, _trips_by_hour(network, od_days, since)
         flows = typical_flows(
             network, self._assignment, entries @ onto, exits @ onto if has_exits else None, trips
         )
@@ -83,7 +93,7 @@ class Lines:
         assert network
         calls = np.zeros((len(network.lines), len(network.stations) + 1))  # the last is for unknown stations
         calls[network.line, network.start] = calls[network.line, network.end] = 1
-        shares = (calls / np.maximum(calls.sum(0), 1))[:, network.numbers_of(self._stations)]
+        shares = (calls / np.maximum(calls.sum(0), 1))[:, network.numbers_of(self.stations)]
         return dict(zip(network.lines, shares, strict=True))
 
 
@@ -106,14 +116,24 @@ def shares_for(stations: list[str], known: list[str], shares: np.ndarray) -> np.
     return np.pad(shares, ((0, 0), (0, 1)))[:, positions(stations, known)]
 
 
-def _trips_by_hour(network: Network, days: Iterable[OdDay]) -> np.ndarray | None:
-    """[hour, origin, destination], summed over the days; None if no trip joins two of its stations."""
-    trips = np.zeros(
-        (HOURS, *[len(network.stations) + 1] * 2), np.float32
-    )  # the last is for unknown stations
-    for day in days:
-        (slot, origin, destination), number = parts_of(day.cells), network.numbers_of(day.stations)
-        at = (slot * SLOT_MINUTES // 60, number[origin], number[destination])
+def _trips_by_hour(network: Network, days: OdDays, since: Mapping[str, date]) -> np.ndarray | None:
+    """[hour, origin, destination] on a mean day; None if no trip joins two of its stations.
+
+    A pair counts from the later of its stations' dates in `since`, and is NaN if it has no such day.
+    """
+    size = len(network.stations) + 1  # the last is for unknown stations
+    first = np.zeros(size, int)
+    first[network.numbers_of(list(since))] = [day.toordinal() for day in since.values()]
+    first = np.maximum.outer(first, first)
+    trips, counted = np.zeros((HOURS, size, size), np.float32), np.zeros((size, size), np.float32)
+    for day, od in days:
+        (slot, origin, destination), number = parts_of(od.cells), network.numbers_of(od.stations)
+        at, counts = (
+            (slot * SLOT_MINUTES // 60, number[origin], number[destination]),
+            first <= day.toordinal(),
+        )
+        people = (od.trips * counts[at[1:]]).astype(np.float32)
         # `add.at` is quick only with one axis and one type.
-        np.add.at(trips.ravel(), np.ravel_multi_index(at, trips.shape, "wrap"), day.trips.astype(np.float32))
-    return trips[:, :-1, :-1] if trips[:, :-1, :-1].any() else None
+        np.add.at(trips.ravel(), np.ravel_multi_index(at, trips.shape, "wrap"), people)
+        counted += counts
+    return (trips / np.where(counted, counted, np.nan))[:, :-1, :-1] if trips[:, :-1, :-1].any() else None

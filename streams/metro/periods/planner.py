@@ -1,6 +1,7 @@
 """Operating plans from past days of the same type."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import get_args
@@ -9,14 +10,14 @@ import numpy as np
 
 from models.calendar import Calendar, DayType
 from models.periods.headways import LineDay
+from models.periods.shifts import Shifts
 from models.periods.typical import Typical, typical_day
 from streams.core.config import Settings
-from streams.domain.history.od import OdDay
 from streams.domain.outputs.records.periods import Basis, Plan, PlanScope, place_of
 from streams.metro.periods.clock import TimetableClock
 from streams.metro.periods.cutting import Cut, cut
-from streams.metro.periods.headways import HeadwayPlanner
-from streams.metro.periods.lines import Lines
+from streams.metro.periods.headways import HeadwayPlanner, Service
+from streams.metro.periods.lines import Lines, OdDays
 
 Days = Mapping[date, np.ndarray]  # each [slot, station, measure], NaN where missing
 
@@ -42,42 +43,59 @@ def like_days(days: Days, calendar: Calendar) -> dict[DayType, list[date]]:
 
 
 class Planner:
-    """Fits an operating plan for the network and each line, on each type of day."""
+    """Fits an operating plan for the network and each line, on each type of day, from the `dates` of it."""
 
     def __init__(
-        self, settings: Settings, lines: Lines, days: Days, trips: Callable[[DayType], Iterable[OdDay]]
+        self,
+        settings: Settings,
+        lines: Lines,
+        days: Days,
+        dates: Mapping[DayType, list[date]],
+        trips: Callable[[DayType], OdDays],
     ) -> None:
-        self._settings, self._lines, self._days, self._trips = settings, lines, days, trips
+        self._settings, self._lines, self._dates, self._trips = settings, lines, dates, trips
         self._clock = TimetableClock(settings.time)
+        kinds = dict(sorted((day, kind) for kind, like in dates.items() for day in like))
+        shifts = Shifts.of([days[day][..., 0] for day in kinds], list(kinds.values()))
+        self._days = dict(zip(kinds, shifts.at_present_levels([days[day] for day in kinds]), strict=True))
+        # For each station that has opened, closed or stepped up or down, the first day of its present level.
+        self.since = {name: list(kinds)[n] for name, n in zip(lines.stations, shifts.since, strict=True) if n}
 
-    def fit(self, dates: Mapping[DayType, list[date]], in_force: Sequence[Plan] = ()) -> list[FittedPlan]:
-        """The network's plans come first, then each line's."""
+    def fit(self, in_force: Sequence[Plan] = ()) -> list[FittedPlan]:
+        """The network's plans come first, then each line's. The network's trains and waits are its lines'."""
         held = {(plan.scope, plan.subject, plan.day_type): plan for plan in in_force}
-        drafts = [draft for kind, like in dates.items() for draft in self._drafts(kind, like, held)]
-        fitted = []
-        for scope, subject in self._lines.subjects:
+        drafts = [draft for kind, like in self._dates.items() for draft in self._drafts(kind, like, held)]
+        of_lines: defaultdict[DayType, list[Service]] = defaultdict(list)
+        fitted: list[FittedPlan] = []
+        for scope, subject in reversed(self._lines.subjects):
             own = [draft for draft in drafts if draft[0].plan.place == place_of(scope, subject)]
-            for one, headways in own:
-                old = held.get((scope, subject, one.plan.day_type))
-                busiest = max(other.cut.level_rates[-1] for other, _ in own)
-                one.plan.periods = headways.periods(busiest, old.periods if old else ())
-                fitted.append(one)
+            for one, planner in own:
+                day_type, busiest = one.plan.day_type, max(other.cut.level_rates[-1] for other, _ in own)
+                old = held.get((scope, subject, day_type))
+                headways_s = planner.headways_s(busiest, old.periods if old else ())
+                services = planner.services(headways_s)
+                if scope == "line":
+                    of_lines[day_type] += services
+                else:
+                    services = of_lines[day_type] or services
+                one.plan.periods = planner.periods(headways_s, services)
+            fitted = [one for one, _ in own] + fitted
         return fitted
 
-    def typical(self, dates: list[date], measure: int = 0) -> Typical:
+    def _typical(self, dates: list[date], measure: int = 0) -> Typical:
         return typical_day(np.stack([self._days[day][..., measure] for day in dates]), self._lines.shares)
 
     def _drafts(
         self, day_type: DayType, dates: list[date], held: Mapping[tuple[PlanScope, str, DayType], Plan]
     ) -> Iterator[tuple[FittedPlan, HeadwayPlanner]]:
         """Plans without their periods, whose headways depend on the other types of day too."""
-        rule, typical = self._settings.periods, self.typical(dates)
+        rule, typical = self._settings.periods, self._typical(dates)
         ordinary = [day for day, kept in zip(dates, typical.ordinary, strict=True) if kept]
         basis: Basis = "relative"
         lines: dict[str, LineDay] = {}
         if self._lines.has_track:
-            exits = self.typical(ordinary, 1).entries
-            basis, lines = self._lines.on(day_type, typical.entries, exits, self._trips(day_type))
+            exits = self._typical(ordinary, 1).entries
+            basis, lines = self._lines.on(day_type, typical.entries, exits, self._trips(day_type), self.since)
         for group, (scope, subject) in enumerate(self._lines.subjects):
             old = held.get((scope, subject, day_type))
             in_force = self._clock.steps(old) if old else None

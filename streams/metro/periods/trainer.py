@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
 from datetime import date
 from typing import get_args
 
@@ -13,15 +12,16 @@ from models.feed import DAYTIME
 from models.periods.off_plan import MIN_DAYS, ceilings, window_sums
 from models.periods.partition import complexity, misfit
 from models.periods.slices import SLICE_MINUTES
+from models.periods.typical import typical_day
 from streams.core.config import Settings
 from streams.core.local_time import DAY_MINUTES, calendar_of
 from streams.domain.history.flow import FlowHistory
-from streams.domain.history.od import OdDay, OdHistory
+from streams.domain.history.od import OdHistory
 from streams.domain.refit.trainer import Trainer, TrainingTask
 from streams.engine.state_store import StateStore
 from streams.ingest.network.reading import load_network
 from streams.metro.periods.clock import Steps, TimetableClock
-from streams.metro.periods.lines import Lines, feed_lines
+from streams.metro.periods.lines import Lines, OdDays, feed_lines
 from streams.metro.periods.model import Plans, PlanSummary
 from streams.metro.periods.planner import Planner, like_days
 
@@ -41,13 +41,12 @@ def _task(settings: Settings, state: StateStore) -> TrainingTask[Plans] | None:
         return None
     lines = Lines(settings, stations, load_network(settings), feed_lines(state, stations))
 
-    def trips(day_type: DayType) -> Iterator[OdDay]:
+    def trips(day_type: DayType) -> OdDays:
         for day in dates[day_type]:
             od = OdHistory(state, settings.retention).read(day)
             if od and od.trips.sum() >= MIN_PAIRED * np.nansum(days[day][..., 0]):
-                yield od
+                yield day, od
 
-    planner = Planner(settings, lines, days, trips)
     # The newest day of each type is held out, once the others are enough to check a day against.
     held_out = {kind: like[-1] for kind, like in dates.items() if len(like) > MIN_DAYS}
     learned = {kind: [day for day in like if day != held_out.get(kind)] for kind, like in dates.items()}
@@ -55,7 +54,7 @@ def _task(settings: Settings, state: StateStore) -> TrainingTask[Plans] | None:
 
     def fit(earlier: Plans | None, holds_out: bool) -> Plans | None:
         standing = earlier.about.plans if earlier and earlier.about.terms == terms else ()
-        fitted = planner.fit(learned if holds_out else dates, standing)
+        fitted = Planner(settings, lines, days, learned if holds_out else dates, trips).fit(standing)
         if not fitted:
             return None
         return Plans(
@@ -71,7 +70,10 @@ def _task(settings: Settings, state: StateStore) -> TrainingTask[Plans] | None:
         day_types = {plan.day_type for plan in model.about.plans}
         if model.about.terms != terms or not judged or day_types != set(dates):
             return math.nan
-        entries = {kind: lines.shares @ planner.typical([day]).entries.T for kind, day in held_out.items()}
+        entries = {
+            kind: typical_day(days[day][None, ..., 0], lines.shares).by_day[0].T
+            for kind, day in held_out.items()
+        }
         curves = (entries[plan.day_type][lines.subjects.index((plan.scope, plan.subject))] for plan in judged)
         return float(np.mean(list(map(_cost, curves, map(clock.steps, judged)))))
 

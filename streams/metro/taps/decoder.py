@@ -9,6 +9,7 @@ from streams.core.config import Settings
 from streams.core.config.base import Mapping
 from streams.ingest.columns import distinct, per_value
 from streams.ingest.decoder import EVENT, PLACEHOLDERS, Decoder, Events, numbered, reject_long_names
+from streams.ingest.known_stations import station_lines
 from streams.ingest.layouts import Layout, MappedRows, Schema
 from streams.ingest.outcomes import Reason, exclude
 from streams.ingest.parsed import ParsedRows
@@ -79,6 +80,7 @@ class TapDecoder(Decoder):
             self.layouts = [
                 Layout(replace(self.schema, optional=("line",)), one.mapping) for one in self.layouts
             ]
+        self._line_of = station_lines(settings)
         self._placeholders = pa.array(PLACEHOLDERS.union(settings.taps.placeholder_cards), pa.string())
 
     def decode(self, parsed: ParsedRows, now_s: float) -> Events:
@@ -106,7 +108,10 @@ class TapDecoder(Decoder):
         reject_long_names(rows, line, lines, "line")
         pairs = pa.array(station.astype(np.int64) * len(lines) + line).dictionary_encode()
         places = [divmod(pair, len(lines)) for pair in pairs.dictionary.to_pylist()]
-        found = [place_name(stations[s], lines[n][:MAX_NAME_LENGTH]) for s, n in places]
+        found = [
+            place_name(stations[s], lines[n][:MAX_NAME_LENGTH] or self._line_of.get(stations[s], ""))
+            for s, n in places
+        ]
         rows["place"] = numbered(found, names)[pairs.indices.to_numpy()]
 
     def _read_stations(self, part: MappedRows) -> tuple[np.ndarray, list[str]]:

@@ -9,17 +9,16 @@ from models.calendar import DayType
 from models.network.network import Network
 from streams.core.config import Settings
 from streams.core.errors import UserError
+from streams.core.language import listed, say, sentences, term
 from streams.core.local_time import LocalTime, calendar_of, calendar_warnings
-from streams.domain.history.od import OdDay
 from streams.domain.history.tables import DayTable
 from streams.ingest.count_tables import CountTable
 from streams.ingest.network.reading import load_network
-from streams.metro.periods.lines import Lines
+from streams.metro.periods.lines import Lines, OdDays
 from streams.metro.periods.planner import Planner, like_days
+from streams.offline.analysis.caveats import network_caveats, shift_caveats
 
 FIRST_COLUMNS = ["day_type", "start", "end", "level", "headway_s"]
-# Of the network's gaps, those that bear on a plan; a lack of capacities is told in this command's own words.
-_RELEVANT_GAPS = ("No line names", "No run time", "No track", "The network does not know")
 
 
 class PeriodStudy:
@@ -28,39 +27,49 @@ class PeriodStudy:
     def __init__(self, counts: CountTable, od: CountTable | None, settings: Settings) -> None:
         time, calendar = LocalTime(settings.time), calendar_of(settings.time)
         table, trips = DayTable.of(counts, time), DayTable.of(od, time) if od else None
-        network = _network(settings, counts, od)
+        self.network = network = _network(settings, counts, od)
 
-        def od_days(day_type: DayType) -> Iterator[OdDay]:
-            if trips:
-                yield from (
-                    trips.od_day(day) for day in trips.rows_by_day if calendar.day_type(day) == day_type
-                )
+        def od_days(day_type: DayType) -> OdDays:
+            for day in trips.rows_by_day if trips else ():
+                if trips and calendar.day_type(day) == day_type:
+                    yield day, trips.od_day(day)
 
         days = dict(table.flow_days())
         dates = like_days(days, calendar)
-        self.fitted = Planner(settings, Lines(settings, counts.names, network), days, od_days).fit(dates)
-        if not self.fitted:
+        planner = (
+            Planner(settings, Lines(settings, counts.names, network), days, dates, od_days) if dates else None
+        )
+        self.fitted = planner.fit() if planner else []
+        if not planner or not self.fitted:
             raise UserError(
                 "The table has no entries in the service hours. Check its entries, and the hours."
             )
-        self.plans = [one.plan for one in self.fitted]
-        self.about = f"From {table.interval}-minute counts, {min(days)} to {max(days)}."
+        self.plans, self.last_day = [one.plan for one in self.fitted], max(days)
+        self.about = say(
+            "From {n}-minute counts, {first} to {last}.", n=table.interval, first=min(days), last=max(days)
+        )
 
         used = {day for like in dates.values() for day in like}
         odd = {day for one in self.fitted for day in one.odd_days}
-        left_out = {"unlike their like days": odd, "incomplete or empty": days.keys() - used}
         self.caveats = [
-            f"Left out as {why}: {', '.join(map(str, sorted(some)))}."
-            for why, some in left_out.items()
+            say(text, days=listed(map(str, sorted(some))))
+            for text, some in (
+                ("Left out as unlike their like days: {days}.", odd),
+                ("Left out as incomplete or empty: {days}.", days.keys() - used),
+            )
             if some
         ]
+        self.caveats += shift_caveats(planner.since)
         self.caveats += self._headway_caveats(settings, network is not None)
         if network:
-            self.caveats += [gap for gap in network.lacks(counts.names) if gap.startswith(_RELEVANT_GAPS)]
+            self.caveats += network_caveats(network, counts.names)
             if uncounted := len(set(range(len(network.stations))) - set(network.numbers_of(counts.names))):
                 self.caveats.append(
-                    f"The counts lack {uncounted} of the network's {len(network.stations)} stations, "
-                    "so flows are too low."
+                    say(
+                        "The counts lack {n} of the network's {stations} stations, so flows are too low.",
+                        n=uncounted,
+                        stations=len(network.stations),
+                    )
                 )
         self.caveats += calendar_warnings(settings.time, max(days))
 
@@ -81,18 +90,24 @@ class PeriodStudy:
     def _headway_caveats(self, settings: Settings, has_network: bool) -> Iterator[str]:
         rule, plans = settings.headways, self.plans
         if relative := list(dict.fromkeys(plan.subject for plan in plans if plan.basis == "relative")):
-            some = f" for {', '.join(relative)}" if any(plan.basis != "relative" for plan in plans) else ""
-            yield (
-                f"Headways{some} are relative: the busiest level gets the minimum, {rule.min_s} s, and the others "
-                "the headway that fills trains as much. To size them to a load factor, give "
-                + ("a train's --capacity." if has_network else "a --network and a train's --capacity.")
+            lines = [subject for subject in relative if subject != "network"]
+            yield sentences(
+                say("Headways for {lines} are relative.", lines=listed(lines))
+                if lines and any(plan.basis != "relative" for plan in plans)
+                else say("Headways are relative."),
+                say(
+                    "The busiest level gets the minimum, {n} s, and the others the headway that fills trains as much.",
+                    n=rule.min_s,
+                ),
+                say("To size them to a load factor, give a train's --capacity.")
+                if has_network
+                else say("To size them to a load factor, give a --network and a train's --capacity."),
             )
-        if balanced := list(
-            dict.fromkeys(one.plan.day_type for one in self.fitted if one.trips == "balanced")
-        ):
-            yield (
-                f"No trips are known for a {' or '.join(balanced)}, so its section flows are rough estimates, "
-                "from an OD matrix balanced to the counts. Give an --od table for better ones."
+        if balanced := dict.fromkeys(one.plan.day_type for one in self.fitted if one.trips == "balanced"):
+            yield say(
+                "{day_types}: no trips are known, so section flows are rough estimates, from an OD matrix balanced "
+                "to the counts. Give an --od table for better ones.",
+                day_types=listed(map(term, balanced)),
             )
         at_the_limit = [
             (period.load_factor, plan, period)
@@ -102,9 +117,15 @@ class PeriodStudy:
         ]
         if at_the_limit:
             load, plan, period = max(at_the_limit, key=lambda found: found[0])
-            yield (
-                f"Even at the minimum headway, trains are fuller than the target of {rule.target_load_factor}: "
-                f"at worst {load} on {period.peak_section}, {period.start}-{period.end} on a {plan.day_type}."
+            yield say(
+                "Even at the minimum headway, trains are fuller than the target of {target}: at worst {load} on "
+                "{section} ({day_type}, {start}-{end}).",
+                target=rule.target_load_factor,
+                load=load,
+                section=period.peak_section,
+                day_type=term(plan.day_type),
+                start=period.start,
+                end=period.end,
             )
 
 
