@@ -1,6 +1,6 @@
 """Section loads against the simulator's trains: their error, the overload alerts, and a tick's cost.
 
-`python -m benchmarks.loads [accuracy|alerts|cost]`. All of it is simulated. Times are processor time.
+`python -m benchmarks.loads [accuracy|queues|alerts|cost]`. All of it is simulated. Times are processor time.
 """
 
 import statistics
@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import pairwise
@@ -17,8 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.tapped_days import Day, OdRig
-from models.network.assignment import Assignment, SectionClosure
+from models.network.assignment import Assignment
 from models.network.crowding import WINDOW_MINUTES, in_windows
+from models.network.loading import Loading, load
 from models.network.network import Network
 from models.od.window import OdWindow
 from streams.core.config import Settings
@@ -28,13 +29,14 @@ from streams.domain.outputs.records.base import encoded_by_topic
 from streams.engine.state_store import StateStore
 from streams.ingest.network.reading import load_network
 from streams.metro.loads.estimator import LoadEstimator
+from streams.metro.loads.service import Declaration, ServiceBuilder
 from streams.metro.od.now import OdNow
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.demo import SURGE_PEOPLE, SURGE_STARTS
 from streams.offline.simulator.network_tables import write_network
-from streams.offline.simulator.passengers import Closure, choose_routes
+from streams.offline.simulator.passengers import Closure, Section, choose_routes
 from streams.offline.simulator.scenario import MetroScenario, Surge
-from streams.offline.simulator.trains import Riders, ride_trains
+from streams.offline.simulator.trains import ride_trains
 from streams.offline.simulator.trips import SimulatedTrips
 
 SETTINGS, DAY = Settings(), date(2025, 3, 12)
@@ -77,6 +79,50 @@ def accuracy() -> None:
         _accuracy(City(stations, seed), trips)
 
 
+def queues() -> None:
+    print("Crowded days, given the true trips")
+    for stations, seed, trips in CITIES[:3]:
+        city = City(stations, seed)
+        network = network_of(city, trips)
+        for name, busier, crowd in (
+            ("crowd", 1, trips // 40),
+            ("busy day", 1.5, 0),
+            ("both", 1.3, trips // 60),
+        ):
+            surges = [Surge(STADIUM, DAY, SURGE_STARTS, crowd)] if crowd else []
+            errors = queue_errors(MetroScenario(SETTINGS, city, int(trips * busier), surges=surges), network)
+            print(
+                f"{stations} stations, seed {seed}, {name}:",
+                {what: f"{off:.1%}" for what, off in errors.items()},
+            )
+
+
+def queue_errors(scenario: MetroScenario, network: Network, minutes: range = OPEN) -> dict[str, float]:
+    """Against the simulator's trains. Peak queues are those of the platforms that were over-full in either."""
+    city = scenario.source
+    assert isinstance(city, City)
+    trips, midnight = scenario.trips(DAY), scenario.midnight_s(DAY) // 60
+    trips = replace(trips, columns=trips.columns[:, trips.columns[3] < (midnight + minutes.stop) * 60])
+    riders = ride_trains(
+        city, choose_routes(city, trips, "workday", midnight * 60), network.train_capacity.tolist()
+    )
+    loading = true_loading(network, trips, midnight, minutes.stop)
+    carried, waited, most = (
+        by_section(network, city, people)[:, minutes]
+        for people in (riders.on_section, riders.waiting, riders.most_waiting)
+    )
+    peaks, true_peaks = loading.queue[:, minutes].max(1), most.max(1)
+    over = np.maximum(peaks, true_peaks) > network.platform_places
+    return {
+        "longest queue": peaks.max() / true_peaks.max() - 1,
+        "peak queues": _error(peaks[over], true_peaks[over]),
+        "sections by 15 minutes": _error(
+            *(summed(some, 15) for some in (loading.carried[:, minutes], carried))
+        ),
+        "minutes waited": loading.on_platform[:, minutes].sum() / waited.sum() - 1,
+    }
+
+
 def alerts() -> None:
     for windows in (true_trips, live_estimate):
         print(f"The demo's city on {len(ALERT_DAYS)} mornings, with {windows.__name__}")
@@ -92,11 +138,26 @@ def network_of(city: City, trips: int) -> Network:
     return network
 
 
-def true_flows(network: Network, city: City, riders: Riders) -> np.ndarray:
-    """[the network's section, minute from midnight]."""
+def by_section(network: Network, city: City, people: dict[Section, np.ndarray]) -> np.ndarray:
+    """One of the simulator's figures, as [the network's section, minute from midnight]."""
     ours = np.argsort(network.numbers_of(city.stations))
     keys = zip(network.line, ours[network.start], ours[network.end], strict=True)
-    return np.array([riders.on_section[key] for key in keys])
+    return np.array([people[key] for key in keys])
+
+
+def true_loading(
+    network: Network, trips: SimulatedTrips, midnight: int, until: int, declared: Sequence[Declaration] = ()
+) -> Loading:
+    """The true trips on the model's trains, from midnight until so many minutes later."""
+    service, _ = ServiceBuilder(SETTINGS, network).service(range(midnight, midnight + until), declared)
+    window = true_window(trips, midnight + until - 60, back_minutes=until - 60)
+    return load(Assignment(network), window, service, trips.stations)
+
+
+def closed_section(city: City, closure: Closure, midnight: int) -> ClosedSection:
+    start, end = (midnight * 60 + min(at_s, 86_400) for at_s in closure[2:])
+    ends = {"from": city.stations[closure.first], "to": city.stations[closure.second]}
+    return ClosedSection.model_validate(ends | {"start": start, "end": end})
 
 
 def true_window(day: SimulatedTrips, now: int, slot_minutes: int = 15, back_minutes: int = 180) -> OdWindow:
@@ -113,23 +174,27 @@ def true_window(day: SimulatedTrips, now: int, slot_minutes: int = 15, back_minu
     return OdWindow(first, now, slot_minutes, entries, trips)
 
 
-def _error(estimate: np.ndarray, truth: np.ndarray) -> str:
-    return f"{np.abs(estimate - truth).sum() / truth.sum():.1%}"
+def summed(by_step: np.ndarray, steps: int) -> np.ndarray:
+    return by_step.reshape(len(by_step), -1, steps).sum(2)
+
+
+def _error(estimate: np.ndarray, truth: np.ndarray) -> float:
+    return np.abs(estimate - truth).sum() / truth.sum()
 
 
 def _accuracy(city: City, workday_trips: int) -> None:
     scenario, network = MetroScenario(SETTINGS, city, workday_trips), network_of(city, workday_trips)
     trips, midnight = scenario.trips(DAY), scenario.midnight_s(DAY) // 60
     riders = ride_trains(city, choose_routes(city, trips, "workday", midnight * 60))
-    watch, truth = LoadEstimator(SETTINGS, network, StateStore()), true_flows(network, city, riders)
+    watch, truth = (
+        LoadEstimator(SETTINGS, network, StateStore()),
+        by_section(network, city, riders.on_section),
+    )
     ends = range(OPEN.start + WINDOW_MINUTES, OPEN.stop + 1, WINDOW_MINUTES)
     loads = [watch.update(true_window(trips, midnight + end), city.stations).arrays for end in ends]
     flows, transfers = (
         np.array([one[name][:, 0] for one in loads]).T for name in ("section_people", "transfers")
     )
-
-    def summed(by_step: np.ndarray, steps: int) -> np.ndarray:
-        return by_step.reshape(len(by_step), -1, steps).sum(2)
 
     quarters = summed(truth[:, OPEN], WINDOW_MINUTES)
     changes = summed(riders.changing[np.argsort(network.numbers_of(city.stations))][:, OPEN], 60)
@@ -137,27 +202,19 @@ def _accuracy(city: City, workday_trips: int) -> None:
     off = np.abs(summed(flows, 4)[busy] / summed(quarters, 4)[busy] - 1)
 
     busiest = truth.sum(1).argmax()
-    pair = [network.start[busiest], network.end[busiest]]
-    shut = np.flatnonzero(np.isin(network.start, pair) & np.isin(network.end, pair))
-    first, second = (city.stations.index(network.stations[at]) for at in pair)
+    shut = Closure(
+        *(city.stations.index(network.stations[at[busiest]]) for at in (network.start, network.end))
+    )
     morning = replace(trips, columns=trips.columns[:, trips.columns[3] < (midnight + MORNING.stop) * 60])
-    diverted = true_flows(
-        network,
-        city,
-        ride_trains(city, choose_routes(city, morning, "workday", midnight * 60, [Closure(first, second)])),
-    )
-    rerouted = Assignment(network).by_minute(
-        true_window(morning, midnight + 9 * 60),
-        range(midnight + MORNING.start, midnight + MORNING.stop),
-        city.stations,
-        [SectionClosure(shut, midnight, midnight + 1440)],
-    )
+    riders = ride_trains(city, choose_routes(city, morning, "workday", midnight * 60, [shut]))
+    diverted = by_section(network, city, riders.on_section)
+    rerouted = true_loading(network, morning, midnight, MORNING.stop, [closed_section(city, shut, midnight)])
     print(
         f"{len(city.stations)} stations, seed {city.seed}, {workday_trips:,} trips: "
-        f"day {_error(flows.sum(1), quarters.sum(1))}, hours {_error(summed(flows, 4), summed(quarters, 4))}, "
-        f"quarters {_error(flows, quarters)}; busiest tenth of hours within 5 %: {(off <= 0.05).mean():.0%}; "
-        f"transfers by hour {_error(summed(transfers, 4), changes)}; morning hours with the busiest section "
-        f"closed {_error(summed(rerouted.riding, 60), summed(diverted[:, MORNING], 60))}"
+        f"day {_error(flows.sum(1), quarters.sum(1)):.1%}, hours {_error(summed(flows, 4), summed(quarters, 4)):.1%}, "
+        f"quarters {_error(flows, quarters):.1%}; busiest tenth of hours within 5 %: {(off <= 0.05).mean():.0%}; "
+        f"transfers by hour {_error(summed(transfers, 4), changes):.1%}; morning hours with the busiest section "
+        f"closed {_error(summed(rerouted.demand[:, MORNING], 60), summed(diverted[:, MORNING], 60)):.1%}"
     )
 
 
@@ -183,23 +240,22 @@ def _alerts(windows: Windows, crowd: int) -> None:
     for day in ALERT_DAYS:
         midnight = scenario.midnight_s(day) // 60
         minutes = range(midnight + MORNING.start, midnight + MORNING.stop)
-        truth = true_flows(
-            network,
-            city,
-            ride_trains(city, choose_routes(city, scenario.trips(day), "workday", midnight * 60)),
-        )
+        riders = ride_trains(city, choose_routes(city, scenario.trips(day), "workday", midnight * 60))
+        truth = by_section(network, city, riders.on_section)
         people = in_windows(truth[:, MORNING.start - WINDOW_MINUTES : MORNING.stop + 60])
         slots = local.days_and_slots(np.arange(minutes.start - WINDOW_MINUTES, minutes.stop + 60))[1]
-        load = people / in_windows(plan.by_minute(slots).T / 60 * network.train_capacity[network.line, None])
+        factor = people / in_windows(
+            plan.by_minute(slots).T / 60 * network.train_capacity[network.line, None]
+        )
         raised: dict[str, int] = {}
         for n, window in enumerate(windows(scenario, day, minutes)):
             loads = watch.update(window, city.stations)
             raised = {finding.subject: n for finding in loads.findings} | raised
             actual = people[:, n : n + 61 : WINDOW_MINUTES]
             errors.append([np.abs(loads.arrays["section_people"] - actual).sum(0), actual.sum(0)])
-        peaks.append(load.max())
+        peaks.append(factor.max())
         for name in set(network.section_names):
-            own = load[np.array(network.section_names) == name].max(0)
+            own = factor[np.array(network.section_names) == name].max(0)
             if own.max() > 1:
                 leads.append((int((own > 1).argmax()) - raised.get(name, np.inf), round(float(own.max()), 2)))
             if name in raised:
@@ -250,6 +306,6 @@ def cost(stations: int = 500, workday_trips: int = 1_000_000) -> None:
 
 
 if __name__ == "__main__":
-    for study in (accuracy, alerts, cost):
+    for study in (accuracy, queues, alerts, cost):
         if study.__name__ in sys.argv or len(sys.argv) == 1:
             study()

@@ -1,128 +1,246 @@
-"""Trips laid along their paths and through time.
+"""Trips loaded on trains that can be full: who is carried, who waits, and who cannot get there.
 
-The work grows with origins × sections, not with pairs of stations: an origin's trips are summed backwards
-along its paths, and reach each section after one lag whatever their destination.
+It follows Mo, Ma, Koutsopoulos and Zhao, "Capacity-constrained network performance model for urban rail systems"
+(2020), with flows of people in place of single passengers and trains. See `boarding` for the rules.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
-from models.network.paths import Graph, Paths
-
-FIRST = np.zeros(1, np.int64)
-
-
-class TripDemand(NamedTuple):
-    """Trips between places, which may be numbered unlike the stations. A slot is a whole number of steps."""
-
-    trips: np.ndarray  # float32 [slot, place, place]
-    station_of: np.ndarray  # [place]; -1 for a place that is no station
-    timing: np.ndarray  # float32 [place, step]: the share of its slot's trips that enter in each step
-    step_s: float
+from models.network.assignment import MAX_WAIT_S, Assignment
+from models.network.boarding import Routes, Tally, Trains, board
+from models.network.demand import TripDemand
+from models.network.service import Service
+from models.od.window import OdWindow
 
 
-class Flows(NamedTuple):
-    """People in each step, from `first_step` of the demand on."""
+def load(
+    assignment: Assignment, window: OdWindow, service: Service, stations: Sequence[str] | None = None
+) -> "Loading":
+    """Loads the window's trips on the service, whose minutes must begin with the window's.
 
-    first_step: int
-    riding: np.ndarray  # [section, step], as the train leaves the section's start
-    changing: np.ndarray  # [station, step], as the next train leaves
-    leaving: np.ndarray  # [station, step]
-    entering: np.ndarray  # [station, step]
-    stranded: np.ndarray  # [station, step]: those entering who have no path
-    unplaced: np.ndarray  # [1, step]: those entering whose origin or destination is no station
-
-    @classmethod
-    def none(cls, first_step: int, steps: int, sections: int, stations: int) -> "Flows":
-        return cls(first_step, *(np.zeros((rows, steps)) for rows in (sections, *[stations] * 4, 1)))
+    `stations` names the window's rows, if they are not the network's. With no `entries`, people enter evenly
+    within each slot. To see everyone home, let the service last some hours longer than the window.
+    """
+    network = assignment.network
+    station_of = network.numbers_of(network.stations if stations is None else stations)
+    trips = TripDemand.of(window, station_of, assignment.paths().has_path, len(service.minutes))
+    return Loading(assignment, trips, service)
 
 
-@njit(cache=True)
-def load(graph: Graph, paths: Paths, demand: TripDemand, walk_s: float, flows: Flows) -> None:
-    """Adds the demand to `flows`."""
-    per_slot, stations = demand.timing.shape[1] // len(demand.trips), len(flows.leaving)
-    for place, origin in enumerate(demand.station_of):
-        # Only those matter who enter before the last step, and are still on their way at the first.
-        arrives_s, ends_s = paths.arrives_s[origin], paths.leaves_s[origin] + graph.run_s
-        longest_s = walk_s + np.where(ends_s < np.inf, ends_s, 0).max()
-        first = max(0, flows.first_step - int(longest_s / demand.step_s) - 1) // per_slot * per_slot
-        used = np.flatnonzero(demand.timing[place, first : flows.first_step + flows.leaving.shape[1]]) + first
-        if not len(used):
-            continue
-        first, last = used[0] // per_slot, used[-1] // per_slot + 1
-        timing = demand.timing[place, first * per_slot : last * per_slot]
-        now = float(first * per_slot - flows.first_step)
+@dataclass(frozen=True, eq=False)
+class Loading:
+    """Where everyone is in each of the service's minutes. Each figure is worked out when it is first wanted.
 
-        bound_for = np.zeros((stations + 1, last - first), np.float32)  # -1, the last, is for no station
-        for slot in range(first, last):
-            for destination, station in enumerate(demand.station_of):
-                bound_for[station, slot - first] += demand.trips[slot, place, destination]
-        everyone = bound_for.sum(0).reshape(1, -1)
-        at_once, whole = np.full(1, now), np.ones(stations, np.float32)
-        unplaced = everyone if origin < 0 else bound_for[-1:]
-        _spread(unplaced, whole, timing, at_once, FIRST.copy(), flows.unplaced)
-        if origin < 0:
-            continue
-        no_path = arrives_s == np.inf
-        no_path[origin] = False
-        stranded = bound_for[np.flatnonzero(no_path)].sum(0).reshape(1, -1)
-        _spread(everyone, whole, timing, at_once, FIRST + origin, flows.entering)
-        _spread(stranded, whole, timing, at_once, FIRST + origin, flows.stranded)
-        lags = now + (walk_s + arrives_s.astype(np.float64)) / demand.step_s
-        lags[origin] = now + walk_s / demand.step_s
-        _spread(bound_for, whole, timing, lags, np.arange(stations), flows.leaving)
+    Arrays are [section or station, minute]. Each section has a platform of its own, at its start.
+    People are conserved. Once all who can have arrived, those who came to the gates are the sum of `leaving`,
+    `no_path` and `off_network`, and the last minute of `on_platform` and `held_outside`.
+    """
 
-        riding = summed_backwards(graph, paths, origin, bound_for)
-        lags = now + paths.leaves_s[origin].astype(np.float64) / demand.step_s
-        _spread(riding, np.ones(len(lags), np.float32), timing, lags, np.arange(len(lags)), flows.riding)
-        _spread(riding, paths.changed_share[origin], timing, lags, graph.start, flows.changing)
+    assignment: Assignment
+    trips: TripDemand
+    service: Service
+
+    def under(self, service: Service) -> "Loading":
+        """The same trips on another service, through the same minutes."""
+        return replace(self, service=service)
+
+    @property
+    def carried(self) -> np.ndarray:
+        """By section: people on the trains that leave its start."""
+        return self._tally.carried.T
+
+    @cached_property
+    def demand(self) -> np.ndarray:
+        """By section: who would ride if every train had room."""
+        return (
+            self._ride(np.full(self.carried.shape, np.inf)).carried.T if self.refused.any() else self.carried
+        )
+
+    @cached_property
+    def capacity(self) -> np.ndarray:
+        """By section; NaN where it is not known. A train finishes its run after the timetable thins or ends."""
+        return np.maximum(self.service.places, self.carried)
+
+    @property
+    def on_platform(self) -> np.ndarray:
+        """By section: people at the end of the minute, on average. Its sum is the person-minutes waited."""
+        return self._tally.on_platform.T
+
+    @cached_property
+    def queue(self) -> np.ndarray:
+        """By section: people on the platform just before a train comes, when they are most."""
+        return self.on_platform + self._half_a_trainful
+
+    @property
+    def refused(self) -> np.ndarray:
+        """By section: those of the people on the platform who have seen a full train go."""
+        return self._tally.refused.T
+
+    @cached_property
+    def left_behind(self) -> np.ndarray:
+        """By section: people whose first train has no room for them. Nobody counts twice on one platform."""
+        return np.minimum(self._tally.first_train.T, self.refused / np.maximum(self._headway, 1))
+
+    @property
+    def put_off(self) -> np.ndarray:
+        """By closed section: people who come to its start, by train or on foot, and have no way on."""
+        return self._tally.put_off.T
+
+    @cached_property
+    def waiting(self) -> np.ndarray:
+        """By station: the most people on its platforms at once. Their trains do not all come together."""
+        largest = np.zeros(self.held_outside.shape)
+        np.maximum.at(largest, self.assignment.network.start, self._half_a_trainful)
+        return self.at_stations(self.on_platform) + largest
+
+    @cached_property
+    def held_outside(self) -> np.ndarray:
+        """By station: people waiting at its gates at the end of the minute."""
+        excess = (self.trips.coming - np.minimum(self.service.gate_capacity, self.trips.coming.sum())).cumsum(
+            1
+        )
+        return excess - np.minimum(np.minimum.accumulate(excess, 1), 0)
+
+    @property
+    def entering(self) -> np.ndarray:
+        """By station: people who pass its gates."""
+        return self._let_in + self.trips.staying + self.trips.cut_off
+
+    @property
+    def changing(self) -> np.ndarray:
+        """By station: people who come to a platform from another train."""
+        return self.at_stations(self._tally.changed.T)
+
+    @cached_property
+    def leaving(self) -> np.ndarray:
+        """By station: people who end their trip there."""
+        network, walk_s = self.assignment.network, self.assignment.choice.gate_walk_s
+        leaving = _later(self.trips.staying, walk_s / 60)
+        np.add.at(leaving, network.end, _later(self._tally.arrived.T, (network.seconds + walk_s) / 60))
+        return leaving
+
+    @cached_property
+    def no_path(self) -> np.ndarray:
+        """By origin: people who cannot get there, in the minute in which they can go no further."""
+        no_path, in_force = self.trips.cut_off.copy(), self._routes.in_force
+        changes = np.flatnonzero(np.diff(in_force, prepend=-1, append=-1)).tolist()
+        for first, after in pairwise(changes):
+            for section in np.flatnonzero(self.put_off[:, first:after].any(1)).tolist():
+                no_path[:, first:after] += self._origins_of_put_off(section, first, after)
+        return no_path
+
+    @property
+    def off_network(self) -> np.ndarray:
+        """[minute]: people whose origin or destination is no station. They load nothing."""
+        return self.trips.off_network
+
+    def at_stations(self, by_section: np.ndarray) -> np.ndarray:
+        """Sums a figure of platforms for each station."""
+        by_station = np.zeros((len(self.assignment.network.stations), *by_section.shape[1:]))
+        np.add.at(by_station, self.assignment.network.start, by_section)
+        return by_station
+
+    def wait_minutes(self, columns: np.ndarray) -> np.ndarray:
+        """[section, column]: how long those who board at the end of these minutes have been on the platform."""
+        gone = self._tally.boarded.T.cumsum(1)
+        came, waits = gone + self.on_platform, np.zeros((len(gone), len(columns)))
+        for section in np.flatnonzero(self._tally.boarded[columns].any(0)):
+            waits[section] = columns - np.interp(gone[section, columns], came[section], range(gone.shape[1]))
+        return np.where(self._tally.boarded[columns].T > 0, waits.clip(0), 0)
+
+    def share_reaching(self, section: int, minute: int, destinations: np.ndarray | None = None) -> np.ndarray:
+        """[origin, minute at its gates]: the share of people who will come to the section.
+
+        Paths are those of the array's column `minute`. `destinations` is a mask that leaves some people out.
+        """
+        chance = self.assignment.chance_of_reaching(section, self.service.closed[:, minute])
+        return self.trips.share_of(chance if destinations is None else chance * destinations)
+
+    def riders_by_origin(
+        self, section: int, minute: int, destinations: np.ndarray | None = None
+    ) -> np.ndarray:
+        """[origin, minute at the section], roughly: as if nobody were held up. See `share_reaching`."""
+        setting_out = self.trips.coming * self.share_reaching(section, minute, destinations)
+        return _later(setting_out, self.assignment.minutes_to(section))
+
+    def _origins_of_put_off(self, section: int, first: int, after: int) -> np.ndarray:
+        """People on trains are not told apart by origin, so they are taken to come in the order they were due."""
+        start = self.assignment.network.start[section]
+        stuck = ~self._routes.has_path[self._routes.in_force[first], start]
+        due = self.riders_by_origin(section, first, stuck)[:, :after]
+        due[start, -1] += 1e-6  # stands for everyone, if none were due
+        due, came = (
+            np.insert(some.cumsum(-1), 0, 0, -1) for some in (due, self.put_off[section, first:after])
+        )
+        due *= max(came[-1] / due[:, -1].sum(), 1)
+        everyone, so_far = due.sum(0), np.zeros((len(due), len(came)))
+        came += min(everyone[first], everyone[-1] - came[-1])  # any beyond those due were held up from before
+        for origin in np.flatnonzero(due[:, -1]):
+            so_far[origin] = np.interp(came, everyone, due[origin])
+        return np.diff(so_far)
+
+    @cached_property
+    def _let_in(self) -> np.ndarray:
+        return (self.trips.coming - np.diff(self.held_outside, prepend=0)).clip(0)
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return self._ride(np.nan_to_num(self.service.places, nan=np.inf))
+
+    @cached_property
+    def _headway(self) -> np.ndarray:
+        """In minutes; 0 where no trains run. Without a timetable, it is what route choice assumes."""
+        trains = self.service.trains_per_hour
+        minutes = np.where(trains == 0, 0, 60 / np.maximum(trains, 1800 / MAX_WAIT_S))
+        return np.where(np.isnan(trains), self.assignment.graph.wait_s[:, None] / 30, minutes)
+
+    @property
+    def _half_a_trainful(self) -> np.ndarray:
+        """Half of those whom one train takes: how far a platform's queue swings about its average."""
+        return self._tally.boarded.T * self._headway / 2
+
+    @cached_property
+    def _routes(self) -> Routes:
+        sets: dict[bytes, int] = {}
+        in_force = np.array(
+            [sets.setdefault(closed.tobytes(), len(sets)) for closed in self.service.closed.T]
+        )
+        paths = [self.assignment.paths(np.frombuffer(closed, bool)) for closed in sets]
+        boarding, onward, has_path, _ = map(np.stack, zip(*paths, strict=True))
+        return Routes(in_force, boarding, onward, has_path)
+
+    def _ride(self, places: np.ndarray) -> Tally:
+        graph, trains = self.assignment.graph, self.service.trains_per_hour
+        arriving = np.zeros(trains.shape)
+        np.add.at(arriving, graph.target[~graph.is_change], trains[graph.source[~graph.is_change]])
+        by_section = (
+            np.where(self._headway > 0, places, 0),
+            self._headway,
+            self.service.closed,
+            trains < arriving,
+        )
+        from_gates = _later(self._let_in, self.assignment.choice.gate_walk_s / 60).T.copy()
+        tally = Tally(*np.zeros((len(Tally._fields), *trains.T.shape)))
+        board(
+            graph,
+            self._routes,
+            Trains(*(one.T.copy() for one in by_section)),
+            self.trips.trips,
+            self.trips.totals,
+            from_gates,
+            tally,
+        )
+        return tally
 
 
-@njit(cache=True)
-def summed_backwards(graph: Graph, paths: Paths, origin: int, bound_for: np.ndarray) -> np.ndarray:
-    """[section, slot of entry]: the people from one origin who ride it."""
-    riding = np.empty((len(graph.end), bound_for.shape[1]), np.float32)
-    for section, station in enumerate(graph.end):
-        share = paths.last_share[origin, section]
-        for slot in range(riding.shape[1]):
-            riding[section, slot] = share * bound_for[station, slot]
-    for step in range(paths.first_step[origin + 1] - 1, paths.first_step[origin] - 1, -1):
-        move, share = paths.step_move[step], paths.step_share[step]
-        source, target = graph.source[move], graph.target[move]
-        for slot in range(riding.shape[1]):
-            riding[source, slot] += share * riding[target, slot]
-    return riding
-
-
-@njit(cache=True)
-def _spread(
-    by_slot: np.ndarray,
-    shares: np.ndarray,
-    timing: np.ndarray,
-    lags: np.ndarray,
-    rows: np.ndarray,
-    into: np.ndarray,
-) -> None:
-    """A share of each row of `by_slot` is added to one of `into`, a lag later; that falls between two steps."""
-    per_slot, steps = len(timing) // by_slot.shape[1], into.shape[1]
-    entering = np.zeros(len(timing) + 2, np.float32)  # with an empty step at each end
-    for n, row in enumerate(rows):
-        if shares[n] == 0 or lags[n] >= steps:
-            continue
-        whole = int(np.floor(lags[n]))
-        first, last = max(0, -whole), min(len(timing) + 1, steps - whole)
-        anyone = False
-        for slot in range(max(0, first - 1) // per_slot, min(by_slot.shape[1], (last - 1) // per_slot + 1)):
-            people = by_slot[n, slot]
-            anyone |= people != 0
-            # Unsigned indices cannot count from the end, so these loops need no check for that.
-            for step in range(slot * per_slot, (slot + 1) * per_slot):
-                entering[np.uint64(step + 1)] = people * timing[np.uint64(step)]
-        late = shares[n] * (lags[n] - whole)
-        prompt = shares[n] - late
-        for step in range(first, last * anyone):
-            into[row, np.uint64(step + whole)] += (
-                prompt * entering[np.uint64(step + 1)] + late * entering[np.uint64(step)]
-            )
+def _later(by_minute: np.ndarray, minutes: np.ndarray | float) -> np.ndarray:
+    """Each row some minutes later. A part of a minute shares people between two."""
+    lags, length = np.broadcast_to(minutes, len(by_minute))[:, None], by_minute.shape[1]
+    padded, source = np.pad(by_minute, ((0, 0), (1, 0))), np.arange(1, length + 1) - lags.astype(np.int64)
+    prompt, late = (np.take_along_axis(padded, (source - back).clip(0), 1) for back in (0, 1))
+    return prompt + lags % 1 * (late - prompt)

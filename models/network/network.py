@@ -92,6 +92,10 @@ class Network:
             last = before[last]
         return np.array(sections[::-1], np.int64)
 
+    def minutes_along(self, sections: np.ndarray) -> list[int]:
+        """When a train that runs these sections in turn leaves on each, counted from the first."""
+        return np.round((self.seconds[sections].cumsum() - self.seconds[sections]) / 60).astype(int).tolist()
+
     def track(self, first: int, last: int, line: int) -> np.ndarray:
         """`stretch` in both directions, but never the long way round a one-way loop."""
         ways = [way for way in (self.stretch(first, last, line), self.stretch(last, first, line)) if len(way)]

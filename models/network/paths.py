@@ -1,4 +1,4 @@
-"""The near-shortest paths from each station, and the share of people on each.
+"""The near-shortest paths to each station, as the share of people who take each turn.
 
 A path's share is a logit of its cost, found without listing paths (Dial, "A probabilistic multipath traffic
 assignment model which obviates path enumeration", 1971). The graph's nodes are sections, so a move from one
@@ -34,26 +34,23 @@ class Graph(NamedTuple):
     start: np.ndarray  # [section]
     end: np.ndarray
     run_s: np.ndarray
-    board_s: np.ndarray  # from the gates until the train leaves
-    first_move: np.ndarray  # [section + 1]: where its moves begin
+    wait_s: np.ndarray  # for a train
+    running_order: np.ndarray  # the sections, each after the one from which its trains come
+    first_move: np.ndarray  # [section + 1]: where the moves that lead to it begin
     source: np.ndarray  # [move]
     target: np.ndarray
     is_change: np.ndarray
-    pause_s: np.ndarray  # between the two sections
-    cost_s: np.ndarray  # of the pause and the target's run, as it feels
+    lag: np.ndarray  # whole minutes from leaving on the source until at the target's platform
+    cost_s: np.ndarray  # of the source's run and the pause after it, as it feels
 
 
 class Paths(NamedTuple):
-    """The paths from every station."""
+    """Which way people go. Shares are float32, and 0 where no path leads."""
 
-    first_step: np.ndarray  # [origin + 1]: where its steps begin
-    step_move: np.ndarray  # [step]: moves in use, each after all that lead to it
-    step_share: np.ndarray  # [step]: of the people on its target, those who came this way
-    last_share: np.ndarray  # [origin, section]: of the people bound for its end, those who arrive on it
-    changed_share: np.ndarray  # [origin, section]: of the people on it, those who have just changed
-    is_used: np.ndarray  # [origin, section]: whether it lies on a path to any station
-    leaves_s: np.ndarray  # [origin, section]: mean time since the gates; infinite where no path leads
-    arrives_s: np.ndarray  # [origin, station]: likewise, to the platform
+    boarding: np.ndarray  # [section, destination]: of the people who enter at its start, those who take it
+    onward: np.ndarray  # [move, destination]: of the people on its source, those who make it
+    has_path: np.ndarray  # [station, destination]; none leads from a station to itself
+    leads_there: np.ndarray  # [section, destination]
 
 
 def graph_of(network: Network, wait_s: np.ndarray, choice: RouteChoice) -> Graph:
@@ -65,7 +62,7 @@ def graph_of(network: Network, wait_s: np.ndarray, choice: RouteChoice) -> Graph
     arriving, leaving = (
         coo_array((np.ones(len(at)), (np.arange(len(at)), at)), (len(at), stations)) for at in (end, start)
     )
-    source, target = (arriving @ coo_array(np.isfinite(walk_s)) @ leaving.T).tocsr().nonzero()
+    target, source = (leaving @ coo_array(np.isfinite(walk_s.T)) @ arriving.T).tocsr().nonzero()
     onward = end[target] != start[source]
     source, target = source[onward].astype(np.int64), target[onward].astype(np.int64)
 
@@ -74,42 +71,67 @@ def graph_of(network: Network, wait_s: np.ndarray, choice: RouteChoice) -> Graph
     is_change |= np.isin(source * len(start) + target, no_through)
     # Where only some trains go on, as to a branch, people wait the longer for one that does.
     staying_s = np.maximum(wait_s[target] - wait_s[source], 0)
-    pause_s = np.where(is_change, walk_s[end[source], start[target]] + wait_s[target], staying_s)
-    cost_s = pause_s + is_change * choice.transfer_penalty_s + network.seconds[target]
-    first_move = source.searchsorted(np.arange(len(start) + 1))
-    board_s = choice.gate_walk_s + wait_s.astype(float)
-    return Graph(start, end, network.seconds, board_s, first_move, source, target, is_change, pause_s, cost_s)
+    takes_s = network.seconds[source] + np.where(is_change, walk_s[end[source], start[target]], staying_s)
+    cost_s = takes_s + is_change * (wait_s[target] + choice.transfer_penalty_s)
+
+    order, leaves_s = _along_lines(len(start), source[~is_change], target[~is_change], takes_s[~is_change])
+    # Times along the line are rounded, not each run, so that the errors do not add up.
+    lag = np.round((leaves_s[source] + takes_s) / 60) - np.round(leaves_s[source] / 60)
+    rank = order.argsort()
+    lag = np.maximum(lag, rank[source] > rank[target]).astype(np.int64)
+    first_move = target.searchsorted(np.arange(len(start) + 1))
+    return Graph(
+        start, end, network.seconds, wait_s, order, first_move, source, target, is_change, lag, cost_s
+    )
+
+
+def _along_lines(
+    sections: int, source: np.ndarray, target: np.ndarray, takes_s: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sections in running order, and when a train leaves on each, counted from its first station."""
+    after: list[list[tuple[int, float]]] = [[] for _ in range(sections)]
+    for before, section, seconds in zip(source.tolist(), target.tolist(), takes_s.tolist(), strict=True):
+        after[before].append((section, seconds))
+    leaves_s: dict[int, float] = {}
+    # Termini come first. Whatever they do not reach is a loop.
+    for first in np.argsort(np.isin(np.arange(sections), target), kind="stable").tolist():
+        ahead = [(first, 0.0)]
+        while ahead:
+            section, at_s = ahead.pop()
+            if section not in leaves_s:
+                leaves_s[section] = at_s
+                ahead += [(following, at_s + seconds) for following, seconds in after[section]]
+    return np.array(list(leaves_s)), np.array([leaves_s[section] for section in range(sections)])
 
 
 @njit(cache=True)
 def find_paths(graph: Graph, stations: int, closed: np.ndarray, near_equal_s: float) -> Paths:
-    sections = len(graph.start)
-    paths = Paths(
-        np.zeros(stations + 1, np.int64),
-        np.empty(stations * len(graph.source), np.int32),
-        np.empty(stations * len(graph.source), np.float32),
-        np.zeros((stations, sections), np.float32),
-        np.zeros((stations, sections), np.float32),
-        np.zeros((stations, sections), np.bool_),
-        np.full((stations, sections), np.inf, np.float32),
-        np.full((stations, stations), np.inf, np.float32),
-    )
-    for origin in range(stations):
-        cost_s, cheapest_first = _least_costs(graph, origin, closed)
-        weight = _share_out(graph, origin, cost_s, cheapest_first, near_equal_s, paths)
-        _share_arrivals(graph, origin, cost_s, weight, cheapest_first, near_equal_s, paths)
-        paths.is_used[origin] = paths.last_share[origin] > 0
-        for move in paths.step_move[paths.first_step[origin] : paths.first_step[origin + 1]][::-1]:
-            paths.is_used[origin, graph.source[move]] |= paths.is_used[origin, graph.target[move]]
-    return paths
+    """The paths that use no `closed` section."""
+    boarding = np.zeros((stations, len(graph.start)), np.float32)
+    onward = np.zeros((stations, len(graph.source)), np.float32)
+    has_path, leads_there = np.zeros((stations, stations), np.bool_), np.zeros(boarding.shape, np.bool_)
+    for destination in range(stations):
+        cost_s, cheapest_first = _least_costs(graph, destination, closed)
+        weight = _share_moves(graph, destination, cost_s, cheapest_first, near_equal_s, onward[destination])
+        best_s, total = np.full(stations, np.inf), np.zeros(stations)
+        cost_s += graph.wait_s
+        for section in cheapest_first:
+            best_s[graph.start[section]] = min(best_s[graph.start[section]], cost_s[section])
+        for section in cheapest_first:
+            weight[section] *= _likelihood(cost_s[section] - best_s[graph.start[section]], near_equal_s)
+            total[graph.start[section]] += weight[section]
+        for section in cheapest_first:
+            boarding[destination, section] = weight[section] / total[graph.start[section]]
+        has_path[destination], leads_there[destination] = total > 0, cost_s < np.inf
+    return Paths(boarding.T.copy(), onward.T.copy(), has_path.T.copy(), leads_there.T.copy())
 
 
 @njit(cache=True)
-def _least_costs(graph: Graph, origin: int, closed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Dijkstra's search: the cost to each section's end, and the sections in order of it."""
+def _least_costs(graph: Graph, destination: int, closed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Dijkstra's search, backwards: the cost from each section's start, and the sections in order of it."""
     cost_s, order, reached = np.full(len(closed), np.inf), np.empty(len(closed), np.int64), 0
-    for section in np.flatnonzero((graph.start == origin) & ~closed):
-        cost_s[section] = graph.board_s[section] + graph.run_s[section]
+    for section in np.flatnonzero((graph.end == destination) & ~closed):
+        cost_s[section] = graph.run_s[section]
     heap = [(cost_s[section], section) for section in np.flatnonzero(cost_s < np.inf)]
     heapq.heapify(heap)
     while heap:
@@ -119,10 +141,10 @@ def _least_costs(graph: Graph, origin: int, closed: np.ndarray) -> tuple[np.ndar
         order[reached] = section
         reached += 1
         for move in range(graph.first_move[section], graph.first_move[section + 1]):
-            target, total_s = graph.target[move], so_far_s + graph.cost_s[move]
-            if total_s < cost_s[target] and not closed[target] and graph.end[target] != origin:
-                cost_s[target] = total_s
-                heapq.heappush(heap, (total_s, target))
+            source, total_s = graph.source[move], so_far_s + graph.cost_s[move]
+            if total_s < cost_s[source] and not closed[source] and graph.start[source] != destination:
+                cost_s[source] = total_s
+                heapq.heappush(heap, (total_s, source))
     return cost_s, order[:reached]
 
 
@@ -135,79 +157,43 @@ def _likelihood(extra_s: float, near_equal_s: float) -> float:
 
 
 @njit(cache=True)
-def _share_out(
+def _share_moves(
     graph: Graph,
-    origin: int,
+    destination: int,
     cost_s: np.ndarray,
     cheapest_first: np.ndarray,
     near_equal_s: float,
-    paths: Paths,
+    onward: np.ndarray,
 ) -> np.ndarray:
-    """Fills in the origin's steps, changes and times. Returns the summed weight of the paths to each section."""
-    weight, leaves_s, changed = np.zeros(len(cost_s)), np.zeros(len(cost_s)), np.zeros(len(cost_s))
+    """Fills in each move's share. Returns the summed weight of the paths from each section."""
+    weight = ((graph.end == destination) & (cost_s < np.inf)).astype(np.float64)
     likelihood, awaited = np.zeros(len(graph.source)), np.zeros(len(cost_s), np.int64)
     for section in cheapest_first:
-        if graph.start[section] == origin:
-            extra_s = graph.board_s[section] + graph.run_s[section] - cost_s[section]
-            weight[section] = _likelihood(extra_s, near_equal_s)
-            leaves_s[section] = weight[section] * graph.board_s[section]
         for move in range(graph.first_move[section], graph.first_move[section + 1]):
-            target = graph.target[move]
-            likelihood[move] = _likelihood(
-                cost_s[section] + graph.cost_s[move] - cost_s[target], near_equal_s
-            )
-            awaited[target] += likelihood[move] > 0
+            source = graph.source[move]
+            if not weight[source]:  # those who have arrived ride no further
+                extra_s = cost_s[section] + graph.cost_s[move] - cost_s[source]
+                likelihood[move] = _likelihood(extra_s, near_equal_s)
+                awaited[source] += likelihood[move] > 0
 
-    # Each section follows all that lead to it. Where they form a ring, the cheapest stops waiting.
+    # Each section follows all that it leads to. Where they form a ring, the cheapest stops waiting.
     done, ready = np.zeros(len(cost_s), np.bool_), np.empty(len(cost_s), np.int64)
-    step = paths.first_step[origin]
+    passed = np.zeros(len(graph.source))
     for cheapest in cheapest_first:
         ready[0], queued = cheapest, int(not done[cheapest])
         while queued:
             queued -= 1
             section = ready[queued]
             done[section] = True
-            paths.leaves_s[origin, section] = leaves_s[section] / weight[section]
-            paths.changed_share[origin, section] = changed[section] / weight[section]
-            ends_s = paths.leaves_s[origin, section] + graph.run_s[section]
             for move in range(graph.first_move[section], graph.first_move[section + 1]):
-                target, passed = graph.target[move], weight[section] * likelihood[move]
-                if likelihood[move] > 0 and not done[target]:
-                    weight[target] += passed
-                    leaves_s[target] += passed * (ends_s + graph.pause_s[move])
-                    changed[target] += passed * graph.is_change[move]
-                    paths.step_move[step], likelihood[move] = move, passed
-                    step += 1
-                    awaited[target] -= 1
-                    if not awaited[target]:
-                        ready[queued] = target
+                source = graph.source[move]
+                if likelihood[move] > 0 and not done[source]:
+                    passed[move] = weight[section] * likelihood[move]
+                    weight[source] += passed[move]
+                    awaited[source] -= 1
+                    if not awaited[source]:
+                        ready[queued] = source
                         queued += 1
-    paths.first_step[origin + 1] = step
-    for at in range(paths.first_step[origin], step):
-        paths.step_share[at] = likelihood[paths.step_move[at]] / weight[graph.target[paths.step_move[at]]]
+    for made in np.flatnonzero(passed):
+        onward[made] = passed[made] / weight[graph.source[made]]
     return weight
-
-
-@njit(cache=True)
-def _share_arrivals(
-    graph: Graph,
-    origin: int,
-    cost_s: np.ndarray,
-    weight: np.ndarray,
-    cheapest_first: np.ndarray,
-    near_equal_s: float,
-    paths: Paths,
-) -> None:
-    stations = paths.arrives_s.shape[1]
-    best_s, total = np.full(stations, np.inf), np.zeros(stations)
-    for section in cheapest_first:
-        station = graph.end[section]
-        best_s[station] = min(best_s[station], cost_s[section])
-        weight[section] *= _likelihood(cost_s[section] - best_s[station], near_equal_s)
-        total[station] += weight[section]
-        paths.arrives_s[origin, station] = 0
-    for section in cheapest_first:
-        share = paths.last_share[origin, section] = weight[section] / total[graph.end[section]]
-        paths.arrives_s[origin, graph.end[section]] += share * (
-            paths.leaves_s[origin, section] + graph.run_s[section]
-        )

@@ -12,7 +12,6 @@ from models.periods.balancing import balanced_trips, destination_shares
 from models.periods.headways import LineDay
 
 HOURS, STEP_MINUTES = 24, 5
-_ENDLESS_MINUTES = 10**9  # slots so long that nobody rides on into the next
 
 
 def typical_flows(
@@ -37,9 +36,7 @@ def typical_flows(
     shares = destination_shares(shares if trips is None else trips, shares)
     steps = _in_steps(entries, DAY_MINUTES // STEP_MINUTES).astype(np.float32)
     by_hour = zip(np.split(steps, HOURS), shares, strict=True)
-    return np.vstack(
-        [assignment.by_slot(some[..., None] * bound, _ENDLESS_MINUTES).riding.T for some, bound in by_hour]
-    )
+    return np.vstack([assignment.riders(some[..., None] * bound) for some, bound in by_hour])
 
 
 def line_day(network: Network, line: int, day_type: DayType, flows: np.ndarray, turnaround_s: int) -> LineDay:

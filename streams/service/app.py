@@ -20,7 +20,7 @@ from streams.core.config import Settings
 from streams.core.errors import UserError
 from streams.core.local_time import calendar_of
 from streams.domain.stream import Stream
-from streams.metro.loads.closures import checked_network
+from streams.metro.loads.service import checked_network
 from streams.service.count_stage import CountStage
 from streams.service.decode_stage import DecodeStage
 from streams.service.topics import check_version, make_topics

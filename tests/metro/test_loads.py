@@ -9,9 +9,9 @@ from streams.core.config import load_settings
 from streams.core.config.network import ClosedSection
 from streams.core.errors import UserError
 from streams.engine.state_store import StateStore
-from streams.metro.loads.closures import closure_of
 from streams.metro.loads.estimator import LoadEstimator
-from tests.small_network import EIGHT, EVERY_4_MINUTES, LINKS, network_of, window_of
+from streams.metro.loads.service import ServiceBuilder
+from tests.small_network import EIGHT, EVERY_4_MINUTES, LINKS, network_of, steady, window_of
 
 LINES = "line,capacity\nRed,400\nBlue,400\n"  # 100 places a minute
 FULL = {"links": LINKS, "timetable": EVERY_4_MINUTES, "lines": LINES}
@@ -20,12 +20,8 @@ MORNING = {"start": datetime(2025, 3, 12, 6), "end": datetime(2025, 3, 12, 10)}
 
 def loads_of(tables, trips, closed=(), options=None, state=None):
     network = network_of(**tables)
-    watch = LoadEstimator(load_settings(None, options), network, state or StateStore())
+    watch = LoadEstimator(load_settings(None, options or {}), network, state or StateStore())
     return watch.update(window_of(network.stations, trips), network.stations, closed)
-
-
-def steady(origin, destination, people, minutes=range(-60, 60)):
-    return {(origin, destination, minute): people for minute in minutes}
 
 
 def by_id(loads):
@@ -40,11 +36,26 @@ def test_records_give_flows_load_factors_transfers_and_the_busiest_section():
     state, tables = StateStore(), FULL | {"stations": "station,capacity\nB,4800\n"}
     records = by_id(loads_of(tables, steady("A", "C", 30) | steady("E", "C", 20), state=state))
     red, stations = records["loads:line:Red"], records["loads:stations"]["stations"]
-    assert {"from": "B", "to": "C", "people": [750] * 5, "load_factor": [0.5] * 5, "closed": False} in red[
-        "sections"
-    ]
+    assert red["sections"][2] == {"from": "B", "to": "C", "closed": False} | {
+        name: [value] * 5
+        for name, value in {
+            "people": 750,
+            "load_factor": 0.5,
+            "carried": 750,
+            "waiting": 80,
+            "left_behind": 0,
+            "wait_minutes": 2,
+        }.items()
+    }
     assert (red["busiest"], red["estimate"], red["time"]) == (["B>C"] * 5, True, "2025-03-12T08:00:00+08:00")
-    assert stations["B"] == {"people": [300] * 5, "transfers": [300] * 5, "crowding": [0.25] * 5}
+    assert {name: set(steps) for name, steps in stations["B"].items()} == {
+        "people": {300},
+        "transfers": {300},
+        "crowding": {0.25},
+        "waiting": {80},
+        "left_behind": {0},
+        "held_outside": {0},
+    }
     assert stations["A"]["crowding"] is None
     assert json.loads(state.get_field("loads", "loads:line:Red")) == red
 
@@ -53,8 +64,8 @@ def test_overload_comes_while_the_crowd_is_still_short_of_the_section():
     loads = loads_of(FULL, steady("E", "C", 70, range(-7, 30)) | steady("A", "C", 70, range(-3, 30)))
     (finding,) = loads.findings
     assert (finding.subject, finding.detail, finding.level, finding.minutes) == ("B>C", "Red", 2, 15)
-    assert (finding.observed, finding.expected) == pytest.approx((2100, 1500))
-    assert not loads.arrays["section_people"][2, 0]  # nobody has reached it yet
+    assert (finding.observed, finding.expected) == pytest.approx((2100, 1500), rel=0.001)
+    assert loads.arrays["section_people"][2, 0] < 30  # hardly anyone has reached it yet
 
 
 def test_a_station_is_overloaded_by_those_who_enter_leave_and_change():
@@ -93,7 +104,7 @@ def test_closures_come_from_the_settings_and_from_operators_and_a_bad_one_stops_
     assert loads.arrays["closed"].sum() == 4
 
     stations = by_id(loads_of(FULL, trips, [closed("B", "F"), closed("B", "Z")], options))["loads:stations"]
-    assert stations["no_path"]["A"] == [1800] * 5
+    assert stations["no_path"]["A"] == stations["put_off"]["B"] == [1500] * 5  # the trains from A are full
     assert "no station called Z" in stations["lacks"][-1]
 
 
@@ -108,11 +119,11 @@ def test_closures_come_from_the_settings_and_from_operators_and_a_bad_one_stops_
 )
 def test_a_closure_of_unclear_track_is_refused(declared, message):
     with pytest.raises(UserError, match=message):
-        closure_of(declared, network_of(links=LINKS), load_settings())
+        ServiceBuilder(load_settings(), network_of(links=LINKS)).resolved(declared)
 
 
 def test_a_closure_may_be_one_way():
     network = network_of(links=LINKS)
-    closure = closure_of(closed("C", "A", one_way=True), network, load_settings())
+    closure = ServiceBuilder(load_settings(), network).resolved(closed("C", "A", one_way=True))
     assert [network.section_names[at] for at in closure.sections] == ["C>B", "B>A"]
     assert (closure.start, closure.end) == (EIGHT - 120, EIGHT + 120)

@@ -8,7 +8,7 @@ from streams.adapters.redis.store import RedisStore
 from streams.core.config import Settings
 from streams.metro.flow.past import unknown_declared_stations
 from streams.metro.flow.station_detector import unknown_stations
-from streams.metro.loads.closures import checked_network
+from streams.metro.loads.service import checked_network
 from streams.metro.taps.places import MAX_PLACES, Places
 from streams.ops.doctor.result import CheckResult, cause_and_fix, ok, warning
 

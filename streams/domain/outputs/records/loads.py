@@ -18,9 +18,17 @@ class SectionLoad(msgspec.Struct, gc=False):
 
     first: str = field(name="from")
     last: str = field(name="to")
-    people: Annotated[list[int], Meta(description="On the trains that leave `from` in each step.")]
+    people: Annotated[
+        list[int], Meta(description="Who would ride from `from` in each step, if trains had room.")
+    ]
     load_factor: Factors
     closed: Annotated[bool, Meta(description="It is closed now.")]
+    carried: Annotated[list[int], Meta(description="Who do ride.")] = []
+    waiting: Annotated[list[int], Meta(description="The most on its platform at `from` at once.")] = []
+    left_behind: Annotated[list[int], Meta(description="Whose first train there has no room for them.")] = []
+    wait_minutes: Annotated[
+        list[float], Meta(description="How long those who board at the step's end have waited there.")
+    ] = []
 
 
 class StationLoad(msgspec.Struct, gc=False):
@@ -29,6 +37,9 @@ class StationLoad(msgspec.Struct, gc=False):
     people: Annotated[list[int], Meta(description="Who enter, leave or change trains in each step.")]
     transfers: list[int]
     crowding: Factors
+    waiting: Annotated[list[int], Meta(description="The most on its platforms at once.")] = []
+    left_behind: Annotated[list[int], Meta(description="Whose first train has no room for them.")] = []
+    held_outside: Annotated[list[int], Meta(description="The most whom an entry limit holds at once.")] = []
 
 
 class _Loads(Record, kw_only=True, tag_field="kind"):
@@ -55,8 +66,11 @@ class StationLoads(_Loads, kw_only=True, tag="station_loads"):
     stations: dict[str, StationLoad]
     no_path: Annotated[
         dict[str, list[int]],
-        Meta(description="By origin: people entering in each step who cannot get there."),
+        Meta(description="By origin: people who can go no further in each step."),
     ]
+    put_off: Annotated[
+        dict[str, list[int]], Meta(description="Those whom a closure stops, by the station where it does.")
+    ] = {}
     off_network: Annotated[
         list[int], Meta(description="Trips from or to a station that the network does not know.")
     ]

@@ -1,0 +1,77 @@
+"""Who wants to travel, in the network's own numbering."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from models.od.window import OdWindow
+
+
+@dataclass(frozen=True, eq=False)
+class TripDemand:
+    """People by the minute in which they come to the gates, from the first minute of their window."""
+
+    trips: np.ndarray  # float32 [slot, origin, destination] of those who need a train and have track
+    slot_minutes: int
+    coming: np.ndarray  # [station, minute]: the same people
+    staying: np.ndarray  # [station, minute]: those who leave where they enter
+    cut_off: np.ndarray  # [station, minute]: those whose stations no track joins
+    off_network: np.ndarray  # [minute]: those whose origin or destination is no station
+
+    @classmethod
+    def of(
+        cls, window: OdWindow, station_of: np.ndarray, has_track: np.ndarray, minutes: int
+    ) -> "TripDemand":
+        """`station_of[the window's row]` is -1 for no station. `has_track` is [origin, destination]."""
+        slots, places, _ = window.trips.shape
+        entries = np.zeros((slots * window.slot_minutes, places))
+        entries[: len(window.entries)] = np.nan_to_num(window.entries[: len(entries)], posinf=0, neginf=0)
+        timing = entries.T.reshape(places, slots, -1)
+        timing = timing + (timing.sum(2, keepdims=True) == 0)  # evenly, where nothing says otherwise
+        timing /= timing.sum(2, keepdims=True)
+
+        trips, totals = _sorted_out(np.require(window.trips, np.float32, ["C", "W"]), station_of, has_track)
+        by_place = (totals[..., None] * timing).reshape(4, places, -1)[..., :minutes]
+        by_station = np.zeros((len(has_track) + 1, 4, minutes))  # -1, the last, is for no station
+        np.add.at(by_station[..., : by_place.shape[2]], station_of, by_place.transpose(1, 0, 2))
+        coming, staying, cut_off, _ = by_station[:-1].transpose(1, 0, 2)
+        return cls(trips, window.slot_minutes, coming, staying, cut_off, by_station[:, 3].sum(0))
+
+    def share_of(self, chance: np.ndarray) -> np.ndarray:
+        """[origin, minute]: the mean of `chance[origin, destination]` over those who come."""
+        by_slot = np.zeros((len(chance), len(self.trips) + 1))
+        for origin in np.flatnonzero(chance.any(1)):
+            by_slot[origin, :-1] = self.trips[:, origin] @ chance[origin] / self.totals[:, origin].clip(1e-12)
+        return by_slot[:, (np.arange(self.coming.shape[1]) // self.slot_minutes).clip(max=len(self.trips))]
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """[slot, origin] of `trips`."""
+        return self.trips.sum(2, dtype=float)
+
+
+@njit(cache=True)
+def _sorted_out(
+    given: np.ndarray, station_of: np.ndarray, has_track: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The trips to ride, and each kind's total as [coming, staying, cut off or off the network; row; slot]."""
+    trips = np.zeros((len(given), len(has_track), len(has_track)), np.float32)
+    totals = np.zeros((4, len(station_of), len(given)))
+    for slot in range(len(given)):
+        for row, origin in enumerate(station_of):
+            riding = 0.0
+            for column, destination in enumerate(station_of):
+                people = given[slot, row, column]
+                if not 0 < people < np.inf:
+                    continue
+                if origin < 0 or destination < 0:
+                    totals[3, row, slot] += people
+                elif has_track[origin, destination]:
+                    trips[slot, origin, destination] += people
+                    riding += people
+                else:
+                    totals[1 if origin == destination else 2, row, slot] += people
+            totals[0, row, slot] = riding
+    return trips, totals
