@@ -103,13 +103,15 @@ class Settings(BaseSettings):
         return self.model_copy(update=sections)
 
 
-def load_settings(path: Path | None = None, *options: dict[str, Any], environment: bool = True) -> Settings:
+def load_settings(
+    path: Path | None = None, *options: dict[str, Any] | None, environment: bool = True
+) -> Settings:
     """Read `path`, or `railpulse.toml` if there is one. `options` are nested like the file; None is unset."""
     path = path or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     try:
         from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
         from_environment = EnvSettingsSource(Settings)() if environment else {}
-        return Settings(**reduce(_layered, [from_environment, *options], from_file))
+        return Settings(**reduce(_layered, [from_environment, *filter(None, options)], from_file))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not valid TOML in UTF-8: {error}. Mend that place.") from None
     except SettingsError as error:
