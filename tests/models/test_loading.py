@@ -71,8 +71,9 @@ def test_places_are_freed_by_those_who_get_off(network):
 def test_those_who_change_queue_with_those_who_enter_first_come_first_served(network):
     """Blue's 1,200 reach the platform behind 3,000 who entered, so they board when those have gone."""
     loading = loading_of(network, steady("B", "A", 200, range(15)) | steady("E", "A", 80, range(15, 30)))
-    assert on(network, "B>A", loading.on_platform)[38] == near(3000 + 1200 - 36 * 100)
     assert np.count_nonzero(on(network, "B>A", loading.carried) > 50) == near(42)
+    # The 3,100th boards at minute 33. Those who change reach the platform from minute 21, and she is their 100th.
+    assert loading.wait_minutes(np.array([120 + 32])).max() == near(33 - 22.25)
 
 
 def test_a_long_queue_keeps_its_order(network):
