@@ -7,7 +7,7 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo lint check test chaos bench bench-peers bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars
+.PHONY: demo lint check test chaos bench bench-peers bench-models kafka docs redis chromium alertmanager prometheus compose kafka-jars schema-registry
 
 demo: .venv/installed redis
 	@$(BIN)/railpulse demo
@@ -23,17 +23,17 @@ check: lint
 	$(BIN)/pytest -q -n 2 -m 'not server and not slow'
 
 # Compiling once saves each test process doing so. Most tests wait on servers, so there are more workers than cores.
-test: lint redis chromium alertmanager prometheus compose kafka-jars
+test: lint redis chromium alertmanager prometheus compose kafka-jars schema-registry
 	$(BIN)/railpulse warm-up
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadgroup
 
 # Every fault test, the slow ones too.
-chaos: .venv/installed-dev redis chromium kafka-jars
+chaos: .venv/installed-dev redis chromium kafka-jars schema-registry
 	$(BIN)/pytest --chaos tests/faults tests/service/test_faults.py tests/notify/test_worker.py tests/web/test_control_room.py tests/domain/test_restarts.py
 
 # The figures in docs/performance.md and docs/timings.md. About an hour.
-bench: .venv/installed-dev redis kafka-jars
-	for name in throughput replay latency board corners; do $(BIN)/python -m benchmarks.$$name || exit; done
+bench: .venv/installed-dev redis kafka-jars schema-registry
+	for name in throughput registry replay latency board corners; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 bench-peers: .venv/installed-dev redis kafka-jars
 	$(BIN)/python -m benchmarks.peers
@@ -74,6 +74,16 @@ kafka-jars:
 	rm -rf .kafka/libs
 	mvn -q -B -f $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/.kafka/libs"
 	touch $@
+
+schema-registry:
+	@if command -v java >/dev/null && command -v mvn >/dev/null; then $(MAKE) -s .registry/registry.jar; \
+	else echo "WARNING: the Schema Registry needs Java 17 and Maven. Without them it is NOT TESTED."; fi
+
+.registry/registry.jar:
+	mvn -q -B -f infra/kafka/pom.xml dependency:copy -DoutputDirectory="$(CURDIR)/.registry" \
+		-Dartifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all
+	cd .registry && tar xzf *.tar.gz && rm *.tar.gz
+	mv .registry/*-runner.jar $@
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("railpulse needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -9,7 +9,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY models models
 COPY streams streams
-RUN grep -v '^torch==' constraints.txt > pins.txt && /opt/railpulse/bin/pip install -q --no-cache-dir -c pins.txt .
+RUN grep -v '^torch==' constraints.txt > pins.txt && /opt/railpulse/bin/pip install -q --no-cache-dir -c pins.txt '.[registry]'
 RUN /opt/railpulse/bin/python -c 'import torch; assert torch.version.cuda is None'
 
 FROM debian:bookworm-slim

@@ -10,7 +10,8 @@ from packaging.utils import canonicalize_name
 from tests.test_project import ROOT, imported_by
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-DECLARED = {canonicalize_name(one.name): one for one in map(Requirement, PROJECT["dependencies"])}
+REQUIRED = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["registry"]
+DECLARED = {canonicalize_name(one.name): one for one in map(Requirement, REQUIRED)}
 
 
 def test_every_package_that_the_product_imports_is_declared():

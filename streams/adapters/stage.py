@@ -10,7 +10,7 @@ from typing import Protocol
 import redis
 
 from streams.adapters.redis.store import is_out_of_memory, reason_of
-from streams.core.errors import Interrupted
+from streams.core.errors import Interrupted, UserError
 from streams.engine.messages import Fetch, Log
 
 HEARTBEAT_S = 1.0
@@ -39,6 +39,14 @@ class Stage(Protocol):
 
 class Rewind(Interrupted):
     """Chunks were lost, so every worker must go back to what Redis says has been counted."""
+
+
+class Blocked(Interrupted):
+    """One topic cannot be handled until `retry` stops raising `UserError`. The other topics can."""
+
+    def __init__(self, cause: UserError, topic: str, retry: Callable[[], object]) -> None:
+        super().__init__(cause)
+        self.topic, self.retry = topic, retry
 
 
 @dataclass
@@ -76,7 +84,7 @@ class Readiness:
         self._logged_at_s = self._full_until_s = 0.0
 
     def waiting(self, error: Exception) -> None:
-        why = str(error) if isinstance(error, Interrupted) else f"Redis: {reason_of(error)}"
+        why = str(error) if isinstance(error, Interrupted | UserError) else f"Redis: {reason_of(error)}"
         if why != self.waiting_for or time.monotonic() - self._logged_at_s > 30:
             log.warning("Waiting, with nothing lost: %s", why)
             self._logged_at_s = time.monotonic()

@@ -44,6 +44,9 @@ def init(
     out: Annotated[Path, typer.Option(help="The settings file to write.")] = Path("railpulse.toml"),
     force: Annotated[bool, typer.Option("--force", help="Replace it if it exists.")] = False,
     broker: Broker = None,
+    registry: Annotated[
+        str | None, typer.Option(metavar="URL", help="The Schema Registry, for a topic in Avro or Protobuf.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Write a settings file for your own feed, from a sample of it."""
@@ -63,7 +66,13 @@ def init(
     from streams.core.config.delivery import Delivery
 
     # Nor is any target needed, of which the environment may hold only the secret half.
-    settings = settings_from(earlier, broker, time={"zone": zone, "country": country}, delivery=Delivery())
+    settings = settings_from(
+        earlier,
+        broker,
+        schema_registry={"url": registry},
+        time={"zone": zone, "country": country},
+        delivery=Delivery(),
+    )
 
     from streams.core.local_time import calendar_of
     from streams.ops.init.proposing import propose
@@ -75,8 +84,12 @@ def init(
         read = sample_of_file(Path(sample))
     elif settings.kafka.brokers and "/" not in topic:
         from streams.adapters.kafka.topics import KafkaTopics
+        from streams.adapters.schema_registry.connect import json_reader
 
-        read = sample_of_topic(topic, KafkaTopics(settings).read(topic, from_start=True, follow=False))
+        as_json = json_reader(settings)
+        read = sample_of_topic(
+            topic, KafkaTopics(settings).read(topic, from_start=True, follow=False), as_json
+        )
     else:
         raise UserError(f"There is no file {sample}. Check the path; for a topic, give --broker too.")
     columns = {ours.strip(): theirs for ours, _, theirs in (one.partition("=") for one in column or ())}

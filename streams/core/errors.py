@@ -13,5 +13,9 @@ class NotFound(UserError):
     """The user has named something that does not exist."""
 
 
+class RegistryUnavailable(UserError):
+    """The Schema Registry does not say whether it has a schema. Commands stop, and workers wait."""
+
+
 class MissingColumns(UserError):
     """A table fits none of the layouts that were tried."""

@@ -79,11 +79,7 @@ def decoded(fetch: Fetch, decoder: Decoder, now_s: float) -> Events:
     events = decoder.decode(
         parse_records(fetch.values, fetch.partitions, fetch.offsets, decoder.layouts), now_s
     )
-    rows = events.rows
-    for partition, offsets in fetch.unreadable:
-        within = (rows["offset"] >= offsets.start) & (rows["offset"] < offsets.stop)
-        rows["reason"][within & (rows["partition"] == partition)] = Reason.UNREADABLE_BATCH
-    number_line_events(rows)
+    number_line_events(events.rows)
     return events
 
 

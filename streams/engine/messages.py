@@ -39,14 +39,12 @@ class Fetch:
     stamps: dict[int, RecordFingerprint] = field(
         default_factory=dict
     )  # of each partition's last record in the poll
-    # Partitions and offsets of records that Kafka's client could not read. Their values are empty.
-    unreadable: list[tuple[int, range]] = field(default_factory=list)
 
     def only(self, which: slice | np.ndarray, *, is_last: bool = False) -> "Fetch":
         """Some of the records, by a slice or a mask. Only the last piece of a fetch reaches the ends."""
         values = self.values[which] if isinstance(which, slice) else list(compress(self.values, which))
         ends = self.ends if is_last else {}
-        return Fetch(values, self.partitions[which], self.offsets[which], ends, self.stamps, self.unreadable)
+        return Fetch(values, self.partitions[which], self.offsets[which], ends, self.stamps)
 
     def reached(self) -> dict[int, int]:
         """The next offset of each partition that has moved or is at its end."""

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from streams.ingest.binary import binary_format
+from streams.ingest.binary import Unreadable, binary_format
 from streams.ingest.columns import column_of
 from streams.ingest.envelopes import MAX_LEVELS, too_deep
 from streams.ingest.layouts import Layout, MappedRows
@@ -74,6 +74,8 @@ class FieldReader:
         return events
 
     def _classify(self, document: bytes, error: Exception) -> ParseError:
+        if isinstance(document, Unreadable):
+            return document.reason, ""
         if not document.strip():
             return Reason.EMPTY_RECORD, ""
         if not isinstance(error, msgspec.ValidationError) or not document.lstrip().startswith((b"{", b"[")):

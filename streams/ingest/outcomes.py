@@ -31,6 +31,9 @@ class Reason(IntEnum):
     AVRO = 25
     PROTOBUF = 26
     UNREADABLE_BATCH = 27
+    UNKNOWN_SCHEMA = 28
+    BAD_SCHEMA = 29
+    CORRUPT_RECORD = 30
 
     @property
     def label(self) -> str:

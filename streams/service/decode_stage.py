@@ -12,6 +12,7 @@ from streams.engine import codec
 from streams.engine.dispatcher import Dispatcher
 from streams.engine.messages import Fetch, Log
 from streams.ingest.pseudonyms import Pseudonyms
+from streams.service.deserialising import FetchDeserialiser
 from streams.service.takeover import Takeover
 
 logger = logging.getLogger("railpulse")
@@ -36,6 +37,7 @@ class DecodeStage:
         self._shards, self._store = settings.shards, store
         self._check_store_id, self._send_chunks = check_store_id, send_chunks
         self._decoder = stream.decoder(settings, pseudonyms)
+        self._deserialiser = FetchDeserialiser(stream, settings, store)
         # Without a broker nothing is ever in flight, since all shards commit together.
         self._takeover = Takeover(stream, settings, store, pseudonyms) if settings.kafka.brokers else None
 
@@ -48,6 +50,7 @@ class DecodeStage:
         else:
             stored = self._store.get_many([position_key(self._name, shard) for shard in range(self._shards)])
             cursors = {n: cursor_of(list(map(read_position, stored)), log.source(n)) for n in assigned}
+        self._deserialiser.resume(log)
         self._dispatcher = Dispatcher(self._decoder, self._shards, store_id, log, cursors)
         starts = self._store.text_fields(f"{self._name}:starts")
         return {
@@ -58,7 +61,7 @@ class DecodeStage:
     def handle(self, fetch: Fetch) -> None:
         if self._takeover:
             self._takeover.check(fetch)
-        rounds = self._dispatcher.dispatch(fetch, self._store.now_s())
+        rounds = self._dispatcher.dispatch(self._deserialiser.as_json(fetch), self._store.now_s())
         self._send_chunks([codec.encode_binary(chunk) for chunk in chunks] for chunks in rounds)
 
     def _note_starts(self, log: Log, bounds: Bounds) -> None:

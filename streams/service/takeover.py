@@ -41,6 +41,7 @@ class Takeover:
         self._topic = stream.source(settings).topic
         decoding = {"stations": True, self._name: {"mapping", "placeholder_cards"}}
         self._decoding = codec.encode(settings.model_dump(include=decoding), order="sorted")  # type: ignore[arg-type]
+        self._has_registry = bool(settings.schema_registry.url)
         self._log, self._cursors = Log("", 0), dict[int, Cursor]()  # the dispatcher advances these
 
     def cursors(self, log: Log, assigned: list[int]) -> dict[int, Cursor]:
@@ -82,11 +83,18 @@ class Takeover:
         sources = {n: self._log.source(n) for n in epochs}
         changed, losses, cancels = {}, {}, False
         for n, source in sources.items():
-            state = states.get(source) or SourceState(epochs[n], self._pseudonyms.encrypt(self._decoding))
+            state = states.get(source) or SourceState(
+                epochs[n],
+                self._pseudonyms.encrypt(self._decoding),
+                registry_from=0 if self._has_registry else None,
+            )
             if lost := _rewind(positions, source, finders[n], self._cursors.get(n)):
                 losses[n] = lost
+            reads_otherwise = self._differs(state.settings) or self._has_registry == (
+                state.registry_from is None
+            )
             # A new leader may have lost records that are in no commit yet, but in chunks on their way.
-            if lost or state.leader_epoch != epochs[n] or self._differs(state.settings):
+            if lost or state.leader_epoch != epochs[n] or reads_otherwise:
                 changed[source] = self._next_generation(positions, source, state, epochs[n], lost)
                 cancels = True
             elif source not in states:
@@ -130,11 +138,15 @@ class Takeover:
         earlier = [(min(until, max(offsets)), old) for until, old in state.earlier_settings]
         if self._differs(state.settings):
             earlier.append((max(offsets), state.settings))
+        registry_from = (
+            max(offsets) if state.registry_from is None else min(state.registry_from, max(offsets))
+        )
         return SourceState(
             epoch,
             self._pseudonyms.encrypt(self._decoding),
             [(until, old) for until, old in earlier if until > min(offsets)],
             state.truncations + ([(lost.start, lost.stop)] if lost else []),
+            registry_from if self._has_registry else None,
         )
 
     def _cursor(self, positions: list[Position], source: str, state: SourceState) -> Cursor:

@@ -163,8 +163,8 @@ def test_the_service_runs_on_what_a_topic_gave_and_garbage_keeps_no_station_out(
 
 @pytest.mark.parametrize(("record", "name"), [(AVRO, "Avro"), (PROTOBUF, "Protobuf")])
 def test_a_binary_topic_is_refused_by_name(record, name):
-    with pytest.raises(UserError, match=f"gates is in {name}"):
-        sample_of_topic("gates", [record] * 3)
+    with pytest.raises(UserError, match=f"gates has records in {name}"):
+        sample_of_topic("gates", [record] * 3, list)
 
 
 def unclear_sample():

@@ -15,12 +15,14 @@ from faust.types import TP, Message
 from mode import Service
 
 from streams.adapters.kafka.reader import KafkaReader
-from streams.adapters.stage import HEARTBEAT_S, OUTAGES, Job, Readiness, Rewind, Stage, all_done
+from streams.adapters.stage import HEARTBEAT_S, OUTAGES, Blocked, Job, Readiness, Rewind, Stage, all_done
+from streams.core.errors import UserError
 from streams.engine.messages import Fetch, Log
 
 POLL_S = 0.5
 RECHECK_LOGS_S = 10
 REJOIN_AT_MOST_EVERY_S = 30
+RETRY_BLOCKED_S = 2
 
 
 class JobSchema(faust.Schema):
@@ -38,6 +40,8 @@ class Consumer(base.Consumer):
         self._reader, self._stages, self._health = transport.reader, transport.stages, transport.health
         self._assignment: set[TP] = set()
         self._logs: dict[str, Log] | None = None  # None until the stages have resumed
+        # These topics' fetches are dropped until the task ends, and are then read again.
+        self._blocked: dict[str, asyncio.Future[None]] = {}
         self._heartbeat_at_s = self._checked_at_s = self._rejoined_at_s = 0.0
         self._poll_task: asyncio.Future[None] | None = None
 
@@ -57,6 +61,8 @@ class Consumer(base.Consumer):
         task, self._poll_task = self._poll_task, None
         if task:
             await task
+        for waiting in self._blocked.values():
+            waiting.cancel()
         await asyncio.to_thread(self._reader.close)
 
     async def _run(self) -> None:
@@ -66,6 +72,8 @@ class Consumer(base.Consumer):
             except OUTAGES as error:
                 self._logs = None
                 self._health.waiting(error)
+                if isinstance(error, Blocked):
+                    self._blocked[error.topic] = asyncio.ensure_future(self._wait_out(error))
                 may_rejoin = time.monotonic() > self._rejoined_at_s + REJOIN_AT_MOST_EVERY_S
                 if isinstance(error, Rewind) and may_rejoin:
                     self._rejoined_at_s = time.monotonic()
@@ -77,7 +85,19 @@ class Consumer(base.Consumer):
                 await self.app.crash(error)
                 return
 
+    async def _wait_out(self, blocked: Blocked) -> None:
+        while True:
+            await asyncio.sleep(RETRY_BLOCKED_S)
+            try:
+                await asyncio.to_thread(blocked.retry)
+                return
+            except UserError as error:
+                self._health.waiting(error)
+
     async def _step(self) -> None:
+        for topic in [topic for topic, waiting in self._blocked.items() if waiting.done()]:
+            await self._blocked.pop(topic)
+            self._logs = None
         if self._reader.rebalanced:
             await self._rebalance()
         if self._assignment and (self._logs is None or await self._a_log_has_changed()):
@@ -92,13 +112,15 @@ class Consumer(base.Consumer):
             topic: await self._deliver(topic, fetch)
             for topic, fetch in fetches.items()
             if topic in self._stages
+            and topic not in self._blocked
             and (fetch.values or (heartbeat_due and self._stages[topic].needs_heartbeat))
         }
         await all_done(list(jobs.values()))
         for topic, job in jobs.items():
             self._reader.note_done(topic, job.fetch.reached())
         has_input = any(self._stages[topic].needs_heartbeat for topic in self._logs or ())
-        if self.app.rebalancing_count and not self._reader.rebalanced and (jobs or not has_input):
+        is_settled = self.app.rebalancing_count and not self._reader.rebalanced and not self._blocked
+        if is_settled and (jobs or not has_input):
             self._health.working()
 
     async def _deliver(self, topic: str, fetch: Fetch) -> Job:

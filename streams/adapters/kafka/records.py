@@ -9,6 +9,8 @@ import numpy as np
 from confluent_kafka import KafkaError, Message
 
 from streams.engine.messages import Fetch, RecordFingerprint
+from streams.ingest.binary import Unreadable
+from streams.ingest.outcomes import Reason
 
 _UNREADABLE = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED)
 
@@ -31,7 +33,6 @@ class FetchBuilder:
         self._partitions = defaultdict[str, list[np.ndarray]](lambda: [np.empty(0, np.int32)])
         self._offsets = defaultdict[str, list[np.ndarray]](lambda: [np.empty(0, np.int64)])
         self._last: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-        self._unreadable: defaultdict[str, list[tuple[int, range]]] = defaultdict(list)
 
     def add(self, records: list[Any]) -> None:
         for topic, of_topic in groupby(records, Message.topic):
@@ -55,8 +56,8 @@ class FetchBuilder:
     def add_unreadable(self, topic: str, partition: int, offsets: range) -> None:
         """Each offset stands for a record, so that each is accounted for."""
         partitions = np.full(len(offsets), partition, np.int32)
-        self._add(topic, [b""] * len(offsets), partitions, np.arange(offsets.start, offsets.stop))
-        self._unreadable[topic].append((partition, offsets))
+        values = [Unreadable(Reason.UNREADABLE_BATCH)] * len(offsets)
+        self._add(topic, values, partitions, np.arange(offsets.start, offsets.stop))
 
     def next_offsets(self) -> list[tuple[tuple[str, int], int]]:
         """Each topic and partition that has records, with the offset after its last."""
@@ -67,10 +68,10 @@ class FetchBuilder:
     def fetch(self, topic: str, ends: dict[int, int]) -> Fetch:
         partitions, offsets = np.concatenate(self._partitions[topic]), np.concatenate(self._offsets[topic])
         stamps = {partition: stamp_of(record) for partition, record in self._last[topic].items()}
-        return Fetch(self._values[topic], partitions, offsets, ends, stamps, self._unreadable[topic])
+        return Fetch(self._values[topic], partitions, offsets, ends, stamps)
 
     def _add(self, topic: str, values: list[Any], partitions: np.ndarray, offsets: np.ndarray) -> None:
-        self._values[topic] += values if all(values) else [value or b"" for value in values]
+        self._values[topic] += values if all(values) else [b"" if one is None else one for one in values]
         self._partitions[topic].append(partitions)
         self._offsets[topic].append(offsets)
 

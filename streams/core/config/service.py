@@ -69,6 +69,30 @@ class Kafka(ServerCredentials):
         return self
 
 
+class SchemaRegistry(ServerCredentials):
+    """Where the schemas of Avro and Protobuf records are, and how to sign in there."""
+
+    url: str | None = Field(
+        None, description="`https://host:port`, comma-separated. See [Avro and Protobuf](avro.md)."
+    )
+
+    @property
+    def urls(self) -> list[str]:
+        return [one.strip() for one in self.url.split(",")] if self.url else []
+
+    @model_validator(mode="after")
+    def _nothing_goes_unused(self) -> Self:
+        if "@" in (self.url or ""):  # the address is shown in messages
+            raise ValueError("move the user and password from url to username and password")
+        if not all(re.fullmatch(r"https?://[^\s/?#][^\s?#]*", one) for one in self.urls):
+            raise ValueError("write url like https://registry-1:8081")
+        if self.password and not self.username:
+            raise ValueError("password needs a username")
+        if self.names_certificates and any(one.startswith("http://") for one in self.urls):
+            raise ValueError("certificates need TLS; start url with https://")
+        return self
+
+
 class Redis(ServerCredentials):
     """Where Redis is, and how to sign in to it."""
 

@@ -27,7 +27,7 @@ from streams.core.config.forecasts import Declared, DeclaredEvent, Forecasts
 from streams.core.config.inputs import Queries, Stations, Taps
 from streams.core.config.network import Loads, NetworkFiles
 from streams.core.config.periods import Headways, Periods
-from streams.core.config.service import Kafka, Redis, Retention, Time
+from streams.core.config.service import Kafka, Redis, Retention, SchemaRegistry, Time
 from streams.core.config.surges import Surges
 from streams.core.config.web import Web
 from streams.core.errors import UserError
@@ -52,6 +52,7 @@ class Settings(BaseSettings):
         description="Holds the private Redis, the inbox and the made key. Unset: `~/.local/state/railpulse/PREFIX`.",
     )
     kafka: Kafka = Kafka()
+    schema_registry: SchemaRegistry = SchemaRegistry()
     redis: Redis = Redis()
     web: Web = Web()
     time: Time = Time()

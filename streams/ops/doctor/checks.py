@@ -17,6 +17,7 @@ from streams.ops.doctor.clocks import check_clocks
 from streams.ops.doctor.network import check_network
 from streams.ops.doctor.redis_server import check_redis
 from streams.ops.doctor.result import CheckResult, fault, guarded, warning
+from streams.ops.doctor.schema_registry import check_schema_registry
 from streams.ops.doctor.settings import check_settings
 from streams.ops.doctor.stored import check_data, check_models
 from streams.ops.doctor.targets import check_targets, send_tests
@@ -28,6 +29,7 @@ def run_checks(
     """Each verdict with the part that it is about, as soon as it is known."""
     yield from _part("Settings", check_settings(settings, path))
     yield from _part("Kafka", check_kafka(settings))
+    yield from _part("Schemas", check_schema_registry(settings))
     with ExitStack() as stack:
         reached: RedisStore | None = None
         readable: RedisStore | None = None

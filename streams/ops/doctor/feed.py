@@ -10,12 +10,14 @@ from confluent_kafka import Consumer, TopicPartition
 
 from streams.adapters.kafka.access import client_options
 from streams.adapters.kafka.offsets import ASK_TIMEOUT_S
+from streams.adapters.schema_registry.connect import json_reader
 from streams.core.config import Settings
 from streams.domain.stream import Stream
+from streams.ingest.binary import why_unreadable
 from streams.ingest.json_events import parse_records
 from streams.ingest.outcomes import FIELDS, Reason, describe, is_rejected, tally
 from streams.ops.doctor.clocks import feed_clock
-from streams.ops.doctor.result import CheckResult, fault, ok, span, warning
+from streams.ops.doctor.result import CheckResult, cause_and_fix, fault, ok, span, warning
 from streams.ops.doctor.settings import trial_decoder
 from streams.ops.doctor.stored import MANY_REJECTS
 
@@ -29,13 +31,15 @@ def check_feed(stream: Stream, settings: Settings, partitions: int) -> Iterator[
         yield warning(f"{topic} has no records to try.", "Start the feed, or try `railpulse send FILE`.")
         return
     decoder = trial_decoder(stream, settings)
-    values = [one.value() or b"" for one in records]
+    values = json_reader(settings)([one.value() or b"" for one in records])
     written_s = np.array([one.timestamp()[1] / 1000 for one in records])
     rows = decoder.decode(parse_records(values, 0, np.arange(len(values)), decoder.layouts), time.time()).rows
     found, rejected = f"{topic}, its newest events: {describe(tally(rows))}.", is_rejected(rows)
     counted = rows["reason"] == Reason.COUNTED
     if rejected.mean() <= MANY_REJECTS and counted.any():
         yield ok(found)
+    elif why := why_unreadable("It", values):
+        yield fault(*cause_and_fix(f"{found} {why}"))
     else:
         fields = ", ".join(FIELDS[field] for field in np.unique(rows["field"][rejected]) if field)
         fix = f"Check the feed's {fields or 'format'} against [{stream.name}.mapping] and docs/input.md."

@@ -14,7 +14,7 @@ import pyarrow.parquet
 
 from streams.core.config.base import MAX_PATH_LEVELS
 from streams.core.errors import UserError
-from streams.ingest.binary import REGISTRY_HEADER, binary_format, unsupported_format
+from streams.ingest.binary import REGISTRY_HEADER, why_unreadable
 from streams.ingest.columns import as_text, column_of
 from streams.ingest.envelopes import is_json, unwrapped
 from streams.ingest.files import as_lines, read_file, read_text, reporting_damage
@@ -61,7 +61,9 @@ def sample_of_file(path: Path) -> Sample:
     return Sample(str(path), columns, lambda layouts: read_file(path, layouts).blocks)
 
 
-def sample_of_topic(topic: str, records: Iterable[bytes]) -> Sample:
+def sample_of_topic(
+    topic: str, records: Iterable[bytes], as_json: Callable[[list[bytes]], list[bytes]]
+) -> Sample:
     values, size, lines = [], 0, 0
     for record in records:
         values.append(record)
@@ -70,8 +72,9 @@ def sample_of_topic(topic: str, records: Iterable[bytes]) -> Sample:
             break
     if not values:
         raise UserError(f"{topic} has no records. Start the feed, or give a file of it.")
-    if found := Counter(map(binary_format, values[:1000])).most_common(1)[0][0]:
-        raise UserError(unsupported_format(topic, found))
+    values = as_json(values)
+    if why := why_unreadable(topic, values):
+        raise UserError(why)
     columns = {} if _is_log(values) else _json_columns(topic, values)
     return Sample(topic, columns, lambda layouts: [parse_records(values, 0, np.arange(len(values)), layouts)])
 
@@ -116,7 +119,7 @@ def _table_columns(path: Path, header: list[str]) -> dict[str, pa.Array]:
 def _json_columns(name: str, records: list[bytes]) -> dict[str, pa.Array]:
     events = [dict(_flattened(event)) for record in records for event in _events(record)]
     if not events:
-        raise UserError(f"{name} holds no JSON objects. If it is Avro, Protobuf or CSV, convert it to JSON.")
+        raise UserError(f"{name} holds no JSON objects. Write its events as JSON, Avro or Protobuf.")
     seen = Counter(field for event in events for field in event)
     common = (field for field, n in seen.items() if n >= MIN_FIELD_SHARE * len(events))
     fields = [field for field in common if sum(map(str.isdigit, field)) < 5]

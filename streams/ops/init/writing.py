@@ -36,6 +36,8 @@ def _lines(proposal: Proposal, settings: Settings) -> Iterator[str]:
     yield "# docs/input.md explains these settings, and docs/configuration.md lists the others."
     if settings.kafka.brokers:
         yield from ("\n[kafka]", _pair("brokers", settings.kafka.brokers))
+    if settings.schema_registry.url:
+        yield from ("\n[schema_registry]", _pair("url", settings.schema_registry.url))
     yield "\n[time]"
     yield "# No sample can tell these two. The zone is that of times with no offset, and of all output."
     yield _pair("zone", settings.time.zone)

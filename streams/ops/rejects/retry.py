@@ -4,7 +4,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from streams.adapters.redis.reject_log import ROWS_A_BATCH, RejectBatch, RejectL
 from streams.adapters.redis.retry_queue import RetryQueue
 from streams.adapters.redis.sources import source_states
 from streams.adapters.redis.store import RedisStore
+from streams.adapters.schema_registry.connect import json_reader
 from streams.core.config import Settings
 from streams.core.errors import UserError
 from streams.domain.stream import Stream
@@ -49,6 +50,7 @@ class RetryRun:
         self._decoder, self._source, self._wait_s = stream.decoder(settings, pseudonyms), source, wait_s
         self._rejects, self._retries = RejectLog(store, self._name), RetryQueue(store, self._name)
         self._log, self._states = source.offsets.log_of(source.topic), source_states(store, self._name)
+        self._as_json = json_reader(settings)
         self._run = secrets.token_hex(8)
 
     def run(self) -> Counter[str]:
@@ -88,7 +90,8 @@ class RetryRun:
                 at = at[(rows["offset"][at] < start) | (rows["offset"][at] >= stop)]
             at = at[rows["reason"][at] != Reason.UNREADABLE_BATCH]
             for fetch in self._source.read(partition, np.unique(rows["offset"][at])):
-                events = decoded(fetch, self._decoder, self._store.now_s())
+                readable = replace(fetch, values=self._as_json(fetch.values))
+                events = decoded(readable, self._decoder, self._store.now_s())
                 floor_s = int(self._store.get(f"{self._name}:floor") or 0)
                 exclude(events.rows, events.rows["time"] < floor_s, Reason.TOO_LATE, "time")
                 yield at[np.isin(rows["offset"][at], fetch.offsets)], events
