@@ -1,6 +1,5 @@
-"""The same simulated taps as JSON, Avro and Protobuf, timed as `benchmarks.throughput` times them."""
+"""Simulated taps as JSON, Avro and Protobuf, timed as `benchmarks.throughput` times them."""
 
-import argparse
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,13 +13,16 @@ import pyarrow as pa
 from benchmarks import serialisers
 from benchmarks.jobs import load, tap_job
 from benchmarks.serialisers import AVRO_TAP, PROTOBUF_TAP, Writer, protobuf_message
+from benchmarks.throughput import MORNING
 from benchmarks.workers import measure, spare_a_core
 from infra.local_kafka import LocalKafka
 from infra.local_registry import LocalRegistry
 from streams.adapters.redis.connect import connect
 from streams.core.config import Settings
 from streams.core.config.service import Kafka
+from streams.ingest.json_lines import json_lines
 
+FEWER = 2_000_000  # which take longer than a whole morning in JSON
 ZONE = ZoneInfo(Settings().time.zone)
 
 
@@ -32,9 +34,7 @@ def records(write: Writer, as_time: Callable[[datetime], object], events: pa.Tab
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=3_000_000)
-    plain, core = tap_job(parser.parse_args().events), spare_a_core()
+    core = spare_a_core()
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalKafka(Path(folder, "kafka")) as broker,
@@ -44,14 +44,14 @@ def main() -> None:
         protobuf = serialisers.protobuf_writer(
             registry.url, "protobuf", protobuf_message("Event", PROTOBUF_TAP)
         )
-        for name, url, written in (
-            ("json", "", plain.records),
-            ("json-with-a-registry", registry.url, plain.records),
-            ("avro", registry.url, partial(records, avro, lambda time: time)),
-            ("protobuf", registry.url, partial(records, protobuf, datetime.isoformat)),
+        for name, url, events, written in (
+            ("json", "", MORNING, json_lines),
+            ("json-with-a-registry", registry.url, MORNING, json_lines),
+            ("avro", registry.url, FEWER, partial(records, avro, lambda time: time)),
+            ("protobuf", registry.url, FEWER, partial(records, protobuf, datetime.isoformat)),
         ):
             environment = {"RAILPULSE_TAPS__TOPIC": f"in.{name}", "RAILPULSE_SCHEMA_REGISTRY__URL": url}
-            job = replace(plain, topic=f"in.{name}", records=written, environment=environment)
+            job = replace(tap_job(events), topic=f"in.{name}", records=written, environment=environment)
             settings = Settings(
                 prefix=name, kafka=Kafka(brokers=broker.address), state_dir=Path(folder, name)
             )

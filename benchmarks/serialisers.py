@@ -7,7 +7,7 @@ from typing import Any
 from confluent_kafka.schema_registry import SchemaRegistryClient, topic_subject_name_strategy
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
-from confluent_kafka.serialization import SerializationContext
+from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pool, timestamp_pb2, wrappers_pb2
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.json_format import ParseDict
@@ -43,7 +43,7 @@ def avro_record(name: str, fields: Fields) -> dict[str, Any]:
 def avro_writer(url: str, topic: str, fields: Fields) -> Writer:
     schema = json.dumps(avro_record("Event", fields))
     serialiser = AvroSerializer(SchemaRegistryClient({"url": url}), schema, conf=_BY_TOPIC)
-    context = SerializationContext(topic, "value")
+    context = SerializationContext(topic, MessageField.VALUE)
     return lambda event: serialiser(event, context)
 
 
@@ -72,5 +72,5 @@ def protobuf_writer(url: str, topic: str, *messages: dict[str, Any], written: st
     message = GetMessageClass(pool.FindMessageTypeByName(f"afc.{written}"))
     conf = _BY_TOPIC | {"skip.known.types": True}
     serialiser = ProtobufSerializer(message, SchemaRegistryClient({"url": url}), conf)
-    context = SerializationContext(topic, "value")
+    context = SerializationContext(topic, MessageField.VALUE)
     return lambda event: serialiser(ParseDict(event, message()), context)

@@ -112,6 +112,7 @@ def test_a_site_that_lacks_the_setting_is_told_so_and_gets_its_counts_back(both,
     oracle.assert_exact(service, events.taps)
 
 
+@pytest.mark.chaos
 @pytest.mark.parametrize("lacking", ["the schema", "the setting"])
 def test_records_that_only_some_shards_rejected_are_counted_once_when_their_schema_comes(
     both, events, lacking
