@@ -44,7 +44,7 @@ class Shifts:
         """
         days = [day.copy() if n < self.since.max() else day for n, day in enumerate(days)]
         for station in np.flatnonzero(self.since).tolist():
-            since, factor = self.since[station], self._factor(station)
+            since, factor = self.since[station], self.factor(station)
             for day, kind in zip(days[:since], self.kinds, strict=False):
                 if kind in self.kinds[since:]:
                     day[:, station] = np.nan
@@ -56,7 +56,7 @@ class Shifts:
                     day[:, station] = share * zero_filled(day[:, older]).sum(1)
         return days
 
-    def _factor(self, station: int) -> float:
+    def factor(self, station: int) -> float:
         """Its entries since the shift, over those on like days before."""
         since, totals = self.since[station], self.totals[:, station]
         compared = [day for day in range(since, len(totals)) if self.kinds[day] in self.kinds[:since]]
@@ -66,18 +66,24 @@ class Shifts:
 
 def _newest_shift(levels: np.ndarray, is_kind: np.ndarray, margin: float) -> int:
     """Binary segmentation: the step that fits best beside a mean for each type of day, then again after it."""
-    days = is_kind.sum(0)
-    residuals = levels - is_kind @ (levels @ is_kind / np.maximum(days, 1))
-    days_from = is_kind[::-1].cumsum(0)[::-1]
-    weights = (days_from * (days - days_from) / np.maximum(days, 1)).sum(1)
-    steps = residuals[::-1].cumsum()[::-1] / np.where(weights > 0, weights, np.inf)
-    first = int((steps**2 * weights).argmax())
+    steps, weights = _steps(levels, is_kind)
+    # A type of day that lies wholly on one side leaves a tie, which the fit without types settles.
+    plain_steps, plain_weights = _steps(levels, is_kind.any(1, keepdims=True))
+    first = int((steps**2 * weights + 1e-6 * plain_steps**2 * plain_weights).argmax())
     if not weights[first]:
         return 0
     if later := _newest_shift(levels[first:], is_kind[first:], margin):
         return first + later
-    earlier = days - days_from[first]
+    earlier = is_kind[:first].sum(0)
     changes = levels - is_kind @ (levels[:first] @ is_kind[:first] / np.maximum(earlier, 1))
     changes = np.sign(steps[first]) * changes[first:][is_kind[first:] @ earlier > 0]
     is_lasting = min(first, len(changes)) >= MIN_DAYS or steps[first] > np.log(OPENING_FACTOR)
     return first if is_lasting and min(np.median(changes), *changes[-MIN_DAYS:]) > margin else 0
+
+
+def _steps(levels: np.ndarray, is_kind: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each day, the least-squares size of a step on it, and how much the days say about that step."""
+    days, days_from = is_kind.sum(0), is_kind[::-1].cumsum(0)[::-1]
+    residuals = levels - is_kind @ (levels @ is_kind / np.maximum(days, 1))
+    weights = (days_from * (days - days_from) / np.maximum(days, 1)).sum(1)
+    return residuals[::-1].cumsum()[::-1] / np.where(weights > 0, weights, np.inf), weights

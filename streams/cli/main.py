@@ -21,6 +21,7 @@ from streams.cli import (
     service,
     simulate,
     studies,
+    whatif,
 )
 from streams.core.errors import UserError
 from streams.service.garbage import collect_rarely
@@ -45,7 +46,7 @@ for command in (
     demand.clusters,
 ):
     app.command()(command)
-for commands in (periods.app, init.app, doctor.app):
+for commands in (periods.app, whatif.app, init.app, doctor.app):
     app.add_typer(commands)
 for commands in (od.app, alerts.app):
     studies.backtest.add_typer(commands)

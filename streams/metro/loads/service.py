@@ -73,7 +73,7 @@ class ServiceBuilder:
         start, end = map(self._time.minute_of, (declared.start, declared.end))
         end = max(end, start + 1)
         if isinstance(declared, GateLimit):
-            (station,) = self._stations(f"Cannot limit entries at {declared.station}", declared.station)
+            (station,) = self.stations(f"Cannot limit entries at {declared.station}", declared.station)
             return EntryLimit(station, start, end, declared.people_per_5_minutes)
         if isinstance(declared, ClosedSection):
             what = f"Cannot close {declared.first} to {declared.last}"
@@ -84,7 +84,7 @@ class ServiceBuilder:
             raise UserError(f"{what}: {' and '.join(tracks)} run between them. Name the line.")
         return ExtraTrains(tracks.popitem()[1], start, end, declared.trains)
 
-    def _stations(self, what: str, *names: str) -> list[int]:
+    def stations(self, what: str, *names: str) -> list[int]:
         known = list(map(self._canonical, names))
         if unknown := self._network.unknown_names(known):
             raise UserError(f"{what}: the network has no station called {unknown[0]}. Check its spelling.")
@@ -100,7 +100,7 @@ class ServiceBuilder:
         self, what: str, declared: ClosedSection | ExtraService, one_way: bool
     ) -> dict[str, np.ndarray]:
         """The sections between its two stations, for each line that it can mean. They all go the same way."""
-        network, ends = self._network, self._stations(what, declared.first, declared.last)
+        network, ends = self._network, self.stations(what, declared.first, declared.last)
         calling = np.intersect1d(*(network.line[(network.start == at) | (network.end == at)] for at in ends))
         way = network.stretch if one_way else network.track
         tracks = {

@@ -1,0 +1,145 @@
+"""One line by time and station: how full its trains are in each direction, and where people wait."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from models.network.patterns import Pattern
+from streams.core.language import say
+from streams.core.local_time import LocalTime
+from streams.domain.outputs.report import Report, plot_text
+from streams.offline.analysis.plots import axis_times
+from streams.offline.whatif.outcome import STEP_MINUTES, Outcome
+
+# Blue while there is room, and from amber to red once trains are full.
+LOAD_COLOURS = [[0, "#f7f9fc"], [0.53, "#8db4ea"], [0.6, "#f6d365"], [0.67, "#ee8a3a"], [1, "#a3121f"]]
+FLOW_COLOURS = [[0, "#f7f9fc"], [1, "#1f6feb"]]
+MAX_LOAD_PERCENT = 150
+CLOSED_COLOUR, ROW_PX = "#59626e", 17
+MAX_LABEL = 26  # characters
+MIN_MARKED = 20  # people
+
+
+def plot_line(report: Report, outcome: Outcome, pattern: Pattern, time: LocalTime) -> None:
+    """Stations run down the side, with a section between each two. Each direction has a panel."""
+    network, stations = outcome.loading.service.network, pattern.stations(outcome.loading.service.network)
+    names = [plot_text(_shortened(network.stations[at])) for at in stations]
+    times = axis_times(time, outcome.minutes + STEP_MINUTES // 2)
+    ways = [(pattern.out, f"↓ {names[-1]}", 0), (pattern.back[::-1], f"↑ {names[0]}", 1)][
+        : 1 + bool(len(pattern.back))
+    ]
+    has_loads = np.isfinite(outcome.load[pattern.out]).any()
+    traces, layout = [], dict[str, Any]()
+    for sections, towards, panel in ways:
+        axis = "2" * panel
+        drawn = [*_sections(outcome, sections, times, has_loads), *_people(outcome, sections, panel, times)]
+        traces += [trace | {"xaxis": f"x{axis}"} for trace in drawn]
+        domain = [0, 1] if len(ways) == 1 else ([0, 0.475], [0.525, 1])[panel]
+        layout[f"xaxis{axis}"] = {
+            "domain": domain,
+            "side": "top",
+            "title": {"text": towards},
+            "tickformat": "%H:%M",
+            "nticks": 9,
+            "tickangle": 0,
+        } | {
+            "range": axis_times(time, [outcome.minutes[0], outcome.minutes[-1] + STEP_MINUTES]),
+            "showgrid": False,
+            "matches": "x" if panel else None,
+        }
+    seen = set()
+    for trace in traces:  # one entry in the legend serves both panels
+        trace |= {
+            "legendgroup": trace["name"],
+            "showlegend": trace["type"] == "scatter" and trace["name"] not in seen,
+        }
+        seen.add(trace["name"])
+    scale = (
+        {"colorscale": LOAD_COLOURS, "cmax": MAX_LOAD_PERCENT} if has_loads else {"colorscale": FLOW_COLOURS}
+    )
+    title = say("Demand, % of places") if has_loads else say("People in 15 minutes")
+    bar = {
+        "title": {"text": title, "side": "right"},
+        "thickness": 12,
+        "lenmode": "pixels",
+        "len": 200,
+        "y": 1,
+        "yanchor": "top",
+    }
+    report.plot(
+        traces,
+        height=max(ROW_PX * len(names), 200) + 110,
+        margin={"l": 60, "r": 20, "t": 60, "b": 40},
+        legend={"orientation": "h", "y": 0, "yanchor": "top", "itemsizing": "constant"},
+        showlegend=True,
+        coloraxis=scale | {"cmin": 0, "colorbar": bar},
+        yaxis={
+            "tickvals": list(range(len(names))),
+            "ticktext": names,
+            "tickfont": {"size": 11},
+            "zeroline": False,
+        }
+        | {"range": [len(names) - 0.4, -0.6], "showgrid": False, "ticks": "outside"},
+        **layout,
+    )
+
+
+def _sections(
+    outcome: Outcome, sections: np.ndarray, times: list[str], has_loads: bool
+) -> list[dict[str, Any]]:
+    network = outcome.loading.service.network
+    values = 100 * outcome.load[sections] if has_loads else outcome.sections["demand"][sections]
+    names = [plot_text(network.section_names[at]) for at in sections]
+    cells = {"type": "heatmap", "x": times, "y": list(range(len(sections) + 1)), "hoverongaps": False}
+    hover = {
+        "text": [[name] * len(times) for name in names],
+        "hovertemplate": "%{text}<br>%{x}: %{z:,}" + " %" * int(has_loads) + "<extra></extra>",
+    }
+    closed = np.where(outcome.closed[sections], 1, np.nan)
+    shut = {"colorscale": [[0, CLOSED_COLOUR], [1, CLOSED_COLOUR]], "showscale": False, "hoverinfo": "name"}
+    return [
+        cells | hover | {"name": say("Flow"), "z": _whole(values), "coloraxis": "coloraxis"},
+        *([cells | shut | {"name": say("Closed"), "z": _whole(closed)}] if (closed == 1).any() else []),
+    ]
+
+
+def _people(
+    outcome: Outcome, sections: np.ndarray, first_row: int, times: list[str]
+) -> Iterator[dict[str, Any]]:
+    """Marks at the stations from which these sections leave. Their area grows with the people."""
+    loading, stations = outcome.loading, outcome.loading.service.network.start[sections]
+    for name, people, style in (
+        (
+            say("Waiting after a full train"),
+            outcome.most(loading.refused[sections]),
+            {"symbol": "circle", "color": "#1c2430"},
+        ),
+        (
+            say("Held outside"),
+            outcome.stations["held_outside"][stations],
+            {"symbol": "square-open", "color": "#7a2fa3"},
+        ),
+        (say("Stranded here"), outcome.sum(loading.put_off[sections]), {"symbol": "x", "color": "#c9333f"}),
+    ):
+        row, step = np.nonzero(people >= MIN_MARKED)
+        if len(row):
+            size = np.clip(np.sqrt(people[row, step]) / 4, 3, ROW_PX).round(1).tolist()
+            yield {
+                "type": "scatter",
+                "mode": "markers",
+                "name": name,
+                "x": [times[at] for at in step],
+                "y": (row + first_row).tolist(),
+                "customdata": people[row, step].round().tolist(),
+                "hovertemplate": f"%{{y}}<br>%{{x}}<br>{name}: %{{customdata:,}}<extra></extra>",
+                "marker": style | {"size": size, "opacity": 0.8},
+            }
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL - 1]}…"
+
+
+def _whole(values: np.ndarray) -> list[list[int | None]]:
+    return [[round(value) if value == value else None for value in row] for row in values.tolist()]

@@ -1,0 +1,93 @@
+"""Loads one day's trips on its trains."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from models.network.assignment import Assignment
+from models.network.loading import load
+from models.network.network import Network, some_of
+from models.network.service import Service
+from streams.core.config import Settings
+from streams.core.config.base import TimeSpan
+from streams.core.errors import UserError
+from streams.core.language import say
+from streams.core.local_time import LocalTime, calendar_warnings
+from streams.domain.history.tables import DayTable
+from streams.domain.outputs.tables import write_table
+from streams.ingest.count_tables import CountTable
+from streams.metro.loads.estimator import route_choice_of
+from streams.metro.loads.service import ServiceBuilder
+from streams.offline.analysis.caveats import network_caveats
+from streams.offline.whatif.days import rows_for
+from streams.offline.whatif.outcome import Outcome
+from streams.offline.whatif.trips import DayTrips
+
+HOMEWARD_MINUTES = 240  # for those who are still on their way when the service day turns
+
+
+class WhatIf:
+    """A date's trips, from an od table, loaded on the trains that the network and the settings give."""
+
+    def __init__(self, od: CountTable, day: date, network: Network, settings: Settings) -> None:
+        if len(network.unknown_names(od.names)) == len(od.names):
+            raise UserError(
+                f"The network has none of the od table's stations, such as {od.names[0]}. "
+                "Use the same names, or give aliases."
+            )
+        self.day, self.network, self.settings, self.time = day, network, settings, LocalTime(settings.time)
+        self.services, table = ServiceBuilder(settings, network), DayTable.of(od, self.time)
+        chosen = rows_for(table, day, settings)
+        self.trips = DayTrips(table, chosen, day, network, settings, self.services)
+        service, problems = self._service()
+        assignment = Assignment(network, route_choice_of(settings), service.timetabled.T)
+        self.outcome = Outcome(load(assignment, self.trips.window, service), self.trips)
+
+        self.about = chosen.about
+        self.caveats = [
+            *chosen.caveats,
+            *problems,
+            *network_caveats(network, od.names),
+            *self._caveats(service),
+        ]
+        self.caveats += calendar_warnings(settings.time, day)
+
+    def falls_on_the_day(self, span: TimeSpan) -> bool:
+        minutes = self.trips.minutes
+        return (
+            self.time.minute_of(span.start) < minutes.stop and self.time.minute_of(span.end) > minutes.start
+        )
+
+    def write(self, outcome: Outcome, folder: Path) -> None:
+        for name, table in outcome.tables(self.time).items():
+            write_table(folder / f"{name}.csv", table)
+        (folder / "summary.json").write_text(json.dumps(outcome.summary._asdict(), indent=2) + "\n")
+
+    def _service(self) -> tuple[Service, list[str]]:
+        """Trains that run when the day turns go on. The next morning's do not come."""
+        day = self.trips.minutes
+        service, problems = self.services.service(range(day.start, day.stop + HOMEWARD_MINUTES))
+        timetabled = service.timetabled.copy()
+        timetabled[:, len(day) :] = timetabled[:, [len(day) - 1]]
+        return replace(service, timetabled=timetabled), problems
+
+    def _caveats(self, service: Service) -> Iterator[str]:
+        settings, network, rules = self.settings, self.network, self.settings.loads
+        if len(unknown := np.unique(network.line[np.isnan(service.places).all(1)])):
+            yield say(
+                "Trains have room for everyone where the timetable or the train capacity is not known: {lines}.",
+                lines=some_of((network.lines[line] for line in unknown), say),
+            )
+        spans = [
+            *settings.events,
+            *settings.closures,
+            *rules.closed,
+            *rules.extra_trains,
+            *rules.entry_limits,
+        ]
+        if elsewhen := sum(not self.falls_on_the_day(span) for span in spans):
+            yield say("Events and changes in the settings that fall on other days: {n}.", n=elsewhen)
