@@ -68,7 +68,7 @@ def _newest_shift(levels: np.ndarray, is_kind: np.ndarray, margin: float) -> int
     """Binary segmentation: the step that fits best beside a mean for each type of day, then again after it."""
     steps, weights = _steps(levels, is_kind)
     # A type of day that lies wholly on one side leaves a tie, which the fit without types settles.
-    plain_steps, plain_weights = _steps(levels, is_kind.any(1, keepdims=True))
+    plain_steps, plain_weights = _steps(levels, np.ones((len(levels), 1), bool))
     first = int((steps**2 * weights + 1e-6 * plain_steps**2 * plain_weights).argmax())
     if not weights[first]:
         return 0
