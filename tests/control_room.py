@@ -3,6 +3,8 @@
 import json
 import urllib.error
 import urllib.request
+from collections import Counter
+from contextlib import contextmanager
 from datetime import time, timedelta
 
 from streams.adapters.redis.store import RedisStore
@@ -17,10 +19,14 @@ from streams.offline.simulator.feed import CLEAN
 from streams.offline.simulator.network_tables import write_network
 from streams.offline.simulator.scenario import MetroScenario, Surge
 from tests.feeds import WORKDAY
-from tests.servers import eventually
+from tests.servers import RedisServer, Service, eventually
 
 HTML_NAME = '<img src=x onerror="throw 1">&amp;后海'  # where the crowd enters
-READER, OPERATOR = "a-token-that-only-reads", "a-token-that-operates"
+READER, OPERATOR, SECOND_OPERATOR = (
+    "a-token-that-only-reads",
+    "a-token-that-operates",
+    "another-token-that-operates",
+)
 TRIPS = 70_000
 
 
@@ -43,7 +49,11 @@ class ControlRoom:
         service.env |= {
             "RAILPULSE_NETWORK__FILES": str(folder / "network"),
             "RAILPULSE_WEB__TOKENS": json.dumps(
-                {"wall": {"secret": READER}, "desk 1": {"secret": OPERATOR, "role": "operate"}}
+                {
+                    "wall": {"secret": READER},
+                    "desk 1": {"secret": OPERATOR, "role": "operate"},
+                    "desk 2": {"secret": SECOND_OPERATOR, "role": "operate"},
+                }
             ),
             "RAILPULSE_WEB__STALE_AFTER_S": "600",
             "RAILPULSE_ALERTS__CRITICAL__ACTION": "Hold at the entrances",
@@ -62,9 +72,22 @@ class ControlRoom:
         self.service.settled(self._sent, within_s=120)
         eventually(lambda: self._has_estimated(f"T{hour:02}:{minute:02}"))
 
+    @property
+    def taps(self):
+        """Those fed so far."""
+        return self.feed.events[: self._fed].to_pandas()
+
+    @property
+    def crowds_destinations(self):
+        """The three stations that it truly went to most."""
+        _, origin, destination, entry_s, _ = self._scenario.trips(WORKDAY).columns
+        after_s = entry_s - self._scenario.moment_s(WORKDAY, time(8, 5))
+        crowd = (origin == self.stations.index(HTML_NAME)) & (after_s > 0) & (after_s < 1200)
+        return {self.stations[n] for n, _ in Counter(destination[crowd]).most_common(3)}
+
     def _has_estimated(self, clock):
         metro = self.get("/api/metro")  # a leader that is catching up shows forecasts first, without trips
-        return clock in str(metro["estimated_at"]) and metro["ods"]
+        return clock in str(metro["estimated_at"]) and metro["ods"] and metro["time"] > metro["estimated_at"]
 
     def call(self, path, body=None, token=OPERATOR, **headers):
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | headers
@@ -84,3 +107,13 @@ class ControlRoom:
         status, text = self.call("/api/acts", act_request)
         assert status == 201, text
         return json.loads(text)
+
+
+@contextmanager
+def control_room(folder):
+    """At 08:00."""
+    with RedisServer(folder / "redis") as redis, Service(folder, redis, None, "railpulse") as service:
+        service.env["RAILPULSE_STATE_DIR"] = str(folder / "state")
+        room = ControlRoom(service, folder)
+        room.feed_until(8, 0)
+        yield room

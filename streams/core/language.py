@@ -57,9 +57,26 @@ def sentences(*texts: str | None) -> str:
     return say(" ").join(filter(None, texts))
 
 
+def retold(english: str) -> str:
+    """Text that was stored in English, such as a fault's cause, in the language in use.
+
+    It is matched with the texts in `words/phrases/stored.json`, and stays English if it fits none.
+    """
+    for text, pattern in _stored_patterns().items():
+        if found := pattern.fullmatch(english):
+            return say(text, **{name: retold(value) for name, value in found.groupdict().items()})
+    return english
+
+
 def board_words(language: Language) -> dict[str, str]:
     """By the keys that the board's scripts use."""
     return json.loads((WORDS_FOLDER / f"{language}.json").read_bytes())
+
+
+@cache
+def _stored_patterns() -> dict[str, re.Pattern[str]]:
+    texts = json.loads((WORDS_FOLDER / "phrases" / "stored.json").read_bytes())
+    return {text: re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(text))) for text in texts}
 
 
 @cache

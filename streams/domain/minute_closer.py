@@ -77,7 +77,8 @@ class MinuteCloser:
         """Write all state to the store for a commit, and return what must be published with it."""
         watermark = self._watermark
         self._runner.close_minutes(watermark.closed, now_s)
-        outputs = self._runner.prepare_commit(watermark.publish_before(now_s), watermark.quiet, now_s)
+        before = watermark.publish_before(now_s)
+        outputs = self._runner.prepare_commit(before, watermark.quiet, now_s)
         floor_s = max(self._saved.floor_s, watermark.sure_s - self._lateness_s)
         self._saved = _CloserState(
             watermark.reached_s,
@@ -97,6 +98,8 @@ class MinuteCloser:
                 **summarise(self._accounts),
                 **{name.replace("rejected:", "retried_"): n for name, n in self._withdrawn.items()},
                 "closed_until": self._time.iso(watermark.closed) if watermark.closed else None,
+                "published_until": self._time.iso(before) if before else None,
+                "late_s": watermark.late_s,
                 **watermark.stragglers.status(),
                 "quiet": int(watermark.quiet),
                 "was_live": int(watermark.was_live),

@@ -35,6 +35,10 @@ class Watermark:
         self.closed = closed  # every minute before this one is closed
         self.was_live = was_live  # then it follows the wall clock again, however long the service was down
         self.quiet = False  # every partition is idle
+        self.late_s = (
+            0  # how old the newest events were when they came; a late upload of older ones is no sign
+        )
+        self._newest_s: int | None = None
 
     def note(self, shard: int, log: Log, marks: dict[int, ProgressMark]) -> None:
         if self._log is None or log.id != self._log.id:
@@ -65,6 +69,10 @@ class Watermark:
         closing_s = now_s if self.was_live and _are_idle(marks, now_s) else self.reached_s
         self.closed = max(self.closed, int(closing_s - self._grace_s) // 60)
         self.was_live |= self.is_live(now_s)
+        newest_s = max(self.reached_s, *(mark.recent_s for mark in marks))
+        if self._newest_s is not None and newest_s > self._newest_s:
+            self.late_s = round(now_s - newest_s)
+        self._newest_s = newest_s
 
     @property
     def behind(self) -> bool:

@@ -29,6 +29,7 @@ from streams.metro.taps.aggregates import TapAggregates
 
 NEAR_STEPS = 120 // STEP_MINUTES
 EXPLAINED_MINUTES = 15  # those who travel now say nothing of an alert older than this
+ARRIVING_MINUTES = 5  # this long after a window, those on their way to a station are other people
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,18 @@ class MetroForecaster:
         return whole
 
     def explainer(self, kind: AlertKind, minute: int) -> Explain:
-        """Adds where a station's crowd is going, or where it comes from."""
+        """Adds where the crowd of a station's window is going, or where it comes from."""
         is_current = self._aggregates.checkpoint.closed - minute <= EXPLAINED_MINUTES
 
         def explained(finding: Finding) -> Finding:
             if kind.group != "crowd" or not is_current or not isinstance(trips := self._now().trips, OdNow):
                 return finding
-            origins = trips.origins(finding.subject) if finding.measure != "entries" else {}
-            destinations = trips.destinations(finding.subject) if finding.measure != "exits" else {}
+            station, end = finding.subject, finding.start + (finding.minutes or 0)
+            are_on_their_way = end > minute - ARRIVING_MINUTES
+            origins = trips.origins(station) if finding.measure != "entries" and are_on_their_way else {}
+            destinations = (
+                trips.destinations(station, finding.start, end) if finding.measure != "exits" else {}
+            )
             return replace(finding, origins=main_shares(origins), destinations=main_shares(destinations))
 
         return explained
@@ -146,7 +151,8 @@ class MetroForecaster:
         since = self._aggregates.checkpoint.closed - DAY_MINUTES
         return [
             ClosedSection.model_validate(
-                {"from": span.act.station, "to": span.act.to, "start": span.start * 60, "end": span.end * 60}
+                {"from": span.act.station, "to": span.act.to, "line": span.act.line}
+                | {"start": span.start * 60, "end": span.end * 60}
             )
             for span in self._alerts.acts.spans
             if span.act.to and span.end > since

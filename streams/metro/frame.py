@@ -42,14 +42,6 @@ class Section(msgspec.Struct, gc=False):
     load_ahead: float | None
 
 
-class Trips(msgspec.Struct, gc=False):
-    """An estimate of the trips between two stations that began in the last half hour."""
-
-    origin: str
-    destination: str
-    trips: int
-
-
 class PeriodNow(msgspec.Struct):
     """The operating period in force on a line, or on the network."""
 
@@ -67,8 +59,8 @@ class PeriodNow(msgspec.Struct):
 class TapFrame(Frame, kw_only=True):
     """The metro's forecasts and estimates at one minute, stored for the board. Its arrays go with `stations`.
 
-    `bands` is [quantile, step, each station and then the network, measure]. `destinations` and `origins` are
-    [station, rank] numbers of stations, and `destination_trips` and `origin_trips` go with them.
+    `bands` is [quantile, step, each station and then the network, measure]. `trips` is [origin, destination] for
+    the last half hour, among the stations whose numbers are in `trip_stations`. Both are absent with no estimate.
     """
 
     stations: list[str]
@@ -77,7 +69,6 @@ class TapFrame(Frame, kw_only=True):
     lacks: list[Lack] = []
     sites: list[Site] = []
     sections: list[Section] = []
-    ods: list[Trips] = []
     periods: list[PeriodNow] = []
 
 

@@ -4,12 +4,11 @@ import numpy as np
 
 from models.network.network import Network
 from streams.metro.forecaster import MetroForecast
-from streams.metro.frame import Section, Site, TapFrame, Trips
+from streams.metro.frame import Section, Site, TapFrame
 from streams.metro.loads.estimator import LoadEstimate
-from streams.metro.od.now import OdNow, Withheld
+from streams.metro.od.now import Withheld
 from streams.metro.taps.aggregates import TapAggregates
 
-BUSIEST_ODS, MAIN_ENDS = 50, 10
 QUARTERS_AN_HOUR = 4
 
 
@@ -37,27 +36,11 @@ def frame_of(
     if isinstance(current.trips, Withheld):
         frame.lacks.append("trips")
     elif current.trips:
-        _add_trips(frame, current.trips)
+        numbers = frame.arrays["trip_stations"] = current.trips.stations.numbers
+        frame.arrays["trips"] = current.trips.recent[: len(numbers), : len(numbers)].round().astype(np.int32)
     if network and not (np.isfinite(network.train_capacity).any() and network.timetable.plan("workday")):
         frame.lacks.append("capacities")
     return frame
-
-
-def _add_trips(frame: TapFrame, trips: OdNow) -> None:
-    stations, names, modelled = trips.stations, trips.stations.names, slice(len(trips.stations.numbers))
-    recent = trips.recent[modelled, modelled].round().astype(np.int32)
-    for side, matrix in (("destination", recent), ("origin", recent.T)):
-        main = _largest(matrix, MAIN_ENDS)
-        frame.arrays[f"{side}s"] = stations.by_station(stations.numbers[main].astype(np.int16))
-        frame.arrays[f"{side}_trips"] = stations.by_station(np.take_along_axis(matrix, main, 1))
-    pairs = (divmod(cell, len(recent)) for cell in _largest(recent.reshape(1, -1), BUSIEST_ODS)[0].tolist())
-    frame.ods = [Trips(names[a], names[b], int(recent[a, b])) for a, b in pairs if recent[a, b]]
-
-
-def _largest(matrix: np.ndarray, most: int) -> np.ndarray:
-    """The columns of each row's largest values, largest first."""
-    columns = np.argpartition(-matrix, min(most, matrix.shape[1]) - 1)[:, :most]
-    return np.take_along_axis(columns, np.argsort(-np.take_along_axis(matrix, columns, 1), kind="stable"), 1)
 
 
 def _sites(network: Network, loads: LoadEstimate | None) -> list[Site]:

@@ -1,7 +1,6 @@
 """The stream of fare-gate taps."""
 
 from streams.domain.stream import Stream
-from streams.domain.views.view import View
 from streams.metro.aggregator import TapAggregator
 from streams.metro.alert_kinds import ALERT_KINDS
 from streams.metro.flow.trainer import FLOW
@@ -12,7 +11,7 @@ from streams.metro.taps.decoder import TapDecoder
 from streams.metro.taps.engine import TapEngine
 from streams.metro.taps.places import MAX_PLACES
 from streams.metro.views.day import are_taps_expected
-from streams.metro.views.metro import metro, station
+from streams.metro.views.metro import METRO, STATION
 
 TAPS = Stream(
     "taps",
@@ -24,7 +23,7 @@ TAPS = Stream(
     trainers=(PERIODS, FLOW),
     admission=PlacePolicy,
     alert_kinds=ALERT_KINDS,
-    views=(View.of(metro, "taps"), View.of(station, "taps", "alerts")),
+    views=(METRO, STATION),
     are_events_expected=are_taps_expected,
     revised_topics=("counts", "od", "periods", "alerts"),
 )

@@ -38,19 +38,20 @@ class Chat(Channel):
     ) -> Iterator[Message]:
         threads = sorted(threads, key=_urgency)
         text = ChatText(self._target.language, _still_open(threads, sent_before.values()))
-        incidents: dict[str, list[AlertThread]] = {}
-        for thread in threads:
-            if not thread.was_missed:
-                incidents.setdefault(_incident(thread.latest), []).append(thread)
         sent: dict[str, list[LastSent]] = {}
         for one in sent_before.values():
             sent.setdefault(_incident(one.alert), []).append(one)
+        live = {*sent, *(_incident(thread.latest) for thread in threads if not thread.is_over)}
+        incidents: dict[str, list[AlertThread]] = {}
+        for thread in threads:
+            if _incident(thread.latest) in live:
+                incidents.setdefault(_incident(thread.latest), []).append(thread)
         due = [some for id_, some in incidents.items() if self._is_due(some, sent.get(id_, []), now_s)]
         if len(due) > max(room, 1):
             yield self._digest(text, due)
         elif due:
             yield self._message(text, due[0], sent.get(_incident(due[0][0].latest), []))
-        elif missed := [thread for thread in threads if thread.was_missed]:
+        elif missed := [thread for thread in threads if _incident(thread.latest) not in live]:
             footer = self._footer(None)
             yield message_of("\n".join([*text.missed(missed, _space_above(footer)), footer]), missed)
 
@@ -58,15 +59,15 @@ class Chat(Channel):
         return f"{PHRASES[self._target.language]['trial']}\n{self._footer(None)}"
 
     def _is_due(self, threads: list[AlertThread], sent: list[LastSent], now_s: float) -> bool:
-        """An incident that begins, grows graver or ends is told at once. Lesser news is gathered."""
+        """An incident that begins, grows graver or ends is told at once. Lesser news is gathered.
+
+        That some of its alerts have resolved is no reason for a message.
+        """
         if not sent or not _still_open(threads, sent):
             return True
         gravest = max(one.alert.level for one in sent)
-        risen = [thread.news[-1][1] for thread in threads if _has_risen(thread)]
-        return (
-            any(alert.level > gravest or alert.severity == "critical" for alert in risen)
-            or abs(now_s - max(one.at_s for one in sent)) >= self._settings.delivery.follow_up_s
-        )
+        has_waited = abs(now_s - max(one.at_s for one in sent)) >= self._settings.delivery.follow_up_s
+        return any(has_waited or one.news[-1][1].level > gravest for one in threads if not one.is_over)
 
     def _message(self, text: ChatText, threads: list[AlertThread], sent: list[LastSent]) -> Message:
         footer = self._footer(threads[0].latest)
@@ -97,8 +98,10 @@ def _has_risen(thread: AlertThread) -> bool:
     )
 
 
-def _urgency(thread: AlertThread) -> tuple[bool, bool, int]:
-    return thread.is_over, not _has_risen(thread), -thread.news[-1][1].level
+def _urgency(thread: AlertThread) -> tuple[bool, bool, int, bool]:
+    """Of equals, the alert that began the incident comes first."""
+    alert = thread.news[-1][1]
+    return thread.is_over, not _has_risen(thread), -alert.level, alert.id != alert.incident
 
 
 def _still_open(threads: list[AlertThread], sent: Iterable[LastSent]) -> list[Alert]:

@@ -21,7 +21,7 @@ from streams.railway.alert_kinds import OD_HOT
 from streams.railway.burst_detector import BurstDetector
 from streams.railway.curves import Curves, curves_of
 from streams.railway.demand_records import DemandRecords
-from streams.railway.frame import FRAMES, PROJECT_EVERY_MINUTES, FrameBuilder
+from streams.railway.frame import PROJECT_EVERY_MINUTES, FrameBuilder
 from streams.railway.hot_date_detector import RATIO_FACTOR_AT_CHECK, HotDateDetector
 from streams.railway.projections import DemandModels, project_dates
 from streams.railway.publisher import QueryPublisher
@@ -113,14 +113,14 @@ class QueryAggregator:
     def _projected(self, closed: int) -> Iterator[Record]:
         day, models = self.aggregates.time.calendar_day(closed - 1), self._models()
         curves = self._curves(day)
-        builder = FrameBuilder(curves, date_of(day), {alert.subject for alert in self.alerts.alerts})
+        builder = FrameBuilder(curves, date_of(day), closed, {alert.subject for alert in self.alerts.alerts})
         status: Status = "ok" if models and not models.presale.warming_up else "warming_up"
         if models:
             coming = map(builder.add, project_dates(curves, models, date_of(day), finished=False))
             yield from self._records.changed(curves, coming, self.aggregates.time.iso(closed), status)
         else:
             builder.add_only_what_was_seen()
-        FRAMES.put(self._state, builder.frame(closed, status), self._settings)
+        builder.store(self._state, status, self._settings)
 
     def _models(self, caution: float = 1.0) -> DemandModels | None:
         """Those in service, unless they were fitted for another length of presale."""

@@ -10,6 +10,7 @@ from aiohttp.typedefs import Handler, Middleware
 from msgspec import Meta
 
 from streams.core.config.web import Role, Web, is_loopback
+from streams.core.language import say
 
 OPEN_PATHS = ("/healthz", "/readyz", "/sign-in", "/static/")
 COOKIE = "railpulse_token"
@@ -49,7 +50,7 @@ def signed_in(request: web.Request, secret: str, onward: str) -> web.HTTPSeeOthe
         secret.encode().hex(),
         httponly=True,
         samesite="Lax",
-        secure=request.secure,
+        secure=request.secure or request.headers.get("X-Forwarded-Proto") == "https",
         max_age=400 * 86400,
     )
     return response
@@ -60,7 +61,7 @@ def guard(settings: Web) -> Middleware:
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         # A browser sends our cookie, and reaches our loopback, on behalf of any page that it has open.
         if request.method == "POST" and _is_from_another_site(request):
-            raise web.HTTPForbidden(text="Another site cannot act here.\n")
+            raise web.HTTPForbidden(text=say("Another site cannot act here.") + "\n")
         if not request.path.startswith(OPEN_PATHS):
             request[CALLER] = _caller(request, settings)
         return await handler(request)
@@ -84,7 +85,9 @@ def _caller(request: web.Request, settings: Web) -> Caller:
     if not settings.tokens:
         # A web page elsewhere could otherwise reach us by pointing its own name at 127.0.0.1.
         if not is_loopback(request.url.host or ""):
-            raise web.HTTPForbidden(text="Use localhost, or add web.tokens to serve under another name.\n")
+            raise web.HTTPForbidden(
+                text=say("Use localhost, or add web.tokens to serve under another name.") + "\n"
+            )
         return Caller(None, "operate")
     is_a_page = not request.path.startswith(("/api/", "/metrics"))
     if is_a_page and holder_of(request.query.get("token", ""), settings):
@@ -100,7 +103,7 @@ def _caller(request: web.Request, settings: Web) -> Caller:
             )
         )
     raise web.HTTPUnauthorized(
-        text="Send 'Authorization: Bearer TOKEN'.\n", headers={"WWW-Authenticate": "Bearer"}
+        text=say("Send 'Authorization: Bearer TOKEN'.") + "\n", headers={"WWW-Authenticate": "Bearer"}
     )
 
 

@@ -1,20 +1,28 @@
 """Check what an operator asks for, and record it."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+import secrets
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 
-from streams.adapters.redis.store import Fenced, RedisStore
-from streams.catalog.streams import alert_kinds
-from streams.core.config.alerts import Severity
+from streams.adapters.redis.store import Fenced
+from streams.core.config import Settings
+from streams.core.config.network import ClosedSection
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.domain.alerts.acts import ACTS_KEY, COUNT_KEY, Act, ActKind, Acts, kept
 from streams.domain.alerts.finding import NETWORK
+from streams.domain.alerts.wording import place_name
 from streams.engine import codec
+from streams.ingest.known_stations import station_names
+from streams.ingest.network.reading import load_network
+from streams.ingest.stations import tidy
+from streams.metro.loads.service import ServiceBuilder
+from streams.metro.views.day import known_stations
+from streams.web.views.data import RedisViewData
 
 # A forgotten silence would hide alerts, and a forgotten hold keep one open.
 MAX_DAYS = {"silence": 7, "hold": 1, "event": 7, "closure": 366}
@@ -36,7 +44,8 @@ class ActRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     station: Annotated[Name, Meta(description="A `silence` also takes `network`, or an alert's subject.")] = (
         ""
     )
-    to: Annotated[Name, Meta(description="For the `closure` of a section: its other end.")] = ""
+    to: Annotated[Name, Meta(description="For the `closure` of a stretch of track: its other end.")] = ""
+    line: Annotated[Name, Meta(description="For that too, if several lines run between the ends.")] = ""
     only: Annotated[Name, Meta(description="For a `silence`: the one kind of alert that it covers.")] = ""
     start: Annotated[
         datetime | None, Meta(description="Now by default. Local time, unless it has an offset.")
@@ -48,105 +57,113 @@ class ActRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     entries: Annotated[People, Meta(description="For an `event`: people on top of the usual.")] = 0
     exits: People = 0
     ends: Annotated[int | None, Meta(description="To `end` an act early: its id.")] = None
+    request_id: Annotated[
+        Name, Meta(description="Any unique text. A request that is sent again with it is recorded once.")
+    ] = ""
 
 
-@dataclass(frozen=True)
-class ActContext:
-    """What a request is checked against: the time, the open alerts and the places that exist."""
-
-    now: datetime  # in the network's zone, by the feed's clock
-    open_alerts: dict[str, Severity]
-    stations: Collection[str]
-    subjects: Collection[str]  # what else can be silenced
-    sections: Collection[tuple[str, str]]
-    canonical: Callable[[str], str]
-
-
-def record(store: RedisStore, act_request: ActRequest, context: ActContext, keep_days: int) -> Act:
-    if not act_request.operator.strip():
-        raise UserError("Give your name as `operator`: each act is recorded with one.")
+def record(data: RedisViewData, act_request: ActRequest) -> Act:
+    """Returns the act as recorded, now or by an earlier request with the same `request_id`."""
+    if not (operator := act_request.operator.strip()):
+        raise UserError(say("Give your name as `operator`: each act is recorded with one."))
+    store, settings, now = data.store, data.settings, datetime.fromtimestamp(data.now * 60, data.time.zone)
+    keep_days = max(settings.retention.history_days, settings.alerts.keep_days)
+    request_id = act_request.request_id or secrets.token_hex(8)  # the reply to our own commit can be lost too
     for _ in range(ATTEMPTS):
         count, acts = store.get(COUNT_KEY), Acts(store)
+        if done := next(
+            (one for one in acts.all if (one.request_id, one.operator) == (request_id, operator)), None
+        ):
+            return done
         act = Act(
             id=int(count or 0) + 1,
             kind=act_request.kind,
-            operator=act_request.operator.strip(),
-            at=datetime.now(UTC).astimezone(context.now.tzinfo).replace(microsecond=0),
-            time=context.now,
+            operator=operator,
+            at=datetime.now(data.time.zone).replace(microsecond=0),
+            time=now,
             note=act_request.note.strip(),
+            request_id=request_id,
         )
-        _complete(act, act_request, context, acts)
-        try:
+        _complete(act, act_request, data, acts)
+        with suppress(Fenced):
             with store.commit({COUNT_KEY: count}) as transaction:
                 transaction.set(store.key(ACTS_KEY), codec.encode(kept([*acts.all, act], keep_days)))
                 transaction.set(store.key(COUNT_KEY), act.id)
             return act
-        except Fenced:
-            if any(codec.encode(one) == codec.encode(act) for one in Acts(store).all[-ATTEMPTS:]):
-                return act  # only the reply was lost
     raise Fenced("other operators' acts kept coming first")
 
 
-def _complete(act: Act, act_request: ActRequest, context: ActContext, acts: Acts) -> None:
-    if act_request.kind == "acknowledge":
-        act.alerts = {
-            one: context.open_alerts[one] for one in act_request.alerts if one in context.open_alerts
-        }
+def _complete(act: Act, act_request: ActRequest, data: RedisViewData, acts: Acts) -> None:
+    if act.kind == "acknowledge":
+        act.alerts = {one.id: one.severity for one in data.open_alerts if one.id in act_request.alerts}
         if not act.alerts:
-            raise UserError("None of those alerts is open. Give the ids of open ones in `alerts`.")
-    elif act_request.kind == "end":
-        now = int(context.now.timestamp()) // 60
-        if not (
-            span := next(
-                (one for one in acts.spans if one.act.id == act_request.ends and one.end > now), None
-            )
-        ):
+            raise UserError(say("None of those alerts is open. Give the ids of open ones in `alerts`."))
+    elif act.kind == "end":
+        running = {span.act.id: span.act for span in acts.spans if span.end > data.time.minute_of(act.time)}
+        if not (ended := running.get(act_request.ends or 0)):
             raise UserError(
-                f"No act {act_request.ends} is in force or still to come. Give the id of one in `ends`."
+                say(
+                    "No act {id} is in force or still to come. Give the id of one in `ends`.",
+                    id=act_request.ends,
+                )
             )
-        act.ends, act.station, act.to = act_request.ends, span.act.station, span.act.to
+        act.ends, act.station, act.to = ended.id, ended.station, ended.to
     else:
-        act.station, act.to = _place(act_request, context)
-        act.start, act.end = _span(act_request, context.now)
-        if act_request.kind == "silence" and act_request.only:
-            if act_request.only not in alert_kinds():
-                raise UserError(f"No kind of alert is called {act_request.only!r}. See docs/alerts.md.")
+        act.start, act.end = _span(act_request, act.time)
+        if act_request.to:
+            act.station, act.to, act.line = _track(act_request, act.start, act.end, data.settings)
+        else:
+            act.station = _station(act_request, data)
+        if act.kind == "silence" and act_request.only:
+            if act_request.only not in data.alert_kinds:
+                raise UserError(
+                    say("No kind of alert is called {name!r}. See docs/alerts.md.", name=act_request.only)
+                )
             act.only = act_request.only
-        if act_request.kind == "event":
+        if act.kind == "event":
             act.entries, act.exits = act_request.entries, act_request.exits
 
 
-def _place(act_request: ActRequest, context: ActContext) -> tuple[str, str | None]:
-    if act_request.kind == "silence" and (
-        act_request.station == NETWORK or act_request.station in context.subjects
-    ):
-        return act_request.station, None
-    if not act_request.station or (station := context.canonical(act_request.station)) not in context.stations:
-        raise UserError(f"No station is called {act_request.station!r}. Spell it as the board does.")
-    if not act_request.to:
-        return station, None
+def _station(act_request: ActRequest, data: RedisViewData) -> str:
+    name = act_request.station
+    if act_request.kind == "silence":
+        if name in (NETWORK, place_name(NETWORK)):
+            return NETWORK
+        if any(name in alert.places for alert in data.open_alerts):
+            return name
+    if not name or (station := station_names(data.settings).canonical(name)) not in known_stations(data):
+        raise UserError(say("No station is called {name!r}. Spell it as the board does.", name=name))
+    return station
+
+
+def _track(
+    act_request: ActRequest, start: datetime, end: datetime, settings: Settings
+) -> tuple[str, str, str | None]:
+    """Its two ends and its line. It is checked as one in the settings is."""
     if act_request.kind != "closure":
-        raise UserError("Only a closure can name a section. Leave `to` out.")
-    if (station, to := context.canonical(act_request.to)) not in context.sections:
-        raise UserError(
-            f"The network has no section from {station} to {act_request.to}. Name two neighbours."
-        )
-    return station, to
+        raise UserError(say("Only a closure can name a section. Leave `to` out."))
+    if not (network := load_network(settings)):
+        raise UserError(say("A section can be closed only on a network. Set network.files."))
+    first, last = map(station_names(settings).canonical, (act_request.station, act_request.to))
+    line = tidy(act_request.line) or None
+    ServiceBuilder(settings, network).resolved(
+        ClosedSection(first=first, last=last, line=line, start=start, end=end)
+    )
+    return first, last, line
 
 
 def _span(act_request: ActRequest, now: datetime) -> tuple[datetime, datetime]:
     def local(moment: datetime) -> datetime:
         if abs(moment.year - now.year) > 1:
-            raise UserError(f"{moment:%Y-%m-%d} is more than a year from now. Check the date.")
+            raise UserError(say("{day} is more than a year from now. Check the date.", day=moment.date()))
         moment = moment.astimezone(now.tzinfo) if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
         return moment.replace(second=0, microsecond=0)
 
     if (act_request.end is None) == (act_request.minutes is None):
-        raise UserError("Say how long it lasts, with either `end` or `minutes`.")
+        raise UserError(say("Say how long it lasts, with either `end` or `minutes`."))
     start = local(act_request.start or now)
     end = local(act_request.end or start.astimezone(UTC) + timedelta(minutes=act_request.minutes or 0))
-    if not 0 < end.timestamp() - start.timestamp() <= MAX_DAYS[act_request.kind] * 86_400:
-        raise UserError(
-            f"A {act_request.kind} must end after it starts, and last {MAX_DAYS[act_request.kind] * 24} hours at most."
-        )
+    hours = MAX_DAYS[act_request.kind] * 24
+    if not 0 < end.timestamp() - start.timestamp() <= hours * 3600:
+        raise UserError(say("It must end after it starts, and last {hours} hours at most.", hours=hours))
     return start, end

@@ -1,13 +1,7 @@
 """The HTTP API: each view as JSON, as CSV and as a stream of events; and operators' acts."""
 
-import asyncio
-import random
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import datetime
-from functools import cache, partial
-from itertools import count
+import io
+from functools import partial
 
 import msgspec
 from aiohttp import web
@@ -15,23 +9,20 @@ from aiohttp.typedefs import Handler
 
 from streams.adapters.stage import OUTAGES
 from streams.core.errors import NotFound, UserError
-from streams.domain.alerts.acts import Act
+from streams.core.language import listed, say, speaking
+from streams.domain.outputs.tables import write_csv
 from streams.domain.views.alerts import shift
-from streams.domain.views.view import View, ViewRequest
-from streams.ingest.known_stations import station_names
-from streams.metro.views.day import read_aggregates, read_frame
+from streams.domain.views.parameters import converted
+from streams.domain.views.view import ViewRequest
 from streams.web.access import CALLER
-from streams.web.acts import ActContext, ActRequest, record
-from streams.web.downloads import shift_report, table_as_csv
+from streams.web.acts import ActRequest, record
+from streams.web.events import EventStream, cause_of
 from streams.web.openapi import description
+from streams.web.shift_report import shift_report
 from streams.web.view_cache import ViewCache
-from streams.web.views.catalogue import all_views
+from streams.web.views.catalogue import view_named
 from streams.web.views.data import RedisViewData
-
-PUSH_EVERY_S, STATUS_EVERY_S = 1, 2
-STALLED_CLIENT_S = 30
-RECONNECT_MS = 2000
-NO_REDIS = "Redis does not answer."
+from streams.web.worker_status import LatestWorkerStatus
 
 
 def as_json(value: object, status: int = 200) -> web.Response:
@@ -40,20 +31,25 @@ def as_json(value: object, status: int = 200) -> web.Response:
 
 
 @web.middleware
+async def in_the_callers_language(request: web.Request, handler: Handler) -> web.StreamResponse:
+    with speaking("zh" if request.query.get("lang") == "zh" else "en"):
+        return await handler(request)
+
+
+@web.middleware
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except UserError as error:
-        return as_json({"error": str(error)}, 404 if isinstance(error, NotFound) else 400)
-    except OUTAGES:
-        return as_json({"error": NO_REDIS}, 503)
+    except (UserError, *OUTAGES) as error:
+        status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, UserError) else 503
+        return as_json({"error": cause_of(error)}, status)
 
 
 class Api:
     """The handlers under /api."""
 
-    def __init__(self, answers: ViewCache) -> None:
-        self._views = answers
+    def __init__(self, views: ViewCache, worker: LatestWorkerStatus) -> None:
+        self._views, self._worker = views, worker
 
     def add_to(self, app: web.Application) -> None:
         app.middlewares.append(errors_as_json)
@@ -81,23 +77,22 @@ class Api:
     async def _table(self, request: web.Request) -> web.Response:
         view_request, table = _view_request(request.match_info["view"], request), request.match_info["table"]
         if table not in view_request.view.tables:
-            raise NotFound(f"That view's tables are: {', '.join(view_request.view.tables) or 'none'}.")
-        body = await self._views.use(
-            lambda data: table_as_csv(
-                view_request.view.tables[table], getattr(view_request.answer(data), table)
+            raise NotFound(
+                say("That view's tables are: {names}.", names=listed(view_request.view.tables) or "–")
             )
-        )
+
+        def as_csv(data: RedisViewData) -> bytes:
+            write_csv(file := io.BytesIO(), view_request.table(data, table))
+            return file.getvalue()
+
         download = {"Content-Disposition": f'attachment; filename="{view_request.view.name}-{table}.csv"'}
+        body = await self._views.use(as_csv)
         return web.Response(body=body, content_type="text/csv", charset="utf-8", headers=download)
 
     async def _report(self, request: web.Request) -> web.Response:
-        view_request, chinese = _view_request("shift", request), request.query.get("lang") == "zh"
+        span = msgspec.structs.astuple(_view_request("shift", request).query)
         page = await self._views.use(
-            lambda data: shift_report(
-                shift(data, *msgspec.structs.astuple(view_request.query)),
-                "zh" if chinese else "en",
-                data.notice,
-            )
+            lambda data: shift_report(shift(data, *span), data.alert_kinds, data.notice)
         )
         return web.Response(text=page, content_type="text/html")
 
@@ -105,78 +100,20 @@ class Api:
         caller = request[CALLER]
         if caller.role != "operate":
             return as_json(
-                {"error": "This token may only read. Acting needs one whose role is `operate`."}, 403
+                {"error": say("This token may only read. Acting needs one whose role is `operate`.")}, 403
             )
         if request.content_type != "application/json":  # which another site's form cannot send
-            return as_json({"error": "Send JSON, with 'Content-Type: application/json'."}, 415)
+            return as_json({"error": say("Send JSON, with 'Content-Type: application/json'.")}, 415)
         try:
-            act_request = msgspec.json.decode(await request.read(), type=ActRequest)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise UserError(f"{error}. See /api/openapi.json.") from None
+            act_request = converted(msgspec.json.decode(await request.read(), type=dict), ActRequest)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise UserError(say("Send one JSON object. See /api/openapi.json.")) from None
         act_request.operator = caller.name or act_request.operator
-        return as_json(await self._views.change(partial(_carry_out, act_request)), 201)
+        return as_json(await self._views.change(partial(record, act_request=act_request)), 201)
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
-        """Each view when it has changed. A slow client skips versions; nothing queues for it."""
-        names = dict.fromkeys(["status", *filter(None, request.query.get("views", "").split(","))])
-        views = list(map(_view_named, names))
-        response = web.StreamResponse(
-            headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
-        )
-        sent: dict[str, bytes] = {}
-        ask = cache(lambda view: view.parse_request(request.query))
-        turn_s = random.random() * PUSH_EVERY_S  # writing to all clients at once would hold up the API
-        with suppress(ConnectionError, TimeoutError):
-            await response.prepare(request)
-            await response.write(b"retry: %d\n\n" % RECONNECT_MS)
-            for turn in count():
-                sent.pop("status", None)  # it is the sign of life, so it goes even if it is the same
-                events = [await self._event(view, ask, sent) for view in views[turn % STATUS_EVERY_S > 0 :]]
-                if any(events):
-                    async with asyncio.timeout(STALLED_CLIENT_S):
-                        await response.write(b"".join(events))
-                await asyncio.sleep(PUSH_EVERY_S - (time.monotonic() + turn_s) % PUSH_EVERY_S)
-        if request.transport:
-            request.transport.abort()
-        return response
-
-    async def _event(self, view: View, ask: Callable[[View], ViewRequest], sent: dict[str, bytes]) -> bytes:
-        name = view.name
-        try:
-            body = await self._views.json(ask(view))
-        except (UserError, *OUTAGES) as error:
-            problem = str(error) if isinstance(error, UserError) else NO_REDIS
-            sent.pop(name, None)
-            return b"event: problem\ndata: %s\n\n" % msgspec.json.encode({"view": name, "error": problem})
-        if body is sent.get(name):
-            return b""
-        sent[name] = body
-        return b"event: %s\ndata: %s\n\n" % (name.encode(), body)
-
-
-def _view_named(name: str) -> View:
-    if name not in all_views():
-        raise NotFound(f"The views are: {', '.join(all_views())}.")
-    return all_views()[name]
+        return await EventStream(request, self._views, self._worker).serve()
 
 
 def _view_request(name: str, request: web.Request) -> ViewRequest:
-    return _view_named(name).parse_request(request.query)
-
-
-def _carry_out(act_request: ActRequest, data: RedisViewData) -> Act:
-    frame, settings = data.once(read_frame, None), data.settings
-    context = ActContext(
-        now=datetime.fromtimestamp(data.now * 60, data.time.zone),
-        open_alerts={alert.id: alert.severity for alert in data.open_alerts},
-        stations={
-            *data.once(read_aggregates).places.stations,
-            *(site.name for site in (frame.sites if frame else [])),
-        },
-        subjects={place for alert in data.open_alerts for place in alert.places},
-        sections={(one.origin, one.destination) for one in (frame.sections if frame else [])},
-        canonical=station_names(settings).canonical,
-    )
-    return record(
-        data.store, act_request, context, max(settings.retention.history_days, settings.alerts.keep_days)
-    )
+    return view_named(name).parse_request(request.query)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from streams.core.language import LANGUAGES
 from streams.domain.alerts.acts import Act
 from streams.domain.views.view import View
 from streams.web.access import Caller
@@ -44,16 +45,15 @@ def description() -> dict[str, Any]:
     views = _parameter("views", {"type": "array", "items": {"enum": list(all_views())}}) | {"explode": False}
     paths["/api/events"] = _get(
         "events",
-        "Server-sent events: each of `views` under its name when it changes, and `status` every 2 seconds. "
-        "A view that cannot be built sends `problem`.",
+        "Server-sent events: each of `views` under its name when it changes, and `status` and `worker` "
+        "every 2 seconds. A view that cannot be built sends `problem`.",
         [views, *shared.values()],
         _text("text/event-stream"),
     )
-    language = _parameter("lang", {"enum": ["en", "zh"]})
     paths["/api/shift.html"] = _get(
         "shift_report",
         "A shift's alerts and acts, as a page.",
-        [*_parameters(all_views()["shift"]), language],
+        _parameters(all_views()["shift"]),
         _text("text/html"),
     )
     paths["/api/me"] = _get("me", "The caller's name and role.", [], _json(Caller))
@@ -61,6 +61,7 @@ def description() -> dict[str, Any]:
         "post": {
             "operationId": "act",
             "summary": "Acknowledge, silence, declare an event, a gate hold or a closure, or end one. Needs `operate`.",
+            "parameters": [_language()],
             "requestBody": {"required": True, "content": _json(ActRequest)},
             "responses": _responses("201", _json(Act)),
         }
@@ -92,7 +93,14 @@ def _responses(code: str, content: dict) -> dict:
 
 def _parameters(view: View) -> list[dict]:
     schema = msgspec.json.schema(view.query)["$defs"][view.query.__name__]
-    return [_parameter(name, one, name in schema["required"]) for name, one in schema["properties"].items()]
+    own = [_parameter(name, one, name in schema["required"]) for name, one in schema["properties"].items()]
+    return [*own, _language()]
+
+
+def _language() -> dict:
+    return _parameter(
+        "lang", {"enum": list(LANGUAGES), "description": "Of errors, and of text in the reply."}
+    )
 
 
 def _parameter(name: str, schema: dict, required: bool = False) -> dict:

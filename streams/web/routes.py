@@ -1,23 +1,27 @@
 """What a worker serves. Any worker can, since everything shown comes from Redis."""
 
 import asyncio
+from importlib.resources import files
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from streams.adapters.redis.store import RedisStore
-from streams.catalog.streams import alert_kinds
+from streams.catalog.streams import STREAMS, alert_kinds, all_trainers
 from streams.core.config import Settings
-from streams.core.language import WORDS_FOLDER, Language
-from streams.domain.alerts.wording import WORDS, wording_of
+from streams.core.language import LANGUAGES, WORDS_FOLDER, Language, retold, speaking, term
+from streams.domain.alerts.finding import NETWORK
+from streams.domain.alerts.wording import part_name, place_name, wording_of
+from streams.domain.outputs.records.alerts import SEVERITIES
 from streams.domain.outputs.report import PLOTLY_SCRIPT
+from streams.ingest.outcomes import Reason
 from streams.web.access import COOKIE, add_headers, guard, holder_of, signed_in
-from streams.web.api import Api, as_json
-from streams.web.downloads import STATIC
+from streams.web.api import Api, as_json, in_the_callers_language
 from streams.web.metrics import StoredMetrics
 from streams.web.view_cache import ViewCache
 from streams.web.worker_status import LatestWorkerStatus
 
+STATIC = files("streams.web") / "static"
 PAGES = ("/", "/station", "/railway", "/alerts", "/health")
 
 
@@ -45,7 +49,7 @@ def add_routes(
         return web.FileResponse(str(PLOTLY_SCRIPT))
 
     async def alert_words(_: web.Request) -> web.Response:
-        return as_json({language: _alert_words(language) for language in WORDS})
+        return as_json({language: _alert_words(language) for language in LANGUAGES})
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n") if worker.is_alive else web.Response(text="stuck\n", status=503)
@@ -62,7 +66,7 @@ def add_routes(
         body = worker.metrics + await asyncio.to_thread(generate_latest, stored_metrics)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    app.middlewares.append(guard(settings.web))
+    app.middlewares.extend([in_the_callers_language, guard(settings.web)])
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
@@ -77,14 +81,19 @@ def add_routes(
             web.static("/static", str(STATIC)),
         ]
     )
-    Api(ViewCache(settings, store, notice)).add_to(app)
+    Api(ViewCache(settings, store, notice), worker).add_to(app)
 
 
 def _alert_words(language: Language) -> dict[str, object]:
-    """For the board's scripts, so that they need no list of kinds."""
+    """For the board's scripts, so that they need no list of kinds, inputs, models or reasons."""
     kinds = alert_kinds().values()
-    return WORDS[language] | {
-        "kinds": {kind.name: wording_of(kind, language) for kind in kinds},
-        "silenceable": [kind.name for kind in kinds if kind.group != "service"],
-        "about_stations": [kind.name for kind in kinds if kind.about == "station"],
-    }
+    with speaking(language):
+        return {
+            "levels": {level: term(level) for level in SEVERITIES},
+            "network": place_name(NETWORK),
+            "parts": {name: part_name(name) for name in (*STREAMS, *all_trainers())},
+            "reasons": {reason.label: retold(reason.label) for reason in Reason},
+            "kinds": {kind.name: wording_of(kind, language) for kind in kinds},
+            "silenceable": [kind.name for kind in kinds if kind.group != "service"],
+            "about_stations": [kind.name for kind in kinds if kind.about == "station"],
+        }

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -33,11 +34,14 @@ class _Reply:
 
 
 class ViewCache:
-    """Builds each view once for all who ask. One thread does so, so that many boards cost one core at most."""
+    """Builds each view once for all who ask. One thread does so, so that many boards cost one core at most.
+
+    Downloads have a second thread, so that a large one holds up no board.
+    """
 
     def __init__(self, settings: Settings, store: RedisStore, notice: str) -> None:
         self._settings, self._store, self._notice = settings, store, notice
-        self._builder = ThreadPoolExecutor(1, "board")
+        self._builder, self._downloader = ThreadPoolExecutor(1, "board"), ThreadPoolExecutor(1, "download")
         self._builder.submit(reported, *np.zeros((2, 1, 1, 2), np.float32))  # loads its compiled loop
         self._views: dict[ViewRequest, _Reply] = {}
         self._tasks: dict[Hashable, asyncio.Task[Any]] = {}
@@ -47,7 +51,7 @@ class ViewCache:
     async def json(self, view_request: ViewRequest) -> bytes:
         """The same object for as long as the view has not changed."""
         if (age_s := time.monotonic() - self._looked_at_s) >= LOOK_EVERY_S:
-            looking = self._single_flight("look", lambda: self.use(lambda _: None))
+            looking = self._single_flight("look", lambda: _run(self._builder, self._refresh_data))
             if age_s >= USABLE_S:
                 await asyncio.shield(looking)
         assert self._data
@@ -65,14 +69,16 @@ class ViewCache:
 
     async def use(self, work: Callable[[RedisViewData], Result]) -> Result:
         """For what is not cached. It sees the latest commit."""
-        return await asyncio.get_running_loop().run_in_executor(
-            self._builder, lambda: work(self._refresh_data())
+        store = self._store
+        return await _run(
+            self._downloader,
+            lambda: work(RedisViewData(self._settings, store, Acts(store), self._notice, stamps_of(store))),
         )
 
     async def change(self, work: Callable[[RedisViewData], Result]) -> Result:
         """Whoever asks next sees what `work` has written."""
-        result = await self.use(work)
-        await self.use(lambda _: None)
+        result = await _run(self._builder, lambda: work(self._refresh_data()))
+        await _run(self._builder, self._refresh_data)
         for known in self._views.values():
             known.current_at_s = -USABLE_S
         return result
@@ -92,7 +98,7 @@ class ViewCache:
         return self._tasks[key]
 
     async def _renew(self, view_request: ViewRequest) -> _Reply:
-        answer = await asyncio.get_running_loop().run_in_executor(self._builder, self._build, view_request)
+        answer = await _run(self._builder, lambda: self._build(view_request))
         if (old := self._views.pop(view_request, None)) and old.body == answer.body:
             answer.body = old.body
         self._views[view_request] = answer
@@ -116,3 +122,8 @@ class ViewCache:
             data = self._data = RedisViewData(self._settings, self._store, acts, self._notice, stamps)
         self._looked_at_s = time.monotonic()
         return data
+
+
+async def _run(thread: ThreadPoolExecutor, work: Callable[[], Result]) -> Result:
+    """In the caller's language."""
+    return await asyncio.get_running_loop().run_in_executor(thread, copy_context().run, work)

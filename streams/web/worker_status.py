@@ -32,5 +32,9 @@ class LatestWorkerStatus:
         return self._status.waiting_for if self.is_alive else "the worker does not answer"
 
     @property
+    def has_lost_kafka(self) -> bool:
+        return (self.waiting_for or "").startswith("Kafka")
+
+    @property
     def metrics(self) -> bytes:
         return self._status.metrics.encode()

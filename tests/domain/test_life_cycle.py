@@ -6,12 +6,13 @@ import pytest
 
 from streams.catalog.streams import alert_kinds
 from streams.core.config import Settings
+from streams.core.language import LANGUAGES
 from streams.core.local_time import LocalTime
 from streams.domain.alerts.acts import ACTS_KEY, COUNT_KEY, MAX_ACTS, Act, kept
 from streams.domain.alerts.finding import Finding
 from streams.domain.alerts.service_health import StreamHealthCheck
 from streams.domain.alerts.tracker import AlertTracker, log_key
-from streams.domain.alerts.wording import WORDS, explanation, headline
+from streams.domain.alerts.wording import explanation, headline
 from streams.domain.outputs.records.alerts import Share
 from streams.engine.state_store import StateStore
 from tests.servers import assert_fits_schema
@@ -179,7 +180,9 @@ def test_an_alert_explains_itself_in_both_languages(room):
     assert explanation(alert, alert_kinds()[alert.kind], "en") == (
         "900 entries in 10 minutes against a usual 300, since 08:00. Main destinations: Park 40%, {minutes} 10%."
     )
-    assert all(explanation(alert, kind, language) for kind in alert_kinds().values() for language in WORDS)
+    assert all(
+        explanation(alert, kind, language) for kind in alert_kinds().values() for language in LANGUAGES
+    )
 
 
 def test_a_crowd_does_not_go_because_its_data_does(room):

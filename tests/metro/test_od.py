@@ -120,7 +120,7 @@ def test_a_crowds_own_destinations_are_found_and_warned(history, crowded):
         np.abs(one.p50[:12, favourites, 1] - exits).sum() for one in (plain, now.sharpened(plain))
     )
 
-    assert set(list(now.destinations(STADIUM))[:3]) == {CITY.stations[n] for n in favourites}
+    assert set(list(now.destinations(STADIUM, at(10), closed))[:3]) == {CITY.stations[n] for n in favourites}
     assert list(now.origins(CITY.stations[favourites[0]]))[:1] == [STADIUM]
     assert after < before / 2
 

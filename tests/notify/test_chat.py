@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from streams.catalog.streams import alert_kinds
-from streams.domain.alerts.wording import WORDS
+from streams.core.language import LANGUAGES
 from streams.domain.outputs.records.alerts import Share
 from tests.notify.desk import opened, resolved, revised
 from tests.notify.stand_ins import ROBOTS, SECRET, TOKEN, DingTalk, Feishu, WeCom, mac
@@ -97,7 +97,7 @@ def test_lesser_news_of_an_incident_is_gathered_but_a_graver_level_is_told_at_on
     )
     desk.tell(opened("South", incident=first.id))
     assert len(robot.accepted) == 1
-    desk.run(100)
+    desk.run(3580)
     assert len(robot.accepted) == 2 and "North" in robot.accepted[1] and "South" in robot.accepted[1]
     desk.tell(revised(north, severity="major"), resolved(first), seconds=1)
     assert robot.accepted[2].startswith("[Major] Surge: North")
@@ -165,7 +165,7 @@ def test_users_text_stays_text(desk, attach):
         assert not re.search(r"[<>@*\u202e]|://|\]\(|\.example|192\.0\.2\.1|\[Critical", message)
 
 
-@pytest.mark.parametrize("language", WORDS)
+@pytest.mark.parametrize("language", LANGUAGES)
 def test_every_kind_with_the_longest_texts_fits_wecoms_limit(desk, attach, language):
     robot = attach(WeCom, language=language, board=BOARD + "x" * 170, keyword="告" * 40)
     long, shares = "站" * 500, [Share("站" * 60, 0.3)] * 3

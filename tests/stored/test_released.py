@@ -58,7 +58,9 @@ class Sample:
     def assert_goes_on_counting(self, service, kind):
         worker, expected = service.start_worker().ready(120), self.expected[kind]
         shift = json.loads(fetch(f"{worker.url}/api/shift")[1])
-        assert shift["acts"] == expected["acts"]
+        assert all(
+            was.items() <= act.items() for was, act in zip(expected["acts"], shift["acts"], strict=True)
+        )
         for name, part in self.parts.items():
             if name not in expected["parts"]:
                 send(service, part)

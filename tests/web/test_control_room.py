@@ -13,9 +13,9 @@ import pytest
 from openapi_spec_validator import validate
 from playwright.sync_api import expect
 
-from tests.control_room import HTML_NAME, OPERATOR, READER, ControlRoom
+from tests.control_room import HTML_NAME, OPERATOR, READER, control_room
 from tests.feeds import WORKDAY
-from tests.servers import RedisServer, Service, assert_fits_schema, eventually
+from tests.servers import assert_fits_schema, eventually
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group("control room")]
 STATION = f"name={quote(HTML_NAME)}"
@@ -23,11 +23,7 @@ STATION = f"name={quote(HTML_NAME)}"
 
 @pytest.fixture(scope="module")
 def room(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("room")
-    with RedisServer(folder / "redis") as redis, Service(folder, redis, None, "railpulse") as service:
-        service.env["RAILPULSE_STATE_DIR"] = str(folder / "state")
-        room = ControlRoom(service, folder)
-        room.feed_until(8, 0)
+    with control_room(tmp_path_factory.mktemp("room")) as room:
         yield room
 
 
@@ -40,14 +36,14 @@ def crowd_incident(room):
 def test_the_board_follows_the_morning_live_and_drills_down(room, page):
     page.goto(f"{room.worker.url}/?token={OPERATOR}")
     assert OPERATOR not in page.url
-    expect(page.locator("#clock")).to_contain_text("08:00")
+    expect(page.locator("#clock")).to_contain_text("08:01")
     expect(page.locator("#alerts")).to_contain_text("No open alerts")
     expect(page.locator("#map svg a")).to_have_count(12)
     expect(page.locator("#flow .scatterlayer .trace")).to_have_count(5)
 
     for minute in (8, 16):
         room.feed_until(8, minute)
-    expect(page.locator("#clock")).to_contain_text("08:16")
+    expect(page.locator("#clock")).to_contain_text("08:17")
     incident = page.locator(".incident", has=page.locator("h3", has_text=HTML_NAME))
     expect(incident).to_contain_text("Critical")
     expect(incident).to_contain_text("Main destinations")
@@ -76,10 +72,9 @@ def test_the_crowd_is_one_incident_that_warns_of_overload_and_of_where_it_is_goi
 
 
 def test_what_the_api_says_equals_an_independent_count_now_and_in_the_past(room):
-    taps = room.feed.events.to_pandas()
-    entries = taps[taps.direction == "in"]
-    eventually(lambda: "T08:24" in room.get(f"/api/station?{STATION}")["time"])  # a reply may be seconds old
-    for query, until in (("", "08:24"), (f"at={WORKDAY}T08:02", "08:02")):
+    entries = room.taps.query("direction == 'in'")
+    eventually(lambda: "T08:25" in room.get(f"/api/station?{STATION}")["time"])  # a reply may be seconds old
+    for query, until in (("", "08:25"), (f"at={WORKDAY}T08:02", "08:02")):
         metro, station = room.get(f"/api/metro?{query}"), room.get(f"/api/station?{STATION}&{query}")
         before = entries[entries.time < f"{WORKDAY} {until}"]
         recent = before[
@@ -164,7 +159,10 @@ def test_only_an_operators_token_may_act_and_never_from_another_site(room, page)
         ({"kind": "hold", "station": "Nowhere", "minutes": 5}, "No station is called 'Nowhere'"),
         ({"kind": "hold", "station": HTML_NAME}, "either `end` or `minutes`"),
         ({"kind": "silence", "station": "network", "minutes": 100_000}, "168 hours at most"),
-        ({"kind": "closure", "station": HTML_NAME, "to": HTML_NAME, "minutes": 5}, "has no section"),
+        (
+            {"kind": "closure", "station": HTML_NAME, "to": HTML_NAME, "minutes": 5},
+            "does not run between them",
+        ),
         (
             {"kind": "event", "station": HTML_NAME, "start": "9999-12-31T23:59:00", "minutes": 5},
             "more than a year",
@@ -268,7 +266,7 @@ def test_a_client_that_never_reads_holds_up_nobody(room):
             + f"Authorization: Bearer {READER}\r\n\r\n".encode()
         )
         room.feed_until(9, 10)
-        assert room.get("/api/metro")["time"][11:16] == "09:10"
+        assert room.get("/api/metro")["time"][11:16] == "09:11"
 
 
 def test_the_board_turns_stale_when_the_service_or_the_feed_stops_and_comes_back_by_itself(room, page):
@@ -283,5 +281,5 @@ def test_the_board_turns_stale_when_the_service_or_the_feed_stops_and_comes_back
     room.worker = room.service.start_worker(port=room.worker.port).ready()
     expect(page.locator("body.stale #banner")).to_contain_text("No data has come")
     room.feed_until(9, 12)
-    expect(page.locator("#clock")).to_contain_text("09:12")
+    expect(page.locator("#clock")).to_contain_text("09:13")
     assert [act["kind"] for act in room.get("/api/incidents")["acts"]] == ["closure", "event"]

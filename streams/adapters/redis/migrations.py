@@ -5,13 +5,14 @@ bytes, never today's classes, which will change again. Any key may be absent, as
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
 import msgspec
+import numpy as np
 
 from streams.adapters.redis.store import RedisStore, Transaction
-from streams.engine.codec import FORMAT
+from streams.engine.codec import FORMAT, pack, unpack
 from streams.engine.state_store import StateStore
 
 Step = Callable[[StateStore], None]
@@ -60,11 +61,41 @@ def _start_counting_published(state: StateStore) -> None:
     state.put_fields("published", {f"untallied:{stream}": 1 for stream in _STREAMS})
 
 
+def _frame_keys(state: StateStore, stream: str, every_minutes: int) -> Iterator[str]:
+    """The newest frame's, and those kept for looking back, until two days pass without one."""
+    if not (newest := state.get(key := f"{stream}:frame")):
+        return
+    yield key
+    slot = last_kept = unpack(newest)[1]["minute"] // every_minutes
+    while (last_kept - slot) * every_minutes < 2 * 1440:
+        if state.get(f"{key}:{slot}"):
+            last_kept = slot
+            yield f"{key}:{slot}"
+        slot -= 1
+
+
+def _gather_frames_trips(state: StateStore) -> None:
+    """Format 2 kept each station's ten main origins and destinations, and the busiest ODs. They become one matrix."""
+    for key in _frame_keys(state, "taps", 5):
+        arrays, about = unpack(state.get(key) or b"")
+        busiest, number = about.pop("ods"), about["stations"].index
+        if "origins" in arrays:
+            trips = np.zeros((len(about["stations"]),) * 2, np.int32)
+            for side, matrix in (("destination", trips), ("origin", trips.T)):
+                others, people = arrays.pop(f"{side}s"), arrays.pop(f"{side}_trips")
+                matrix[people.nonzero()[0], others[people > 0]] = people[people > 0]
+            for one in busiest:
+                trips[number(one["origin"]), number(one["destination"])] = one["trips"]
+            arrays |= {"trips": trips, "trip_stations": np.arange(len(trips))}
+        state.put(key, pack(arrays, about))
+
+
 # Migration n takes format n - 1 to format n. Each step sees what those before it wrote.
 MIGRATIONS: dict[int, list[Step]] = {
     2: [_fence_out_older_workers, _keep_models_as_candidates, _start_counting_published],
     3: [
         _fence_out_older_workers,
+        _gather_frames_trips,
     ],
 }
 

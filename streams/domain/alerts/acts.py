@@ -32,6 +32,7 @@ class Act(msgspec.Struct, kw_only=True):
     alerts: Annotated[dict[str, Severity], Meta(description="Those acknowledged, and at what level.")] = {}
     station: str | None = None
     to: Annotated[str | None, Meta(description="For a closed section: its other end.")] = None
+    line: Annotated[str | None, Meta(description="For a closed section: its line, if one was named.")] = None
     only: Annotated[str | None, Meta(description="For a silence: the one kind of alert that it covers.")] = (
         None
     )
@@ -40,6 +41,7 @@ class Act(msgspec.Struct, kw_only=True):
     entries: float = 0
     exits: float = 0
     ends: Annotated[int | None, Meta(description="The id of the act that an `end` cuts short.")] = None
+    request_id: Annotated[str | None, Meta(description="The one that the request gave.")] = None
 
 
 class ActSpan(msgspec.Struct, frozen=True):
@@ -58,7 +60,8 @@ class Acts:
         self._store, self._count = store, b""
         self.all: list[Act] = []
         self.spans: list[ActSpan] = []
-        self._acknowledged: dict[str, list[Act]] = {}
+        self.endings: dict[int, Act] = {}  # by the id of the act that each cuts short
+        self.acknowledgements: dict[str, list[Act]] = {}  # by the alert's id, oldest first
         self.refresh()
 
     def refresh(self) -> None:
@@ -66,10 +69,11 @@ class Acts:
             return
         self._count = count
         self.all = codec.decode(self._store.get(ACTS_KEY), list[Act])
-        self.spans, self._acknowledged = list(_spans(self.all)), {}
+        self.endings = {act.ends: act for act in reversed(self.all) if act.ends}
+        self.spans, self.acknowledgements = list(_spans(self.all, self.endings)), {}
         for act in self.all:
             for alert_id in act.alerts:
-                self._acknowledged.setdefault(alert_id, []).append(act)
+                self.acknowledgements.setdefault(alert_id, []).append(act)
 
     @property
     def at_stations(self) -> list[ActSpan]:
@@ -85,12 +89,12 @@ class Acts:
         """The fields of an open alert that operators decide; with `by`, as they stood at that time."""
         acknowledgers = (
             act.operator
-            for act in self._acknowledged.get(alert.id, ())
+            for act in self.acknowledgements.get(alert.id, ())
             if SEVERITIES.index(act.alerts[alert.id]) >= alert.level and (by is None or act.time <= by)
         )
         return {
             "acknowledged_by": next(acknowledgers, None),
-            "silenced": kind.group != "service" and any(_silences(act, alert) for act in in_force),
+            "silenced": any(silences(act, alert, kind) for act in in_force),
             "held": kind.is_crowd(alert)
             and any(act.kind == "hold" and act.station == alert.ends[0] for act in in_force),
         }
@@ -104,19 +108,20 @@ def kept(acts: list[Act], days: int) -> list[Act]:
     return [act for act in acts if act.id in ids or act.ends in ids]
 
 
-def _silences(act: Act, alert: Alert) -> bool:
-    """A silence of the network covers every station."""
+def silences(act: Act, alert: Alert, kind: AlertKind) -> bool:
+    """A silence of the network covers every station, and one of a station all that its crowd causes."""
     return (
-        act.kind == "silence" and act.only in (None, alert.kind) and act.station in (NETWORK, *alert.places)
+        act.kind == "silence"
+        and kind.group != "service"
+        and act.only in (None, alert.kind)
+        and act.station in (NETWORK, alert.incident_station, *alert.places)
     )
 
 
-def _spans(acts: list[Act]) -> Iterator[ActSpan]:
-    cut_at = {act.ends: act.time for act in reversed(acts) if act.ends}
+def _spans(acts: list[Act], endings: dict[int, Act]) -> Iterator[ActSpan]:
     for act in acts:
         if act.start and act.end:
-            start, planned_end, cut = (
-                int(at.timestamp()) // 60 for at in (act.start, act.end, cut_at.get(act.id, act.end))
-            )
+            cut_at = endings[act.id].time if act.id in endings else act.end
+            start, planned_end, cut = (int(at.timestamp()) // 60 for at in (act.start, act.end, cut_at))
             if start < (end := min(planned_end, cut)):
                 yield ActSpan(act, start, end, (end - start) / (planned_end - start))

@@ -35,7 +35,8 @@ class Finding:
         return f"{self.subject}:{self.travel_date}" if self.travel_date and not self.minutes else self.subject
 
 
-Explain = Callable[[Finding], Finding]  # adds origins or destinations, which is too costly to do every minute
+# Adds the origins or destinations of the people in a finding's window, as far as they can still be told.
+Explain = Callable[[Finding], Finding]
 
 
 def main_shares(people: Mapping[str, float]) -> list[Share]:

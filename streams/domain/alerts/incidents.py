@@ -7,15 +7,18 @@ from streams.domain.alerts.finding import NETWORK
 from streams.domain.alerts.kinds import AlertKind
 from streams.domain.outputs.records.alerts import Alert
 
-MAIN_SHARE = 0.2  # a station that sends less than this of a crowd is not its cause
+# A station that sends less than this of a crowd is not its cause. The one that sends most needs only half of it.
+MAIN_SHARE = 0.2
 TOGETHER_S = 3 * 60  # stations that fall quiet this close together have lost the same line or uplink
 
 
-def incident_of(new: Alert, open_alerts: Iterable[Alert], kinds: Mapping[str, AlertKind]) -> str:
-    """That of the first open alert with the same cause, or a new one."""
-    return next(
-        (old.incident for old in open_alerts if _related(new, kinds[new.kind], old, kinds[old.kind])), new.id
-    )
+def join_incident(new: Alert, open_alerts: Iterable[Alert], kinds: Mapping[str, AlertKind]) -> None:
+    """Give `new` the incident of the first open alert with the same cause, or one of its own."""
+    kind = kinds[new.kind]
+    if old := next((one for one in open_alerts if _related(new, kind, one, kinds[one.kind])), None):
+        new.incident, new.incident_station = old.incident, old.incident_station
+    else:
+        new.incident, new.incident_station = new.id, new.ends[0] if kind.is_crowd(new) else None
 
 
 def _related(new: Alert, new_kind: AlertKind, old: Alert, old_kind: AlertKind) -> bool:
@@ -36,7 +39,8 @@ def _related(new: Alert, new_kind: AlertKind, old: Alert, old_kind: AlertKind) -
 
 def _crowds(alert: Alert, kind: AlertKind) -> set[tuple[str, str]]:
     """Whose people an alert is about: those from one station, or those bound for one."""
-    crowds = {("from", one.station) for one in alert.origins if one.share >= MAIN_SHARE}
+    origins = enumerate(alert.origins)
+    crowds = {("from", one.station) for n, one in origins if one.share >= MAIN_SHARE / (1 if n else 2)}
     origin, destination = alert.ends[0], alert.ends[-1]
     if kind.about == "od":
         return {("from", origin), ("to", destination)}

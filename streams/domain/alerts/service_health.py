@@ -50,7 +50,7 @@ class StreamHealthCheck:
             idle = (now_s - float(commit) if commit else waited_s) / 60
             yield STALLED, Finding(self._name, minute - int(idle), None, idle, 0, CRITICAL)
         elif status.get("was_live") == "1":  # a feed of old dates is not late
-            behind = minute - minute_at(status["closed_until"])
+            behind = (behind_s(status, now_s) or 0) // 60
             if behind >= LAGGING_MINUTES and now_s - float(commit) < STALLED_S:
                 level = MAJOR if behind >= 3 * LAGGING_MINUTES else WARNING
                 yield LAGGING, Finding(self._name, minute, None, behind, 0, level)
@@ -77,7 +77,19 @@ class StreamHealthCheck:
             yield REJECT_FLOOD, finding
 
 
+def behind_s(status: dict[str, str], now_s: float) -> int | None:
+    """How far an input's figures are behind the clock: its minutes close late, or its events come late.
+
+    Minutes close by the clock between the events of a feed that comes steadily late, so they alone do not show it.
+    """
+    if "closed_until" not in status:
+        return None
+    events_are_coming = now_s - float(status.get("counted_at_s", 0)) < LAGGING_MINUTES * 60
+    late_s = int(status.get("late_s", 0)) if events_are_coming else 0
+    return max(round(now_s - minute_at(status["closed_until"]) * 60), late_s)
+
+
 def late_partitions(topic: str, status: dict[str, str], minute: int) -> Iterator[Fault]:
-    for partition, behind_s in partitions_behind(status).items():
-        level = MAJOR if behind_s >= LIVE_WITHIN_S else WARNING
-        yield PARTITION_BEHIND, Finding(f"{topic}/{partition}", minute, None, behind_s / 60, 0, level)
+    for partition, late_s in partitions_behind(status).items():
+        level = MAJOR if late_s >= LIVE_WITHIN_S else WARNING
+        yield PARTITION_BEHIND, Finding(f"{topic}/{partition}", minute, None, late_s / 60, 0, level)

@@ -9,7 +9,7 @@ from streams.core.config.alerts import Alerts, Level
 from streams.core.local_time import DAY_S, LocalTime, minute_at
 from streams.domain.alerts.acts import Act, Acts
 from streams.domain.alerts.finding import NETWORK, Explain, Finding
-from streams.domain.alerts.incidents import incident_of
+from streams.domain.alerts.incidents import join_incident
 from streams.domain.alerts.kinds import AlertKind
 from streams.domain.outputs.records.alerts import SEVERITIES, Alert, Change
 from streams.engine import codec
@@ -17,7 +17,7 @@ from streams.engine.revisions import RevisionFloor
 from streams.engine.state_store import CommittedState, StateStore
 
 STALE_AFTER_S = 15 * 60
-EXPLAINED_EVERY_MINUTES = 5
+EXPLAINED_EVERY_MINUTES = 5  # a crowd shows its way only as it exits, but asking each minute would be slow
 MAX_UNSEEN_MINUTES = 60
 DEFAULT_RULES = Alerts()
 
@@ -115,17 +115,16 @@ class AlertTracker:
                 self._rate(entry.alert, explain(finding), closed)
                 revised(entry.alert, "escalated")
             elif _is_worse(finding, entry.alert, kind):
-                _describe(entry.alert, finding)
-            if closed - entry.explained_at >= EXPLAINED_EVERY_MINUTES:  # a crowd shows its way only in time
-                entry.explained_at = closed
-                if finding.measure == entry.alert.measure:
-                    _attribute(entry.alert, explain(finding))
+                self._describe(entry.alert, finding)
             entry.seen_until = closed
         gaps = {
             key for name, some in self._saved.open.items() if self._kinds[name].means_no_data for key in some
         }
         for key, entry in list(entries.items()):
             self._unsaved = True
+            if closed - entry.explained_at >= EXPLAINED_EVERY_MINUTES:
+                entry.explained_at = closed
+                _attribute(entry.alert, explain(_worst_finding(entry.alert)))
             if key in lingering or (
                 in_force and self.acts.operator_fields(entry.alert, kind, in_force)["held"]
             ):
@@ -182,16 +181,23 @@ class AlertTracker:
             stale=False,
         )
         self._rate(alert, finding, closed)
-        alert.incident = incident_of(alert, self.alerts, self._kinds)
+        join_incident(alert, self.alerts, self._kinds)
         return _Open(alert, closed, closed, self._time.day_of(closed))
 
     def _rate(self, alert: Alert, finding: Finding, closed: int) -> None:
-        _describe(alert, finding)
+        self._describe(alert, finding)
         alert.severity = SEVERITIES[finding.level]
         alert.reached = alert.reached | {alert.severity: self._time.iso(closed)}
         level: Level = getattr(self._rules, alert.severity)
         kind = self._kinds[alert.kind]
         alert.action = level.actions.get(kind.name, level.action if kind.is_crowd(alert) else kind.action)
+
+    def _describe(self, alert: Alert, finding: Finding) -> None:
+        alert.observed, alert.expected = round(finding.observed, 1), round(finding.expected, 1)
+        alert.window_start, alert.window_minutes = self._time.iso(finding.start), finding.minutes
+        alert.travel_date, alert.days_left, alert.seen = finding.travel_date, finding.days_left, finding.seen
+        _attribute(alert, finding)
+        alert.measure, alert.detail = finding.measure, finding.detail
 
     def _revised(self, alert: Alert, change: Change, in_force: list[Act], closed: int, now_s: float) -> Alert:
         """A copy to publish, since the alert itself lives on."""
@@ -226,12 +232,17 @@ def _is_worse(finding: Finding, alert: Alert, kind: AlertKind) -> bool:
     ) > 0
 
 
-def _describe(alert: Alert, finding: Finding) -> None:
-    alert.observed, alert.expected = round(finding.observed, 1), round(finding.expected, 1)
-    alert.window_minutes, alert.detail = finding.minutes, finding.detail
-    alert.travel_date, alert.days_left, alert.seen = finding.travel_date, finding.days_left, finding.seen
-    _attribute(alert, finding)
-    alert.measure = finding.measure
+def _worst_finding(alert: Alert) -> Finding:
+    return Finding(
+        alert.subject,
+        minute_at(alert.window_start or alert.start),
+        alert.window_minutes,
+        alert.observed,
+        alert.expected,
+        alert.level,
+        measure=alert.measure,
+        ends=tuple(alert.ends) if alert.ends[1:] else (),
+    )
 
 
 def _attribute(alert: Alert, finding: Finding) -> None:

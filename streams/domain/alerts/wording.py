@@ -1,26 +1,19 @@
 """An alert in words, for the board, reports and chat groups. The result is plain text, never markup."""
 
-from typing import Any
-
-from streams.core.language import LANGUAGES, Language, listed, say, sentences, speaking, term
+from streams.core.language import Language, listed, retold, say, sentences, speaking, term
 from streams.domain.alerts.finding import NETWORK
 from streams.domain.alerts.kinds import AlertKind, Wording
-from streams.domain.outputs.records.alerts import SEVERITIES, Alert, Share
+from streams.domain.outputs.records.alerts import Alert, Share
 
 
-def _names(language: Language) -> dict[str, Any]:
-    with speaking(language):
-        return {
-            "levels": {level: term(level) for level in SEVERITIES},
-            "subjects": {
-                NETWORK: say("Whole network"),
-                "taps": say("Tap input"),
-                "queries": say("Query input"),
-            },
-        }
+def place_name(name: str) -> str:
+    """A station's name stays as it is."""
+    return say("Whole network") if name == NETWORK else name
 
 
-WORDS = {language: _names(language) for language in LANGUAGES}
+def part_name(name: str) -> str:
+    """Of an input, a model or another part of the service."""
+    return {"taps": say("Tap input"), "queries": say("Query input")}.get(name) or retold(name)
 
 
 def wording_of(kind: AlertKind, language: Language) -> Wording:
@@ -28,9 +21,12 @@ def wording_of(kind: AlertKind, language: Language) -> Wording:
 
 
 def subject_name(alert: Alert, kind: AlertKind, language: Language) -> str:
-    if alert.subject == NETWORK or kind.group == "service":
-        return WORDS[language]["subjects"].get(alert.subject, alert.subject)
-    return alert.subject.removeprefix("line:") if kind.about == "line" else " → ".join(alert.ends)
+    with speaking(language):
+        if kind.group == "service":
+            return part_name(alert.subject)
+        if kind.about == "line":
+            return place_name(alert.subject).removeprefix("line:")
+        return " → ".join(map(place_name, alert.ends))
 
 
 def headline(alert: Alert, kind: AlertKind, language: Language) -> str:
@@ -58,7 +54,7 @@ def explanation(alert: Alert, kind: AlertKind, language: Language) -> str:
             figures,
             origins and say("Main origins: {stations}.", stations=origins),
             destinations and say("Main destinations: {stations}.", stations=destinations),
-            alert.detail,
+            retold(alert.detail) if alert.detail and kind.group == "service" else alert.detail,
             say("Closed for lack of data; it was not seen to end.") if alert.unconfirmed else None,
         )
 

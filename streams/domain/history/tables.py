@@ -88,7 +88,8 @@ def import_days(table: DayTable, state: StateStore, settings: Settings) -> Itera
     # A table of a few hours says nothing of a day's total.
     spans_a_day = table.open_slots()[np.array([DAYTIME[0], DAYTIME[-1]]) // table.interval].all()
     for day, counts in table.flow_days():
-        flow.write(day, table.tally.names, _by_minute(counts, table.interval, day), "old" if is_od else "new")
+        by_minute = _by_minute(counts, table.interval, day)
+        flow.write(day, table.tally.names, by_minute, "old" if is_od else "new", table.interval)
         if spans_a_day and not is_od:
             seen = np.isfinite(counts[..., 0]).sum(0) / table.open_slots().sum()
             totals = day_totals(np.nansum(counts[..., 0], 0, dtype=float), seen, table.tally.names, {})

@@ -8,15 +8,26 @@ from msgspec import Meta
 
 from streams.core.config.alerts import Severity
 from streams.core.errors import UserError
+from streams.core.language import listed, retold, say, sentences, term
 from streams.core.local_time import minute_at
-from streams.domain.alerts.acts import Act
+from streams.domain.alerts.acts import ActSpan, silences
+from streams.domain.alerts.kinds import AlertKind
 from streams.domain.alerts.wording import explanation
 from streams.domain.outputs.records.alerts import Alert
 from streams.domain.outputs.records.base import Time
+from streams.domain.views.acts import ExplainedAct, explained_acts
 from streams.domain.views.data import SERVICE, ViewData
 
 SHIFT_MINUTES = 12 * 60
 MAX_SHIFT_DAYS = 35
+
+
+class Acknowledgement(msgspec.Struct):
+    """Who acknowledged an alert, when, and at what level."""
+
+    operator: str
+    time: datetime
+    severity: Severity
 
 
 class ExplainedAlert(Alert, kw_only=True):
@@ -24,6 +35,8 @@ class ExplainedAlert(Alert, kw_only=True):
 
     text_en: str = ""
     text_zh: str = ""
+    acknowledgements: Annotated[list[Acknowledgement], Meta(description="All of them, oldest first.")] = []
+    response: Annotated[str, Meta(description="In words: who has acknowledged or silenced it.")] = ""
 
 
 class Incident(msgspec.Struct):
@@ -33,13 +46,18 @@ class Incident(msgspec.Struct):
     severity: Annotated[Severity, Meta(description="The highest of its alerts'.")]
     unanswered: Annotated[Severity | None, Meta(description="The highest neither acknowledged nor silenced.")]
     alerts: Annotated[list[ExplainedAlert], Meta(description="The first is the oldest.")]
+    acknowledged: Annotated[
+        Acknowledgement | None, Meta(description="The latest, also if the incident has grown since.")
+    ]
 
 
 class Incidents(msgspec.Struct):
     """What needs attention now."""
 
     incidents: Annotated[list[Incident], Meta(description="The most urgent first.")]
-    acts: Annotated[list[Act], Meta(description="Silences, holds, events and closures, in force or to come.")]
+    acts: Annotated[
+        list[ExplainedAct], Meta(description="Silences, holds, events and closures, in force or to come.")
+    ]
 
 
 class Shift(msgspec.Struct):
@@ -48,7 +66,7 @@ class Shift(msgspec.Struct):
     since: Time
     until: Time
     alerts: Annotated[list[ExplainedAlert], Meta(description="Those open at any time in it, newest first.")]
-    acts: list[Act]
+    acts: list[ExplainedAct]
 
 
 def incidents(
@@ -61,18 +79,21 @@ def incidents(
     for alert in sorted(alerts, key=lambda alert: (alert.id != alert.incident, minute_at(alert.raised_at))):
         if alert.status == "open":
             members.setdefault(alert.incident, []).append(alert)
-    found = []
+    found, by = [], _moment(data, past)
+    resolved = [one for name in data.streams for one in data.resolved_on(data.time.day_of(minute), name)]
     for name, some in members.items():
         unanswered = _gravest([one for one in some if not (one.acknowledged_by or one.silenced)])
         gravest = _gravest(some) or some[0]
         urgency = (unanswered.level if unanswered else -1, gravest.level, minute_at(some[0].raised_at))
-        found.append(
-            (urgency, Incident(name, gravest.severity, unanswered.severity if unanswered else None, some))
-        )
-    acts = [span for span in data.acts.spans if span.end > minute and (not past or span.start <= past)]
+        members_ever = [*some, *(one for one in resolved if one.incident == name)]
+        acknowledgements = (one for alert in members_ever for one in _acknowledgements(data, alert, by))
+        latest = max(acknowledgements, key=lambda one: one.time, default=None)
+        incident = Incident(name, gravest.severity, unanswered.severity if unanswered else None, some, latest)
+        found.append((urgency, incident))
+    spans = [span for span in data.acts.spans if span.end > minute and (not past or span.start <= past)]
     return Incidents(
         [incident for _, incident in sorted(found, key=lambda pair: pair[0], reverse=True)],
-        [span.act for span in sorted(acts, key=lambda span: span.start)],
+        explained_acts(data, [span.act for span in sorted(spans, key=lambda span: span.start)], {}, by),
     )
 
 
@@ -85,7 +106,7 @@ def shift(
     end = data.minute_of(until) or data.now
     start = data.minute_of(since) or end - SHIFT_MINUTES
     if not 0 <= end - start <= MAX_SHIFT_DAYS * 1440:
-        raise UserError(f"`since` must be before `until`, by {MAX_SHIFT_DAYS} days at most.")
+        raise UserError(say("The start must be before the end, by {days} days at most.", days=MAX_SHIFT_DAYS))
     alerts = alerts_between(data, start, end, None)
     if until is None:  # the inputs and the service each have a clock, and one may be ahead of `now`
         listed = {alert.id for alert in alerts}
@@ -94,7 +115,8 @@ def shift(
     acts = [
         act for act in data.acts.all if act.id in overlapping or start <= data.time.minute_of(act.time) <= end
     ]
-    return Shift(data.time.iso(start), data.time.iso(end), alerts, acts[::-1])
+    explained = explained_acts(data, acts[::-1], {alert.id: alert for alert in alerts})
+    return Shift(data.time.iso(start), data.time.iso(end), alerts, explained)
 
 
 def alerts_between(
@@ -117,8 +139,9 @@ def alerts_between(
 
 def _as_of(data: ViewData, alerts: list[Alert], at: int | None) -> list[ExplainedAlert]:
     """Operators' acts are read afresh, so that they show before the leader's next commit."""
-    in_force = data.acts.in_force(at or data.now)
-    by = None if at is None else datetime.fromisoformat(data.time.iso(at))
+    minute, by = at or data.now, _moment(data, at)
+    in_force = data.acts.in_force(minute)
+    spans = [span for span in data.acts.spans if span.act.kind == "silence" and span.start <= minute]
     explained = [ExplainedAlert(**msgspec.structs.asdict(alert)) for alert in alerts]
     for alert in explained:
         if at is not None and (alert.end is None or minute_at(alert.end) >= at):
@@ -130,7 +153,43 @@ def _as_of(data: ViewData, alerts: list[Alert], at: int | None) -> list[Explaine
             for field, value in data.acts.operator_fields(alert, kind, in_force, by).items():
                 setattr(alert, field, value)
         alert.text_en, alert.text_zh = explanation(alert, kind, "en"), explanation(alert, kind, "zh")
+        alert.action = alert.action and retold(alert.action)
+        alert.acknowledgements = _acknowledgements(data, alert, by)
+        alert.response = _response(alert, kind, spans)
     return explained
+
+
+def _acknowledgements(data: ViewData, alert: Alert, by: datetime | None) -> list[Acknowledgement]:
+    acts = data.acts.acknowledgements.get(alert.id, ())
+    return [
+        Acknowledgement(act.operator, act.time, act.alerts[alert.id])
+        for act in acts
+        if not by or act.time <= by
+    ]
+
+
+def _response(alert: ExplainedAlert, kind: AlertKind, spans: list[ActSpan]) -> str:
+    acknowledged = (
+        say(
+            "Acknowledged by {name} at {time:%H:%M} ({level}).",
+            name=one.operator,
+            time=one.time,
+            level=term(one.severity),
+        )
+        for one in alert.acknowledgements
+    )
+    silencers = dict.fromkeys(
+        span.act.operator
+        for span in spans
+        if silences(span.act, alert, kind)
+        and span.end > minute_at(alert.raised_at)
+        and (alert.end is None or span.start <= minute_at(alert.end))
+    )
+    return sentences(*acknowledged, say("Silenced by {name}.", name=listed(silencers)) if silencers else None)
+
+
+def _moment(data: ViewData, minute: int | None) -> datetime | None:
+    return None if minute is None else datetime.fromisoformat(data.time.iso(minute))
 
 
 def _gravest(alerts: list[ExplainedAlert]) -> ExplainedAlert | None:

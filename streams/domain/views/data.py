@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from streams.core.config import Settings
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.core.local_time import LocalTime, minute_at
 from streams.domain.alerts.acts import Acts
 from streams.domain.alerts.kinds import AlertKind
@@ -71,6 +72,11 @@ class ViewData(ABC):
         until = self.status(stream).get("closed_until")
         return minute_at(until) if until else None
 
+    def published_before(self, stream: str) -> int:
+        """Counts are published up to this minute. It is past `closed` when an old feed has stopped."""
+        until = self.status(stream).get("published_until")
+        return minute_at(until) if until else self.closed(stream) or 0
+
     @property
     def now(self) -> int:
         """The wall clock's minute, unless the feed is of old dates and so has its own."""
@@ -80,7 +86,7 @@ class ViewData(ABC):
 
     def minute_of(self, moment: datetime | None) -> int | None:
         if moment and not 1980 < moment.year < 2200:
-            raise UserError(f"There is nothing at {moment:%Y-%m-%d}. Check the date.")
+            raise UserError(say("There is nothing at {day}. Check the date.", day=moment.date()))
         return self.time.minute_of(moment) if moment else None
 
 

@@ -5,12 +5,14 @@ import math
 import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import get_args, get_origin, get_type_hints
 
 import msgspec
+import pyarrow as pa
 
-from streams.core.errors import UserError
+from streams.core.language import Language, language_in_use, speaking
 from streams.domain.views.data import ViewData
+from streams.domain.views.parameters import converted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +25,27 @@ class View:
     reply: type[msgspec.Struct]
     depends_on: tuple[str, ...]  # the data's stamps: it is built anew when one changes
     rebuild_every_s: float  # if it tells ages, how often it must be built anew
+    # For a table of which the reply holds only a part: gives all of it, from the parameters that `build` takes.
+    whole_tables: Mapping[str, Callable[..., pa.Table]]
 
     @classmethod
     def of(
-        cls, build: Callable[..., msgspec.Struct], *depends_on: str, rebuild_every_s: float = math.inf
+        cls,
+        build: Callable[..., msgspec.Struct],
+        *depends_on: str,
+        rebuild_every_s: float = math.inf,
+        whole_tables: Mapping[str, Callable[..., pa.Table]] = {},
     ) -> "View":
         signature = inspect.signature(build)
-        fields: list[Any] = [
+        fields: list = [
             (one.name, one.annotation)
             if one.default is one.empty
             else (one.name, one.annotation, one.default)
             for one in list(signature.parameters.values())[1:]
         ]
         query = msgspec.defstruct(f"{build.__name__.title()}Query", fields, frozen=True)
-        return cls(build.__name__, build, query, signature.return_annotation, depends_on, rebuild_every_s)
+        reply = signature.return_annotation
+        return cls(build.__name__, build, query, reply, depends_on, rebuild_every_s, whole_tables)
 
     def stamp(self, data: ViewData) -> Hashable:
         return (*map(data.stamps.get, self.depends_on), time.monotonic() // self.rebuild_every_s)
@@ -51,20 +60,9 @@ class View:
         }
 
     def parse_request(self, parameters: Mapping[str, str]) -> "ViewRequest":
-        """A browser's time field leaves the seconds out."""
-        given = {
-            name: f"{value}:00"
-            if name in ("at", "since", "until") and len(value) == len("2027-01-31T08:30")
-            else value
-            for name, value in parameters.items()
-            if value
-        }
-        try:
-            return ViewRequest(self, msgspec.convert(given, self.query, strict=False))
-        except msgspec.ValidationError as error:
-            raise UserError(
-                f"{error}. Write times like 2027-01-31T08:30, and see /api/openapi.json."
-            ) from None
+        """For a reply in the language in use. An empty parameter counts as absent."""
+        given = {name: value for name, value in parameters.items() if value}
+        return ViewRequest(self, converted(given, self.query, from_text=True), language_in_use())
 
 
 @dataclass(frozen=True)
@@ -73,6 +71,25 @@ class ViewRequest:
 
     view: View
     query: msgspec.Struct
+    language: Language
 
     def answer(self, data: ViewData) -> msgspec.Struct:
-        return self.view.build(data, *msgspec.structs.astuple(self.query))
+        with speaking(self.language):
+            return self.view.build(data, *msgspec.structs.astuple(self.query))
+
+    def table(self, data: ViewData, name: str) -> pa.Table:
+        """One of the view's tables, with every row."""
+        if whole := self.view.whole_tables.get(name):
+            return whole(data, *msgspec.structs.astuple(self.query))
+        return table_of(self.view.tables[name], getattr(self.answer(data), name))
+
+
+def table_of(kind: type[msgspec.Struct], rows: list) -> pa.Table:
+    """Every cell is text, spelt as in the JSON."""
+    columns = {name: [_cell(getattr(row, name)) for row in rows] for name in kind.__struct_fields__}
+    return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+
+
+def _cell(value: object) -> str | None:
+    plain = msgspec.to_builtins(value)
+    return plain if plain is None or isinstance(plain, str) else msgspec.json.encode(plain).decode()

@@ -10,6 +10,7 @@ from models.network.service import EntryLimit, ExtraTrains, SectionClosure, Serv
 from streams.core.config import Settings
 from streams.core.config.network import ClosedSection, ExtraService, GateLimit
 from streams.core.errors import UserError
+from streams.core.language import listed, say
 from streams.core.local_time import LocalTime, calendar_of
 from streams.ingest.network.reading import load_network
 from streams.ingest.stations import StationNames, tidy
@@ -73,27 +74,48 @@ class ServiceBuilder:
         start, end = map(self._time.minute_of, (declared.start, declared.end))
         end = max(end, start + 1)
         if isinstance(declared, GateLimit):
-            (station,) = self.stations(f"Cannot limit entries at {declared.station}", declared.station)
+            (station,) = self.stations(
+                say("Cannot limit entries at {name}", name=declared.station), declared.station
+            )
             return EntryLimit(station, start, end, declared.people_per_5_minutes)
         if isinstance(declared, ClosedSection):
-            what = f"Cannot close {declared.first} to {declared.last}"
+            what = say("Cannot close {first} to {last}", first=declared.first, last=declared.last)
             tracks = self._tracks(what, declared, declared.one_way)
             return SectionClosure(np.concatenate(list(tracks.values())), start, end)
-        what = f"Cannot add trains from {declared.first} to {declared.last}"
+        what = say("Cannot add trains from {first} to {last}", first=declared.first, last=declared.last)
         if len(tracks := self._tracks(what, declared, one_way=True)) > 1:
-            raise UserError(f"{what}: {' and '.join(tracks)} run between them. Name the line.")
+            raise UserError(
+                say(
+                    "{what}: {lines} run between them. Name the line.",
+                    what=what,
+                    lines=say(" and ").join(tracks),
+                )
+            )
         return ExtraTrains(tracks.popitem()[1], start, end, declared.trains)
 
     def stations(self, what: str, *names: str) -> list[int]:
         known = list(map(self._canonical, names))
         if unknown := self._network.unknown_names(known):
-            raise UserError(f"{what}: the network has no station called {unknown[0]}. Check its spelling.")
+            raise UserError(
+                say(
+                    "{what}: the network has no station called {name}. Check its spelling.",
+                    what=what,
+                    name=unknown[0],
+                )
+            )
         return self._network.numbers_of(known).tolist()
 
     def _line(self, what: str, name: str) -> int:
         lines = self._network.lines
         if tidy(name) not in lines:
-            raise UserError(f"{what}: no line is called {name}. Try {', '.join(lines[:8])}.")
+            raise UserError(
+                say(
+                    "{what}: no line is called {name}. Try {lines}.",
+                    what=what,
+                    name=name,
+                    lines=listed(lines[:8]),
+                )
+            )
         return lines.index(tidy(name))
 
     def _tracks(
@@ -109,14 +131,22 @@ class ServiceBuilder:
             if len(track := way(ends[0], ends[1], line))
         }
         if not tracks:
+            line = declared.line or say("a single line")
             raise UserError(
-                f"{what}: {declared.line or 'a single line'} does not run between them. Name two of its stations."
+                say(
+                    "{what}: {line} does not run between them. Name two of its stations.",
+                    what=what,
+                    line=line,
+                )
             )
         passed = {line: frozenset({*network.start[at], *network.end[at]}) for line, at in tracks.items()}
         # Two neighbouring stations mean the track between them, not a longer way round.
         meant = [line for line in tracks if len(passed[line]) == 2] or list(tracks)
         if len({passed[line] for line in meant}) > 1:
-            raise UserError(f"{what}: {' and '.join(meant)} go different ways between them. Name the line.")
+            lines = say(" and ").join(meant)
+            raise UserError(
+                say("{what}: {lines} go different ways between them. Name the line.", what=what, lines=lines)
+            )
         return {line: tracks[line] for line in meant}
 
     def _spare_trains(self, given: int | dict[str, int]) -> np.ndarray:

@@ -56,15 +56,11 @@ class OdNow:
     @cached_property
     def recent(self) -> np.ndarray:
         """[origin, destination]: the trips that began in the last half hour."""
-        entries, trips = self._nowcast.taps.entries, self._nowcast.trips
-        first, cut = divmod(max(len(entries) - RECENT_MINUTES, 0), SLOT_MINUTES)
-        oldest = entries[first * SLOT_MINUTES : (first + 1) * SLOT_MINUTES]
-        part = oldest[cut:].sum(0) / np.maximum(oldest.sum(0), 1e-9)
-        return trips[first] * part[:, None] + trips[first + 1 :].sum(0)
+        return self._begun(self.window.now - RECENT_MINUTES, self.window.now)
 
-    def destinations(self, station: str) -> dict[str, int]:
-        """Where those who entered there in the last half hour are going, busiest first."""
-        return self._ranked(self.recent, station)
+    def destinations(self, station: str, start: int, end: int) -> dict[str, int]:
+        """Where those who enter there between two minutes go, busiest first."""
+        return self._ranked(self._begun(start, end), station)
 
     def origins(self, station: str) -> dict[str, int]:
         """Where those now on their way there entered, busiest first."""
@@ -108,6 +104,17 @@ class OdNow:
             for n, (origin, numbers, values, others) in enumerate(rows)
             if origin != UNKNOWN
         ]
+
+    def _begun(self, start: int, end: int) -> np.ndarray:
+        """[origin, destination]. A slot's trips count by the share of its entries that fall between the minutes."""
+        window = self.window
+        first, last = max(start - window.first_minute, 0), min(end - window.first_minute, len(window.entries))
+        trips = np.zeros_like(window.trips[0])
+        for slot in range(first // SLOT_MINUTES, -(-last // SLOT_MINUTES)):
+            begins, ends = slot * SLOT_MINUTES, (slot + 1) * SLOT_MINUTES
+            within = window.entries[max(first, begins) : min(last, ends)].sum(0)
+            trips += window.trips[slot] * (within / window.entries[begins:ends].sum(0).clip(1e-9))[:, None]
+        return trips
 
     def _ranked(self, trips: np.ndarray, station: str) -> dict[str, int]:
         if station not in (names := self.stations.names):

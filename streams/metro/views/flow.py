@@ -4,25 +4,30 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from msgspec import Meta
 
+from streams.core.local_time import LocalTime, minute_at
 from streams.domain.outputs.records.base import Status, Time
 from streams.domain.views.data import whole_numbers
+from streams.domain.views.view import table_of
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.frame import TapFrame
 from streams.metro.views.day import Day
 
-NEARLY_ALL = 0.9  # of the usual people; with fewer reported, a sum over stations would look like a drop
+NEARLY_ALL = 0.9  # of the people due; with fewer reported, a sum over stations would pass for a drop
+MIN_TO_COMPARE = 50
 
 
 class Step(msgspec.Struct, gc=False):
-    """People in the 5 minutes from `time`. Null is unknown, which is not zero."""
+    """People counted from `time` until the next step. Null is unknown, which is not zero."""
 
     time: Time
     entries: int | None
     exits: int | None
     usual_entries: int | None
     usual_exits: int | None
+    incomplete: Annotated[bool, Meta(description="Stations with a tenth of its people have not reported.")]
 
 
 class ForecastStep(msgspec.Struct, gc=False):
@@ -46,54 +51,70 @@ class Flow(msgspec.Struct, kw_only=True):
     estimated_at: Annotated[
         Time | None, Meta(description="When the estimates were made, if any are kept.")
     ] = None
-    entries_today: int | None = None
+    entries_today: Annotated[int | None, Meta(description="The sum of those in `flow`.")] = None
     against_usual: Annotated[float | None, Meta(description="Reported entries today, over usual.")] = None
+    step_minutes: Annotated[int, Meta(description="Of `flow`. More than 5 on a day imported so.")] = (
+        STEP_MINUTES
+    )
     flow: list[Step] = []
     forecast: list[ForecastStep] = []
     forecast_status: Status | None = None
 
 
-def flow_fields(day: Day, frame: TapFrame | None, station: str | None) -> dict:
-    time, chosen = day.time, [day.stations.index(station)] if station else slice(None)
-    counts, usual = day.counts[:, chosen], day.usual[:, chosen]
-    comparable = np.isfinite(counts[..., 0] + usual[: len(counts), :, 0])
-    due = float(usual[: len(counts), :, 0].sum(where=comparable, dtype=float))
-    fields: dict[str, object] = {
-        "time": time.iso(day.closed),
-        "estimated_at": frame and time.iso(frame.minute),
-        "entries_today": int(day.entries[chosen].sum()),
-        "against_usual": round(float(counts[..., 0].sum(where=comparable, dtype=float)) / due, 3)
-        if due >= 50
-        else None,
-        "flow": _steps(day.step_times, counts, usual),
-    }
+def fill_flow(view: Flow, time: LocalTime, day: Day, frame: TapFrame | None, station: str | None) -> None:
+    """With the network's figures, or with that station's."""
+    chosen = [day.stations.index(station)] if station else slice(None)
+    counts, usual, is_complete = day.counts[:, chosen], day.usual[:, chosen], day.is_complete[:, chosen]
+    comparable = is_complete[..., 0] & np.isfinite(usual[: len(counts), :, 0])
+    seen, due = (
+        float(one[: len(counts), :, 0].sum(where=comparable, dtype=float)) for one in (counts, usual)
+    )
+    view.time, view.step_minutes = time.iso(day.until), day.step_minutes
+    view.flow = _steps(time, day, counts, usual, is_complete[..., 0])
+    entries = [step.entries for step in view.flow if step.entries is not None]
+    view.entries_today = sum(entries) if entries else None
+    view.against_usual = round(seen / due, 3) if due >= MIN_TO_COMPARE else None
+    view.estimated_at = time.iso(frame.minute) if frame else None
     if frame and (station is None or station in frame.stations):
         subject = frame.stations.index(station) if station else len(frame.stations)
         bands = frame.arrays["bands"][:, :, subject].transpose(1, 2, 0).reshape(-1, 6).tolist()
-        fields["forecast_status"] = frame.forecast_status[subject]
-        fields["forecast"] = [
+        view.forecast_status = frame.forecast_status[subject]
+        view.forecast = [
             ForecastStep(time.iso(frame.minute + n * STEP_MINUTES), *band) for n, band in enumerate(bands)
         ]
-    return fields
 
 
-def _steps(times: list[str], counts: np.ndarray, usual: np.ndarray) -> list[Step]:
-    first = len(counts) % STEP_MINUTES
-    counted, expected = _by_step(counts[first:]), _by_step(usual[first:])
-    reported_share = np.nansum(expected[: len(counted)] * np.isfinite(counted), 2) + 1
-    reported_share /= np.nansum(expected[: len(counted)], 2) + 1
-    actual = np.full((len(expected), 2), np.nan)
-    actual[: len(counted)] = np.where(reported_share >= NEARLY_ALL, _over_stations(counted), np.nan)
-    rows = whole_numbers(np.hstack([actual, _over_stations(expected)]))
-    return [Step(time, *row) for time, row in zip(times, rows, strict=False)]
+def flow_table(view: Flow) -> pa.Table:
+    """All that the chart shows: the counts and the usual, joined by time with the forecast."""
+    counted, forecast = table_of(Step, view.flow), table_of(ForecastStep, view.forecast)
+    table = counted.join(forecast, "time", join_type="full outer")
+    return table.take(np.argsort(list(map(minute_at, table["time"].to_pylist()))))
 
 
-def _by_step(by_minute: np.ndarray) -> np.ndarray:
-    """As [step, measure, station], since sums along the last axis are the quick ones."""
-    whole_steps = len(by_minute) // STEP_MINUTES * STEP_MINUTES
-    by_step = sum(by_minute[n:whole_steps:STEP_MINUTES] for n in range(STEP_MINUTES))
-    return np.ascontiguousarray(np.transpose(by_step, (0, 2, 1)))
+def _steps(
+    time: LocalTime, day: Day, counts: np.ndarray, usual: np.ndarray, is_complete: np.ndarray
+) -> list[Step]:
+    """The last step of counts ends at `day.until`, so the day's first and last may be short."""
+    starts = np.union1d(0, np.arange(len(counts) % day.step_minutes, len(usual), day.step_minutes))
+    begun = starts[starts < len(counts)]
+    # Without a usual day, a station's average minute says how many it is due.
+    due = usual[: len(counts), :, 0]
+    due = np.where(np.isnan(due), np.nansum(counts[..., 0], 0) / max(len(counts), 1), due)
+    reported, all_due = (np.add.reduceat(one.sum(1), begun) for one in (due * is_complete, due))
+    actual, incomplete = np.full((len(starts), 2), np.nan), np.zeros(len(starts), bool)
+    actual[: len(begun)], incomplete[: len(begun)] = _summed(counts, begun), reported < NEARLY_ALL * all_due
+    actual[incomplete & (np.nansum(actual, 1) == 0)] = np.nan
+    rows = whole_numbers(np.hstack([actual, _summed(usual, starts)]))
+    return [
+        Step(time.iso(day.start + start), *row, incomplete=flag and row[0] is not None)  # type: ignore[misc]
+        for start, row, flag in zip(starts.tolist(), rows, incomplete.tolist(), strict=True)
+    ]
 
 
-def _over_stations(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values).all(2), np.nan, np.nansum(values, 2))
+def _summed(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """[step, measure], over the stations and each step's minutes. NaN where none of them is known."""
+    by_station = np.ascontiguousarray(
+        values.transpose(0, 2, 1)
+    )  # sums along the last axis are the quick ones
+    is_known = np.logical_or.reduceat(np.isfinite(by_station).any(2), starts)
+    return np.where(is_known, np.add.reduceat(np.nansum(by_station, 2, dtype=float), starts), np.nan)

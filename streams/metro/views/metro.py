@@ -1,65 +1,88 @@
 """The whole network, and one station of it."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
+import pyarrow as pa
 from msgspec import Meta
 
 from streams.core.errors import NotFound
+from streams.core.language import say
+from streams.domain.outputs.records.base import Time
 from streams.domain.views.alerts import ExplainedAlert, alerts_between
-from streams.domain.views.data import At, ViewData
-from streams.metro.frame import Lack, PeriodNow, Section, TapFrame, Trips
+from streams.domain.views.data import At, ViewData, whole_numbers
+from streams.domain.views.view import View
+from streams.metro.frame import Lack, PeriodNow, Section, TapFrame
 from streams.metro.views.day import Day, read_day, read_frame
-from streams.metro.views.flow import Flow, flow_fields
+from streams.metro.views.flow import Flow, fill_flow, flow_table
+from streams.metro.views.trips import Trips, busiest_trips, trips_table
 
 ALERT_DAYS = 7
+RECENT_MINUTES = 15
+BUSIEST_ODS, MAIN_ENDS = 50, 10
 
 
 class StationRow(msgspec.Struct, gc=False):
-    """Counts are of the last 15 minutes that the station has finished uploading; null if it is silent."""
+    """Counts are of the last `recent_minutes` that it has finished uploading; null if it was silent in all."""
 
     name: str
-    entries: int | None
-    exits: int | None
-    usual_entries: int | None
-    usual_exits: int | None
-    x: Annotated[float | None, Meta(description="Its place on the map, if the network knows it.")]
-    y: float | None
-    crowding: Annotated[float | None, Meta(description="Estimated flow, over its capacity.")]
-    crowding_ahead: Annotated[float | None, Meta(description="The most in the next hour.")]
+    entries: int | None = None
+    exits: int | None = None
+    usual_entries: Annotated[int | None, Meta(description="In those of the minutes that it reported.")] = None
+    usual_exits: int | None = None
+    x: Annotated[float | None, Meta(description="Its place on the map, if the network knows it.")] = None
+    y: float | None = None
+    crowding: Annotated[float | None, Meta(description="Estimated flow, over its capacity.")] = None
+    crowding_ahead: Annotated[float | None, Meta(description="The most in the next hour.")] = None
+    entries_today: int | None = None
+    silent_since: Annotated[Time | None, Meta(description="If it reports nothing, where people are due.")] = (
+        None
+    )
 
 
-class Metro(Flow, kw_only=True):
+class Overview(Flow, kw_only=True):
+    """What the network's view and a station's have in common."""
+
+    recent_minutes: Annotated[int, Meta(description="15, or the whole steps that cover it.")] = RECENT_MINUTES
+    lacks: Annotated[
+        list[Lack | Literal["estimates"]],
+        Meta(
+            description="What is missing for the estimates. `estimates`: none were made or kept for that time."
+        ),
+    ] = []
+    sections: list[Section] = []
+
+
+class Metro(Overview, kw_only=True):
     """The whole network."""
 
     inside: Annotated[int | None, Meta(description="An estimate; null where too few taps pair.")] = None
-    lacks: Annotated[list[Lack], Meta(description="What is missing for the other estimates.")] = []
     periods: list[PeriodNow] = []
     stations: list[StationRow] = []
-    sections: list[Section] = []
-    ods: list[Trips] = []
+    ods: Annotated[list[Trips], Meta(description="The 50 busiest. The CSV has all.")] = []
 
 
-class Station(Flow, kw_only=True):
+class Station(Overview, kw_only=True):
     """One station."""
 
     recent: StationRow
-    origins: list[Trips] = []
-    destinations: list[Trips] = []
-    sections: list[Section] = []
+    origins: Annotated[list[Trips], Meta(description="The 10 busiest. The CSV has all.")] = []
+    destinations: Annotated[list[Trips], Meta(description="Likewise.")] = []
     alerts: Annotated[list[ExplainedAlert], Meta(description="Of the last 7 days, newest first.")] = []
 
 
 def metro(data: ViewData, at: At = None) -> Metro:
     """The network: its flow and forecast, stations, sections, busiest ODs and current periods."""
-    minute = data.minute_of(at)
-    day, frame = data.once(read_day, minute), data.once(read_frame, minute)
+    day, frame = _read(data, at)
     if not day:
         return Metro()
-    view = Metro(**flow_fields(day, frame, None), stations=_rows(day, frame))
+    view = Metro(stations=_rows(data, day, frame), recent_minutes=_recent_minutes(day), lacks=_lacks(frame))
+    fill_flow(view, data.time, day, frame, None)
     if frame:
-        view.inside, view.lacks, view.periods = frame.inside, frame.lacks, frame.periods
-        view.sections, view.ods = frame.sections, frame.ods
+        view.inside, view.periods, view.sections = frame.inside, frame.periods, frame.sections
+        view.ods = busiest_trips(frame, BUSIEST_ODS)
     return view
 
 
@@ -67,36 +90,83 @@ def station(
     data: ViewData, name: Annotated[str, Meta(description="The station's.")], at: At = None
 ) -> Station:
     """One station: its flow and forecast, where its people come from and go to, and its alerts."""
+    day, frame = _read(data, at)
+    if not (day and (rows := _rows(data, day, frame, name))):
+        raise NotFound(say("No station is called {name!r}. Spell it as the board does.", name=name))
+    view = Station(recent=rows[0], recent_minutes=_recent_minutes(day), lacks=_lacks(frame))
+    if name in day.stations:
+        fill_flow(view, data.time, day, frame, name)
     minute = data.minute_of(at)
-    day, frame = data.once(read_day, minute), data.once(read_frame, minute)
-    rows = _rows(day, frame, name) if day else []
-    if not (day and rows):
-        raise NotFound(f"No station is called {name!r}.")
-    view = Station(**(flow_fields(day, frame, name) if name in day.stations else {}), recent=rows[0])
     until = minute or data.now
     view.alerts = alerts_between(data, until - ALERT_DAYS * 1440, until, minute, "taps", name)
     if frame:
         view.sections = [one for one in frame.sections if name in (one.origin, one.destination)]
-        view.origins = [Trips(other, name, trips) for other, trips in _ends(frame, name, "origin")]
-        view.destinations = [Trips(name, other, trips) for other, trips in _ends(frame, name, "destination")]
+        view.origins = busiest_trips(frame, MAIN_ENDS, destination=name)
+        view.destinations = busiest_trips(frame, MAIN_ENDS, origin=name)
     return view
 
 
-def _rows(day: Day, frame: TapFrame | None, only: str | None = None) -> list[StationRow]:
+def _read(data: ViewData, at: At) -> tuple[Day | None, TapFrame | None]:
+    """A frame of another day says nothing of this one."""
+    day = data.once(read_day, minute := data.minute_of(at))
+    frame = data.once(read_frame, minute)
+    return day, frame if day and frame and frame.minute >= day.start else None
+
+
+def _lacks(frame: TapFrame | None) -> list[Lack | Literal["estimates"]]:
+    is_estimated = frame and ("trips" in frame.arrays or "trips" in frame.lacks)
+    return [*(frame.lacks if frame else []), *([] if is_estimated else ["estimates"])]  # type: ignore[list-item]
+
+
+def _recent_minutes(day: Day) -> int:
+    return -(-RECENT_MINUTES // day.step_minutes) * day.step_minutes
+
+
+def _rows(data: ViewData, day: Day, frame: TapFrame | None, only: str | None = None) -> list[StationRow]:
     """Busiest first, and then the network's stations that the feed has never named."""
-    sites = {site.name: site for site in (frame.sites if frame else []) if only in (None, site.name)}
-    rows = []
-    for name in [only] if only else day.recent | sites:
-        if name in day.recent or name in sites:
-            site = msgspec.structs.astuple(sites[name])[1:] if name in sites else [None] * 4
-            rows.append(StationRow(name, *day.recent.get(name, [None] * 4), *site))
-    return rows
+    chosen = np.array([n for n, name in enumerate(day.stations) if only in (None, name)], np.int64)
+    minutes = len(day.counts) - day.delays[chosen] - np.arange(1, _recent_minutes(day) + 1)[:, None]
+    counts, usual = np.full((2, *minutes.shape, 2), np.nan)
+    back, column = np.nonzero(minutes >= 0)
+    at = minutes[back, column], chosen[column]
+    counts[back, column], usual[back, column] = day.counts[at], day.usual[at] + 0 * day.counts[at]
+    recent = np.hstack([_known_sum(counts), _known_sum(usual)])
+    figures, today = whole_numbers(recent), whole_numbers(_known_sum(day.counts[:, chosen, 0]))
+    rows = {}
+    for n in np.argsort(-np.nan_to_num(recent[:, 0] + np.nan_to_num(recent[:, 1]), nan=-1), kind="stable"):
+        name, silent = day.stations[chosen[n]], int(day.silent_minutes[chosen[n]])
+        rows[name] = row = StationRow(name, *figures[n])
+        row.entries_today, row.silent_since = today[n], data.time.iso(day.until - silent) if silent else None
+    for site in frame.sites if frame else []:
+        if only in (None, site.name):
+            row = rows.get(site.name) or StationRow(site.name)
+            rows[site.name] = msgspec.structs.replace(row, **msgspec.structs.asdict(site))
+    return list(rows.values())
 
 
-def _ends(frame: TapFrame, name: str, side: str) -> list[tuple[str, int]]:
-    if name not in frame.stations or f"{side}s" not in frame.arrays:
-        return []
-    others, trips = (
-        frame.arrays[key][frame.stations.index(name)].tolist() for key in (f"{side}s", f"{side}_trips")
-    )
-    return [(frame.stations[other], people) for other, people in zip(others, trips, strict=True) if people]
+def _known_sum(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values).all(0), np.nan, np.nansum(values, 0, dtype=float))
+
+
+def _all_trips(end: str, data: ViewData, name: str, at: At) -> pa.Table:
+    return trips_table(_read(data, at)[1], **{end: name})
+
+
+METRO = View.of(
+    metro,
+    "taps",
+    whole_tables={
+        "flow": lambda data, at: flow_table(metro(data, at)),
+        "ods": lambda data, at: trips_table(_read(data, at)[1]),
+    },
+)
+STATION = View.of(
+    station,
+    "taps",
+    "alerts",
+    whole_tables={
+        "flow": lambda data, name, at: flow_table(station(data, name, at)),
+        "origins": partial(_all_trips, "destination"),
+        "destinations": partial(_all_trips, "origin"),
+    },
+)

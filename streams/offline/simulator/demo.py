@@ -63,25 +63,25 @@ class Demo:
         self._time = LocalTime(settings.time)
         # Far enough back that a sped-up clock takes hours to reach the present.
         earlier = (today - timedelta(days=back) for back in count(14))
-        self._day = next(day for day in earlier if calendar.day_type(day) == "workday")
-        self._scenario = MetroScenario(
+        self.day = next(day for day in earlier if calendar.day_type(day) == "workday")
+        self.scenario = MetroScenario(
             settings,
             city,
             TRIPS_A_STATION * len(city.stations),
-            surges=[Surge(STADIUM, self._day, SURGE_STARTS, SURGE_PEOPLE)],
+            surges=[Surge(STADIUM, self.day, SURGE_STARTS, SURGE_PEOPLE)],
         )
 
     def taps(self, state: StateStore) -> Iterator[bytes]:
         for back in range(1, HISTORY_DAYS + 1):
-            for table in tallies(self._scenario.trips(self._day - timedelta(days=back))):
+            for table in tallies(self.scenario.trips(self.day - timedelta(days=back))):
                 list(import_days(DayTable.of(table, self._time), state, self._settings))
-        return self._played(self._scenario.feed)
+        return self._played(self.scenario.feed)
 
     def queries(self, state: StateStore) -> Iterator[bytes]:
-        flood = Burst(datetime.combine(self._day, time(8, 12)), 30)
-        rush = Burst(datetime.combine(self._day, time(8, 20)), 3000, origin="VNP", destination="QAK")
+        flood = Burst(datetime.combine(self.day, time(8, 12)), 30)
+        rush = Burst(datetime.combine(self.day, time(8, 20)), 3000, origin="VNP", destination="QAK")
         railway = RailwaySimulator(daily_queries=200_000, flood=flood, surge=rush)
-        past = railway.features(self._day - timedelta(QUERY_HISTORY_DAYS), QUERY_HISTORY_DAYS)
+        past = railway.features(self.day - timedelta(QUERY_HISTORY_DAYS), QUERY_HISTORY_DAYS)
         codes = pa.array(list(STATION_NAMES))
         counts = CountTable(
             FEATURES,
@@ -95,8 +95,8 @@ class Demo:
         return self._played(partial(query_feed, railway))
 
     def _played(self, feed_of: Callable[[date], SimulatedFeed]) -> Iterator[bytes]:
-        feeds = (feed_of(self._day + timedelta(days=n)) for n in count())
-        return paced(feeds, self._speed, self._scenario.moment_s(self._day, STARTS))
+        feeds = (feed_of(self.day + timedelta(days=n)) for n in count())
+        return paced(feeds, self._speed, self.scenario.moment_s(self.day, STARTS))
 
 
 def tallies(trips: SimulatedTrips) -> tuple[CountTable, CountTable]:

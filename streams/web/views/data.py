@@ -10,6 +10,7 @@ from streams.catalog.streams import STREAMS, alert_kinds
 from streams.core.config import Settings
 from streams.domain.alerts.acts import COUNT_KEY, Acts
 from streams.domain.alerts.tracker import log_key
+from streams.domain.history.days import IMPORTED_KEY
 from streams.domain.outputs.records.alerts import Alert
 from streams.domain.views.data import SERVICE, ViewData
 from streams.engine import codec
@@ -18,7 +19,9 @@ from streams.engine import codec
 def stamps_of(store: RedisStore) -> dict[str, object]:
     """One for each stream, and one for alerts. Each changes whenever what it names may have."""
     alerts = (*store.get_many([COUNT_KEY, f"{SERVICE}:alerts"]), time.time() // 60)  # acts lapse
-    return {"alerts": alerts, **{name: store.get_field(f"{name}:status", "updated_at_s") for name in STREAMS}}
+    imported = store.get(IMPORTED_KEY)
+    streams = {name: (store.get_field(f"{name}:status", "updated_at_s"), imported) for name in STREAMS}
+    return {"alerts": alerts, **streams}
 
 
 class RedisViewData(ViewData):

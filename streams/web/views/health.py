@@ -7,9 +7,12 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from models.calendar import DayType
 from streams.catalog.streams import STREAMS, all_trainers
+from streams.core.language import retold
+from streams.domain.alerts.service_health import behind_s
 from streams.domain.outputs.records.base import Time
 from streams.domain.outputs.records.periods import Plan
 from streams.domain.refit.versions import VersionStore
@@ -21,8 +24,6 @@ from streams.metro.periods.tracker import PLANS_KEY
 from streams.metro.views.day import read_day, read_frame
 from streams.notify.outbox import TargetStatus, target_statuses
 from streams.web.views.data import RedisViewData
-
-SHOWN_VERSIONS = 4
 
 
 class ModelRow(msgspec.Struct):
@@ -76,7 +77,7 @@ class Health(msgspec.Struct, kw_only=True):
     ]
     baseline_wmape: float | None
     fallen_back: bool
-    lag_s: Annotated[int | None, Meta(description="From the last closed minute's end to the wall clock.")]
+    lag_s: Annotated[int | None, Meta(description="The largest `behind_s` in /api/status.")]
     backlog_bytes: Annotated[int, Meta(description="Counted by the shards, and not yet merged.")]
     pairing_rate: float | None
     models: list[ModelRow]
@@ -89,12 +90,12 @@ class Health(msgspec.Struct, kw_only=True):
 def health(data: RedisViewData) -> Health:
     """Live forecast error, versions and refits, periods, lag, rejects, silent stations and delivery."""
     store, quality = data.store, data.store.text_fields(QUALITY_KEY)
-    closed = [minute for minute in map(data.closed, STREAMS) if minute]
+    lags_s = [behind_s(data.status(stream), time.time()) for stream in STREAMS]
     return Health(
         wmape=_number(quality.get("wmape")),
         baseline_wmape=_number(quality.get("baseline_wmape")),
         fallen_back=quality.get("fallen_back") == "1",
-        lag_s=round(time.time() - min(closed) * 60) if closed else None,
+        lag_s=max((lag for lag in lags_s if lag is not None), default=None),
         backlog_bytes=sum(
             int(size or 0) for size in store.get_many([f"{name}:deltas:bytes" for name in STREAMS])
         ),
@@ -103,7 +104,10 @@ def health(data: RedisViewData) -> Health:
         periods=list(_periods(data)),
         events=list(_events(data)),
         stations=list(_ailing(data)),
-        delivery=target_statuses(store, data.settings),
+        delivery=[
+            replace(one, last_error=one.last_error and retold(one.last_error))
+            for one in target_statuses(store, data.settings)
+        ],
     )
 
 
@@ -116,12 +120,11 @@ def _models(data: RedisViewData) -> Iterator[ModelRow]:
         catalogue = VersionStore(data.state, trainer).catalogue()
         if not catalogue.versions:
             yield ModelRow(name)
-        for back, one in enumerate(reversed(catalogue.versions)):
+        for one in reversed(catalogue.versions):
             serves = one.number == catalogue.in_service
-            if serves or back < SHOWN_VERSIONS:
-                yield ModelRow(
-                    name, one.number, serves, one.outcome, one.last_day, one.error, one.error_in_service
-                )
+            yield ModelRow(
+                name, one.number, serves, one.outcome, one.last_day, one.error, one.error_in_service
+            )
 
 
 def _periods(data: RedisViewData) -> Iterator[PeriodRow]:
@@ -169,6 +172,6 @@ def _ailing(data: RedisViewData) -> Iterator[AilingStation]:
     for name, late, missing in zip(
         day.stations, day.delays.tolist(), day.silent_minutes.tolist(), strict=True
     ):
-        since = gaps.get(name) or (data.time.iso(day.closed - missing) if missing > late else None)
+        since = gaps.get(name) or (data.time.iso(day.until - missing) if missing else None)
         if since or late > 1 or (known and name not in known):
             yield AilingStation(name, since, late if late > 1 else 0, name in known if known else None)

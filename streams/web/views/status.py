@@ -8,11 +8,12 @@ import msgspec
 from msgspec import Meta
 
 from streams.catalog.streams import STREAMS
+from streams.domain.alerts.service_health import LAGGING_MINUTES, behind_s
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.data import ViewData
 
 STOPPED_AFTER_S = 20  # the leader commits every 5 seconds at least, or 10 behind a backlog
-BEHIND_AFTER_S = 5 * 60
+BEHIND_AFTER_S = LAGGING_MINUTES * 60
 RELEASE = version("railpulse")
 
 State = Literal["waiting", "live", "quiet", "behind", "feed_stopped", "service_stopped"]
@@ -23,7 +24,9 @@ class Feed(msgspec.Struct):
 
     state: Annotated[State, Meta(description="`quiet`: no events come, and none are due.")]
     time: Annotated[Time | None, Meta(description="Minutes have closed up to this.")] = None
-    behind_s: Annotated[int | None, Meta(description="From then to the wall clock.")] = None
+    behind_s: Annotated[
+        int | None, Meta(description="From then to the wall clock, or how late events come.")
+    ] = None
     event_age_s: Annotated[int | None, Meta(description="Since an event was last counted.")] = None
     commit_age_s: Annotated[int | None, Meta(description="Since the leader last committed.")] = None
 
@@ -44,10 +47,10 @@ def status(data: ViewData) -> Status:
 
 
 def _feed(data: ViewData, stream: str) -> Feed:
-    stored, closed, now_s = data.status(stream), data.closed(stream), time.time()
+    stored, now_s = data.status(stream), time.time()
     if not (stored and STREAMS[stream].source(data.settings).enabled):
         return Feed("waiting")
-    feed = Feed("live", stored.get("closed_until"), closed and round(now_s - closed * 60))
+    feed = Feed("live", stored.get("closed_until"), behind_s(stored, now_s))
     feed.commit_age_s = round(now_s - float(stored["updated_at_s"]))
     feed.event_age_s = round(now_s - float(stored["counted_at_s"])) if "counted_at_s" in stored else None
     if feed.commit_age_s > STOPPED_AFTER_S:

@@ -27,6 +27,9 @@ class Alert(Record, kw_only=True):
     topic_name = "alerts"
 
     incident: Annotated[str, Meta(description="The id of the first alert with the same cause.")] = ""
+    incident_station: Annotated[
+        str | None, Meta(description="For a crowd: where its incident began. A silence there covers it.")
+    ] = None
     change: Annotated[Change, Meta(description="Why this revision was sent.")] = "opened"
     kind: str
     subject: Annotated[
@@ -47,8 +50,9 @@ class Alert(Record, kw_only=True):
         float, Meta(description="The count in the worst window; for a prediction, the forecast.")
     ]
     expected: Annotated[float, Meta(description="The usual count in that window; for `overload`, capacity.")]
+    window_start: Annotated[Time | None, Meta(description="When the worst window began.")] = None
     window_minutes: int | None
-    origins: Annotated[list[Share], Meta(description="Where most of the people come from.")] = []
+    origins: Annotated[list[Share], Meta(description="Where most of that window's people come from.")] = []
     destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = []
     detail: Annotated[str | None, Meta(description="What else is known, such as a fault's cause.")] = None
     revision: Revision

@@ -1,22 +1,23 @@
 // What an operator can do from the board.
 
 import { parameter } from "./address.js";
-import { make, put } from "./dom.js";
+import { caller, operator } from "./caller.js";
+import { byId, make, put } from "./dom.js";
 import { prefer, preferences } from "./preferences.js";
-import { kindName, say } from "./words.js";
+import { stationField } from "./search.js";
+import { kindName, say, silenceableKinds } from "./words.js";
 
 const FIELDS = {
   acknowledge: [],
   end: ["note"],
-  silence: ["station", "start", "minutes", "note"],
+  silence: ["station", "only", "start", "minutes", "note"],
   hold: ["station", "start", "minutes", "note"],
   event: ["station", "start", "minutes", "entries", "exits", "note"],
-  closure: ["station", "to", "start", "minutes", "note"],
+  closure: ["station", "to", "line", "start", "minutes", "note"],
 };
 const INPUTS = {
   operator: { required: true, maxlength: 200 },
-  station: { required: true, list: "station-names" },
-  to: { list: "station-names" },
+  station: { required: true },
   start: { type: "datetime-local" },
   minutes: { type: "number", min: 1, required: true, value: 30 },
   entries: { type: "number", min: 0 },
@@ -25,59 +26,71 @@ const INPUTS = {
 };
 export const DECLARABLE = ["hold", "event", "closure", "silence"];
 
-const dialog = document.getElementById("dialog");
-let caller;
+const dialog = byId("dialog");
+// The id of each request that may or may not have been recorded. Sent again with it, the act is recorded once.
+const unanswered = new Map();
 
-export const setCaller = (who) => (caller = who);
 export const mayAct = () => caller.role === "operate" && !parameter("at");
-export const actButton = (wish, label, kind) =>
-  mayAct() && make("button", { class: kind, onclick: () => act(wish) }, label ?? say(`do_${wish.kind}`));
+export const actButton = (request, label, kind) =>
+  mayAct() && make("button", { class: kind, "data-key": request.kind, onclick: () => act(request) }, label ?? say(`do_${request.kind}`));
 
 /** Returns what went wrong, if anything did. */
-async function send(wish) {
-  const headers = { "Content-Type": "application/json" };
-  const request = { method: "POST", headers, body: JSON.stringify(wish), signal: AbortSignal.timeout(15_000) };
-  const reply = await fetch("/api/acts", request).catch(() => null);
+async function send(request) {
+  const content = JSON.stringify(Object.entries(request).sort());
+  if (!unanswered.has(content)) unanswered.set(content, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const body = JSON.stringify({ ...request, request_id: unanswered.get(content) });
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body, signal: AbortSignal.timeout(15_000) };
+  const reply = await fetch(`/api/acts?lang=${preferences.lang}`, options).catch(() => null);
+  if (reply?.status < 500) unanswered.delete(content);
+  if (reply?.status === 401) return say("signed_out");
   return reply?.ok ? null : ((await reply?.json().catch(() => null))?.error ?? say("not_recorded"));
 }
 
-async function act(wish) {
-  const atOnce = wish.kind === "acknowledge" && (caller.name || preferences.operator);
-  const error = atOnce ? await send({ ...wish, operator: preferences.operator }) : "";
-  if (error !== null) ask({ operator: preferences.operator, ...wish }, error);
+async function act(request) {
+  const named = { ...request, operator: operator() };
+  const error = request.kind === "acknowledge" && named.operator ? await send(named) : "";
+  if (error !== null) ask(named, error);
 }
 
-function ask(wish, error) {
-  const [problem, names] = [make("p", { class: "error", role: "alert" }, error), make("datalist", { id: "station-names" })];
-  const field = (name) =>
-    make("label", {}, say(`field_${name}`), make("input", { name, autocomplete: "off", ...INPUTS[name], value: wish[name] ?? INPUTS[name].value }));
+/** `request` keeps what was typed for any kind of act, so that changing the kind loses nothing. */
+function ask(request, error) {
+  const names = [...(caller.name ? [] : ["operator"]), ...FIELDS[request.kind]];
+  const problem = make("p", { class: "error", role: "alert" }, error && `✕ ${error}`);
   const confirm = make("button", { class: "primary" }, say("confirm"));
+  const typed = () => Object.fromEntries(names.map((name) => [name, form.elements[name].value]));
   async function onsubmit(event) {
     event.preventDefault();
-    const filled = [...event.target.querySelectorAll("input")].filter((input) => input.value);
-    const given = Object.fromEntries(filled.map((input) => [input.name, valueOf(input)]));
+    const filled = Object.entries(typed()).filter(([, value]) => value);
+    const given = Object.fromEntries(filled.map(([name, value]) => [name, INPUTS[name]?.type === "number" ? Number(value) : value]));
     prefer("operator", given.operator);
     confirm.disabled = true;
-    const failure = await send({ ...wish, ...given });
+    const { kind, alerts, ends } = request;
+    const failure = await send({ kind, ...(alerts && { alerts }), ...(ends && { ends }), operator: operator(), ...given });
     confirm.disabled = false;
     if (failure) put(problem, `✕ ${failure}`);
     else dialog.close();
   }
-  const kinds = DECLARABLE.includes(wish.kind) ? DECLARABLE : [];
   const choice = (kind) =>
-    make("button", { type: "button", "aria-pressed": `${kind === wish.kind}`, onclick: () => ask({ ...wish, kind }, "") }, say(`act_${kind}`));
-  const fields = [...(caller.name ? [] : ["operator"]), ...FIELDS[wish.kind]].map(field);
-  const footer = make("footer", {}, make("button", { type: "button", onclick: () => dialog.close() }, say("cancel")), confirm);
-  const about = [make("h2", {}, say(`act_${wish.kind}`), wish.kind === "silence" && wish.only && ` · ${kindName(wish.only)}`), make("span", { class: "choices" }, kinds.map(choice)), make("small", {}, say(`about_${wish.kind}`))];
-  put(dialog, make("form", { onsubmit }, about, fields, names, problem, footer));
+    make("button", { type: "button", "aria-pressed": `${kind === request.kind}`, onclick: () => ask({ ...request, ...typed(), kind }, "") }, say(`act_${kind}`));
+  const form = make(
+    "form",
+    { onsubmit },
+    make("h2", {}, say(`act_${request.kind}`)),
+    DECLARABLE.includes(request.kind) && make("span", { class: "choices" }, DECLARABLE.map(choice)),
+    make("small", {}, say(`about_${request.kind}`)),
+    names.map((name) => make("label", {}, say(`field_${name}`), field(name, request[name]))),
+    problem,
+    make("footer", {}, make("button", { type: "button", onclick: () => dialog.close() }, say("cancel")), confirm),
+  );
+  dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
-  fields.map((label) => label.lastChild).find((input) => input.required && !input.value)?.focus();
-  if (kinds.length) offerStations(names);
+  [...form.elements].find((input) => input.required && !input.value)?.focus();
 }
 
-const valueOf = ({ type, value, valueAsNumber }) => ({ number: valueAsNumber, "datetime-local": `${value}:00` })[type] ?? value;
-
-async function offerStations(list) {
-  const metro = await fetch("/api/metro").then((reply) => reply.json()).catch(() => null);
-  put(list, (metro?.stations ?? []).map(({ name }) => name).sort().map((value) => make("option", { value })));
+function field(name, value) {
+  const attributes = { name, autocomplete: "off", ...INPUTS[name], value: value ?? INPUTS[name]?.value };
+  if (name === "station" || name === "to") return stationField(attributes);
+  if (name !== "only") return make("input", attributes);
+  const option = (kind) => make("option", { value: kind, selected: kind === value }, kind ? kindName(kind) : say("every_kind"));
+  return make("select", { name }, ["", ...silenceableKinds].map(option));
 }

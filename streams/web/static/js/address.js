@@ -1,7 +1,7 @@
 // Every view, and everything chosen in it, has an address of its own.
 
 import { make } from "./dom.js";
-import { isAboutAStation, partName } from "./words.js";
+import { isAboutAStation, partName, placeName } from "./words.js";
 
 export const parameter = (name) => new URLSearchParams(location.search).get(name);
 
@@ -19,9 +19,10 @@ export function go(address, how = "pushState") {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-export const stationLink = (name) => make("a", { href: addressOf("/station", { name }), title: name }, name);
+export const stationLink = (name) => make("a", { href: addressOf("/station", { name }), title: placeName(name) }, placeName(name));
 export const pairLinks = (origin, destination) => [stationLink(origin), " → ", stationLink(destination)];
 
+export const odName = (od) => od.replace(">", " → ");
 export const subjectName = (alert) => alert.ends.join(" → ");
 
 export function subjectLinks(alert) {

@@ -3,22 +3,23 @@
 const SILENCE_MS = 7000; // the service speaks every 2 seconds
 
 let source, reopen;
-let heardAt = Date.now();
 let openedAt = 0;
+// The worker sends the first on its own, and the second only with an answer from Redis.
+const heardAt = { worker: Date.now(), status: Date.now() };
 
-export const silentForS = () => (Date.now() - heardAt) / 1000;
-export const isLost = () => Date.now() - heardAt > SILENCE_MS;
+export const silentForS = (event) => (Date.now() - heardAt[event]) / 1000;
+export const isSilent = (event) => Date.now() - heardAt[event] > SILENCE_MS;
 
-export function listen(views, onEvent) {
+export function listen(views, query, onEvent) {
   reopen = () => {
     source?.close();
-    const parameters = new URLSearchParams(location.search);
-    parameters.set("views", views);
-    source = new EventSource(`/api/events?${parameters}`);
+    source = new EventSource(`/api/events?views=${views}&${query}`);
     openedAt = Date.now();
-    for (const name of ["status", "problem", ...views]) {
+    for (const name of ["worker", "status", "problem", ...views]) {
       source.addEventListener(name, ({ data }) => {
-        if (name === "status") heardAt = Date.now();
+        // After a break, Redis has its full time to answer.
+        if (name === "worker" && isSilent("worker")) heardAt.status = Date.now();
+        if (name in heardAt) heardAt[name] = Date.now();
         onEvent(name, JSON.parse(data));
       });
     }
@@ -31,5 +32,5 @@ export function keepUp(neededWhenHidden) {
   if (document.hidden && !neededWhenHidden) {
     source?.close();
     source = null;
-  } else if (!source || (isLost() && Date.now() - openedAt > SILENCE_MS / 2)) reopen();
+  } else if (!source || (isSilent("worker") && Date.now() - openedAt > SILENCE_MS / 2)) reopen();
 }

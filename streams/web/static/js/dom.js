@@ -1,10 +1,12 @@
 // The few shapes that every view is made of. Text only ever becomes text nodes, never markup.
 
+import { patch } from "./patch.js";
 import { say } from "./words.js";
 
 function fill(element, attributes, children) {
+  element.handlers = {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element[name] = value;
+    if (typeof value === "function") element[name] = element.handlers[name] = value;
     else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...present(children));
@@ -13,10 +15,11 @@ function fill(element, attributes, children) {
 
 const present = (children) => children.flat(3).filter((child) => child != null && child !== false);
 
+export const byId = (id) => document.getElementById(id);
 export const make = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 export const draw = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-export const put = (element, ...children) => element.replaceChildren(...present(children));
+export const put = (element, ...children) => patch(element, present(children));
 export const toned = (tone, ...text) => make("span", { class: `toned ${tone ?? ""}` }, text);
 export const empty = (key) => make("p", { class: "empty" }, say(key));
 
@@ -36,25 +39,41 @@ export function figures() {
   return { element, show: (cards) => put(element, cards.map(card)) };
 }
 
-/** Each column is [its heading's key, a function from a row to its cell, its class]. */
-export function table(columns, rows, whenEmpty = "none") {
+/** Each column is [its heading's key, a function from a row to its cell, its class]. `values` go into the headings. */
+export function table(columns, rows, whenEmpty = "none", values = {}) {
   if (!rows.length) return empty(whenEmpty);
-  const head = make("tr", {}, columns.map(([key, , kind]) => make("th", { class: kind }, say(key))));
-  const line = (row) => make("tr", {}, columns.map(([, cell, kind]) => make("td", { class: kind }, cell(row))));
+  const head = make("tr", {}, columns.map(([key, , kind]) => make("th", { class: kind }, say(key, values))));
+  function line(row) {
+    const cells = columns.map(([, cell, kind]) => make("td", { class: kind }, cell(row)));
+    return make("tr", { "data-key": row.id ?? cells[0].textContent }, cells);
+  }
   return make("table", {}, make("thead", {}, head), make("tbody", {}, rows.map(line)));
 }
 
+const chosen = new Map(); // by a group's keys, so that a choice outlasts a change of view or language
+
 /** Buttons of which one is pressed. `value` is that one's key. */
 export function choices(keys, onChange) {
-  const group = { value: keys[0], element: make("span", { class: "choices" }) };
+  const group = { element: make("span", { class: "choices" }) };
   const choose = (key) => {
-    group.value = key;
-    keys.forEach((other, n) => group.element.children[n].setAttribute("aria-pressed", other === key));
+    chosen.set(`${keys}`, (group.value = key));
+    const button = (one) => make("button", { "aria-pressed": `${one === key}`, onclick: () => (choose(one), onChange()) }, say(one));
+    put(group.element, keys.map(button));
   };
-  put(group.element, keys.map((key) => make("button", { onclick: () => (choose(key), onChange()) }, say(key))));
-  choose(keys[0]);
+  choose(chosen.get(`${keys}`) ?? keys[0]);
   return group;
 }
 
-export const download = (view, name) =>
-  make("a", { class: "button", href: `/api/${view}/${name}.csv${location.search}`, download: true, title: say("download") }, "CSV");
+/** A typed time applies on Enter or on leaving the field, since each digit of it would otherwise be a time of its own. */
+export function timeField(label, apply) {
+  const onblur = () => element.value && element.value !== element.defaultValue && apply(element.value);
+  const element = make("input", { type: "datetime-local", "aria-label": label, onblur, onkeydown: ({ key }) => key === "Enter" && element.blur() });
+  function show(time) {
+    if (document.activeElement !== element) element.value = element.defaultValue = time.slice(0, 16);
+  }
+  return { element, show };
+}
+
+/** Its address follows the view's parameters. */
+export const downloadLink = (path, label, title) => make("a", { class: "button", "data-path": path, download: true, title }, label);
+export const download = (view, name) => downloadLink(`/api/${view}/${name}.csv`, "CSV", say("download"));

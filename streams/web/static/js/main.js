@@ -1,11 +1,11 @@
 // Shows the view that the address names, and keeps it current.
 
-import { setCaller } from "./acts.js";
 import { parameter, thisAddressWith } from "./address.js";
+import { followCaller } from "./caller.js";
 import { forgetCharts } from "./charts.js";
-import { isLost, keepUp, listen } from "./connection.js";
-import { make, put } from "./dom.js";
-import { buildHeader, showStatus } from "./header.js";
+import { keepUp, listen } from "./connection.js";
+import { byId, put } from "./dom.js";
+import { buildHeader, showHeader } from "./header.js";
 import { incidentsPanel } from "./incidents.js";
 import { preferences } from "./preferences.js";
 import { sound } from "./sound.js";
@@ -14,67 +14,66 @@ import metro from "./views/metro.js";
 import railway from "./views/railway.js";
 import shift from "./views/shift.js";
 import station from "./views/station.js";
-import { say } from "./words.js";
+import { placeName, say } from "./words.js";
 
 const PAGES = { "/": metro, "/station": station, "/railway": railway, "/alerts": shift, "/health": health };
 
-const root = document.getElementById("view");
-const caller = await (await fetch("/api/me")).json();
-let page, redraw;
+const root = byId("view");
+let page, built, redraw;
 let latest = {};
 
+/** A view that is already shown stays in place, so that a step in time or another choice keeps the user's place. */
 function open() {
   page = PAGES[location.pathname];
-  if (!page.looksBack && parameter("at")) history.replaceState(null, "", thisAddressWith({ at: null }));
-  latest = { status: latest.status };
-  listen([page.view, "incidents"], (name, data) => {
-    if (name === "problem" && data.view === page.view && !latest[page.view]) {
-      put(root, make("p", { class: "error" }, `✕ ${data.error}`));
-      redraw = null;
-    } else if (name === page.view && !redraw) build();
-    // A board may hang on a wall through many upgrades.
-    if (name === "status" && (latest.status?.release ?? data.release) !== data.release) location.reload();
-    latest[name] = data;
-    if (name === "status") delete latest.problem;
-    else redraw?.();
-    tick();
-  });
-  build();
+  if (!page.parameters.includes("at") && parameter("at")) history.replaceState(null, "", thisAddressWith({ at: null }));
+  latest = { status: latest.status, worker: latest.worker };
+  const given = page.parameters.map((name) => [name, parameter(name)]).filter(([, value]) => value);
+  const query = new URLSearchParams([...given, ["lang", preferences.lang]]);
+  const layout = `${location.pathname} ${parameter("name")} ${preferences.lang}`;
+  if (layout !== built) build();
+  built = layout;
+  for (const link of root.querySelectorAll("[data-path]")) link.href = `${link.dataset.path}?${query}`;
+  listen([page.view, "incidents"], query, hear);
+  redraw();
+  tick();
 }
 
 function build() {
   forgetCharts();
   const alerts = incidentsPanel();
   const { elements, show } = page.build(() => redraw());
-  document.title = `${parameter("name") ?? say(page.section)} · railpulse`;
+  document.title = `${placeName(parameter("name") ?? say(page.section))} · railpulse`;
   root.className = page.view;
-  put(root, elements, alerts.element);
-  buildHeader(page, caller, build);
+  root.replaceChildren(...elements, alerts.element);
+  buildHeader(open);
   redraw = () => {
+    root.dataset.state = latest[page.view] ? "shown" : latest.problem ? "failed" : "loading";
+    put(byId("problem"), root.dataset.state === "failed" && `✕ ${latest.problem.error}`);
     if (latest.incidents) alerts.show(latest.incidents);
     if (latest[page.view]) show(latest[page.view], latest.incidents?.incidents ?? []);
   };
-  redraw();
+}
+
+function hear(name, data) {
+  if (name === "problem" && data.view !== page.view) return;
+  // A board may hang on a wall through many upgrades.
+  if (name === "status" && (latest.status?.release ?? data.release) !== data.release) location.reload();
+  latest[name] = data;
+  if (name !== "status" && name !== "worker") redraw();
   tick();
 }
 
 function tick() {
   const audible = preferences.sound === "on";
   keepUp(audible);
-  showStatus(page, latest.status, latest.problem);
+  showHeader(page, latest);
   const unanswered = !parameter("at") && latest.incidents?.incidents.some((one) => one.unanswered === "critical");
   if (audible && unanswered) sound();
 }
 
-/** A token that has been withdrawn looks like any other outage, so ask. */
-async function checkToken() {
-  if (isLost() && (await fetch("/api/me").catch(() => null))?.status === 401) location.reload();
-}
-
-setCaller(caller);
 addEventListener("popstate", open);
 addEventListener("visibilitychange", tick);
-new ResizeObserver(() => redraw?.()).observe(root);
 open();
+followCaller(() => (redraw(), tick()));
+new ResizeObserver(() => redraw()).observe(root);
 setInterval(tick, 1000);
-setInterval(checkToken, 15_000);

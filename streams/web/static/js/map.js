@@ -1,58 +1,44 @@
 // The network: sections by load, stations by crowding. It is drawn in screen pixels, so labels keep their size.
 
 import { addressOf } from "./address.js";
+import { camera, steer } from "./camera.js";
 import { choices, download, draw, make, panel, put } from "./dom.js";
-import { againstUsual, bandOf, BANDS } from "./loads.js";
-import { MARKS, number, percent, say } from "./words.js";
+import { againstUsual, bandOf, BANDS, lackOf } from "./loads.js";
+import { about, clock, MARKS, number, percent, placeName, say } from "./words.js";
 
-const MOST_ZOOM = 12;
-const MOST_LABELS = 40;
+const MAX_LABELS = 40;
 const CROWDED_MAP = { stations: 120, labels: 12 }; // there, more would not show whose they are
 
 export function mapPanel(redraw) {
   const when = choices(["now", "next_hour"], redraw);
   const { element, body, note } = panel("map", say("network_map"), when.element, download("metro", "sections"));
   const [svg, legend] = [draw("svg", { role: "img", "aria-label": say("network_map") }), make("div", { class: "legend" })];
-  const camera = steer(svg, () => paint());
+  const lacking = make("p", { class: "lacking" });
   let paint;
+  steer(svg, () => paint());
   element.classList.add("map");
-  element.append(legend);
+  element.append(lacking, legend);
 
-  function show({ stations, sections, lacks }, alerts) {
+  function show(view, alerts) {
+    const { stations, sections, recent_minutes } = view;
     const placed = stations.filter((station) => station.x != null);
-    put(note, say(lacks.length ? `lacks_${lacks[0]}` : "estimates"));
-    note.title = note.textContent;
+    const lack = lackOf(view, "network") ?? lackOf(view, "capacities");
+    put(note, placed.length ? say("estimates") : say("recent_entries", { n: recent_minutes }));
+    put(lacking, lack && say(lack));
     when.element.hidden = legend.hidden = !placed.length;
     if (!placed.length) return put(body, make("div", { class: "tiles" }, stations.map((station) => tile(station, alerts.get(station.name)))));
     if (!svg.isConnected) put(body, svg);
     put(legend, key(sections.some((section) => section.load != null)));
-    paint = () => put(svg, shapes(placed, sections, alerts, when.value === "now" ? "" : "_ahead", camera, body));
+    paint = () => {
+      svg.classList.toggle("zoomed", camera.zoom > 1);
+      put(svg, shapes(placed, view, alerts, when.value === "now" ? "" : "_ahead", body));
+    };
     paint();
   }
   return { element, show };
 }
 
-/** The wheel zooms, dragging pans, and a double click shows the whole again. */
-function steer(svg, paint) {
-  const camera = { zoom: 1, x: 0, y: 0 };
-  svg.onwheel = (event) => {
-    event.preventDefault();
-    const zoom = Math.min(MOST_ZOOM, Math.max(1, camera.zoom * (event.deltaY < 0 ? 1.25 : 0.8)));
-    const box = svg.getBoundingClientRect();
-    const moved = (at, origin) => (zoom > 1 ? at - ((at - origin) * zoom) / camera.zoom : 0);
-    Object.assign(camera, { zoom, x: moved(event.clientX - box.left, camera.x), y: moved(event.clientY - box.top, camera.y) });
-    paint();
-  };
-  svg.onpointermove = ({ buttons, movementX, movementY }) => {
-    if (buttons !== 1 || camera.zoom === 1 || !(movementX || movementY)) return;
-    Object.assign(camera, { x: camera.x + movementX, y: camera.y + movementY });
-    paint();
-  };
-  svg.ondblclick = () => (Object.assign(camera, { zoom: 1, x: 0, y: 0 }), paint());
-  return camera;
-}
-
-function positions(stations, camera, { clientWidth, clientHeight }, margin) {
+function positions(stations, { clientWidth, clientHeight }, margin) {
   const fit = (axis, pixels) => {
     const [low, high] = [Math.min, Math.max].map((end) => end(...stations.map((station) => station[axis])));
     return { centre: (low + high) / 2, scale: (pixels - 2 * margin) / (high - low || 1e-9) };
@@ -67,9 +53,9 @@ function positions(stations, camera, { clientWidth, clientHeight }, margin) {
   return new Map(stations.map((station) => [station.name, at(station)]));
 }
 
-function shapes(stations, sections, alerts, suffix, camera, body) {
+function shapes(stations, { sections, recent_minutes }, alerts, suffix, body) {
   const em = parseFloat(getComputedStyle(body).fontSize);
-  const places = positions(stations, camera, body, 2 * em);
+  const places = positions(stations, body, 2 * em);
   const unit = em * Math.min(0.19, Math.max(0.065, (1.3 * camera.zoom ** 0.8) / Math.sqrt(stations.length)));
   const fullness = (section) => section[`load${suffix}`] ?? 0;
   const mostFlow = Math.max(1, ...sections.map((section) => section[`flow${suffix}`] ?? 0));
@@ -82,7 +68,7 @@ function shapes(stations, sections, alerts, suffix, camera, body) {
     const band = crowding >= BANDS[1].from ? bandOf(crowding) : null;
     return { station, crowding, band, alert: alerts.get(station.name), radius: (band ? Math.max(unit, 0.12 * em) : unit) * (1.3 + 1.7 * Math.sqrt(traffic(station) / busiest)), ...places.get(station.name) };
   });
-  return [lines, stops.map(stop), labels(stops, em, body)];
+  return [lines, stops.map((one) => stop(one, recent_minutes)), labels(stops, em, body)];
 }
 
 const traffic = (station) => (station.entries ?? 0) + (station.exits ?? 0);
@@ -93,20 +79,20 @@ function stroke(section, suffix, places, unit, mostFlow) {
   const band = load == null ? { tone: "calm", width: 0.6 + (2.4 * (flow ?? 0)) / mostFlow } : bandOf(load);
   const aside = ((band.width + 0.3) * unit) / 2 / (Math.hypot(to.x - from.x, to.y - from.y) || 1);
   const [dx, dy] = [(from.y - to.y) * aside, (to.x - from.x) * aside];
-  const figures = section.closed ? say("closed") : `${say("per_hour", { n: number(flow) })}${load == null ? "" : ` · ${percent(load)}`}`;
+  const figures = section.closed ? say("closed") : `${say("per_hour", { n: about(number(flow)) })}${load == null ? "" : ` · ${about(percent(load))}`}`;
   const ends = { x1: from.x + dx, y1: from.y + dy, x2: to.x + dx, y2: to.y + dy };
   const title = draw("title", {}, `${section.line} ${section.origin} → ${section.destination}\n${figures}`);
   return draw("line", { ...ends, class: section.closed ? "closed" : band.tone, "stroke-width": band.width * unit }, title);
 }
 
-function stop({ station, crowding, band, alert, radius, x, y }) {
-  const counts = station.entries == null ? say("silent") : say("recent_counts", { entries: number(station.entries), exits: number(station.exits) });
+function stop({ station, crowding, band, alert, radius, x, y }, n) {
+  const counts = station.entries == null ? say("silent") : say("recent_counts", { n, entries: number(station.entries), exits: number(station.exits) });
   return draw(
     "a",
-    { href: addressOf("/station", { name: station.name }), "aria-label": station.name },
+    { href: addressOf("/station", { name: station.name }), "aria-label": station.name, "data-key": station.name },
     alert && draw("circle", { class: `ring ${alert}`, cx: x, cy: y, r: radius + 6 }),
-    draw("circle", { class: `stop ${station.entries == null ? "silent" : (band?.tone ?? "")}`, cx: x, cy: y, r: radius, "stroke-width": Math.min(1.5, radius / 4) }),
-    draw("title", {}, `${station.name}\n${counts}${crowding == null ? "" : ` · ${percent(crowding)}`}`),
+    draw("circle", { class: `stop ${station.entries == null || station.silent_since ? "silent" : (band?.tone ?? "")}`, cx: x, cy: y, r: radius, "stroke-width": Math.min(1.5, radius / 4) }),
+    draw("title", {}, `${station.name}\n${counts}${crowding == null ? "" : ` · ${about(percent(crowding))}`}`),
   );
 }
 
@@ -116,12 +102,12 @@ function labels(stops, em, { clientWidth, clientHeight }) {
   const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
   const inView = (box) => box.x >= 0 && box.y >= 0 && box.x + box.w <= clientWidth && box.y + box.h <= clientHeight;
   const dots = stops.map(({ x, y, radius }) => ({ x: x - radius, y: y - radius, w: 2 * radius, h: 2 * radius }));
-  const most = dots.filter(inView).length > CROWDED_MAP.stations ? CROWDED_MAP.labels : MOST_LABELS;
+  const most = dots.filter(inView).length > CROWDED_MAP.stations ? CROWDED_MAP.labels : MAX_LABELS;
   const taken = [];
   return stops.toSorted((a, b) => urgency(b) - urgency(a)).map((one) => {
     const { station, alert, band, crowding, radius, x, y } = one;
     if (taken.length >= most && !alert) return null;
-    const text = `${alert ? `${MARKS[alert]} ` : ""}${station.name.slice(0, 24)}${band ? ` ${percent(crowding)}` : ""}`;
+    const text = `${alert ? `${MARKS[alert]} ` : ""}${station.name.slice(0, 24)}${band ? ` ${about(percent(crowding))}` : ""}`;
     const [size, gap] = [em * (alert ? 1.05 : 0.8), radius + (alert ? 10 : 4)];
     const w = size * [...text].reduce((sum, letter) => sum + (letter > "\u2000" ? 1 : 0.58), 0);
     const spots = [[gap, -size / 2], [-gap - w, -size / 2], [-w / 2, -gap - size], [-w / 2, gap], [gap / 2, -gap - size], [-w - gap / 2, gap]];
@@ -144,7 +130,9 @@ function key(hasLoads) {
 }
 
 function tile(station, alert) {
-  const name = make("b", { class: alert && `toned ${alert}` }, alert && `${MARKS[alert]} `, station.name);
+  const name = make("b", { class: alert && `toned ${alert}` }, alert && `${MARKS[alert]} `, placeName(station.name));
   const figures = station.entries == null ? `○ ${say("silent")}` : [number(station.entries), " · ", againstUsual(station.entries, station.usual_entries)];
-  return make("a", { href: addressOf("/station", { name: station.name }), title: station.name }, name, make("small", {}, figures));
+  const stopped = station.entries != null && station.silent_since && make("span", { title: say("no_taps_since", { time: clock(station.silent_since) }) }, " ○");
+  const attributes = { href: addressOf("/station", { name: station.name }), title: placeName(station.name), "data-key": station.name };
+  return make("a", attributes, name, make("small", {}, figures, stopped));
 }

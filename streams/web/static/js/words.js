@@ -11,14 +11,17 @@ export const say = (key, values = {}) =>
   ({ en, zh })[preferences.lang][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 export const levelName = (level) => `${MARKS[level]} ${alerts[preferences.lang].levels[level]}`;
 export const kindName = (kind) => alerts[preferences.lang].kinds[kind][0];
-export const canBeSilenced = (kind) => alerts.en.silenceable.includes(kind);
+export const silenceableKinds = alerts.en.silenceable;
 export const isAboutAStation = (kind) => alerts.en.about_stations.includes(kind);
-export const placeName = (name) => (name === "network" ? alerts[preferences.lang].subjects.network : name);
-export const partName = (name) => alerts[preferences.lang].subjects[name] ?? name;
+export const placeName = (name) => (name === "network" ? alerts[preferences.lang].network : name === "unknown" ? say("unknown_station") : name);
+export const partName = (name) => alerts[preferences.lang].parts[name] ?? placeName(name);
+export const reasonName = (reason) => alerts[preferences.lang].reasons[reason];
 export const explanation = (alert) => alert[`text_${preferences.lang}`];
 
 export const number = (value) => (value == null ? "–" : Math.round(value).toLocaleString("en"));
 export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
+/** Marks a figure that is estimated, not counted. */
+export const about = (figure) => (figure === "–" ? figure : `≈${figure}`);
 export function change(ratio) {
   if (ratio >= 3) return `×${ratio.toFixed(ratio < 10 ? 1 : 0)}`;
   const points = Math.round(ratio * 100 - 100);

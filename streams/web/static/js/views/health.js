@@ -2,7 +2,9 @@
 
 import { stationLink } from "../address.js";
 import { download, figures, make, panel, put, table, toned } from "../dom.js";
-import { clock, duration, headway, number, percent, placeName, say } from "../words.js";
+import { clock, duration, headway, number, partName, percent, placeName, reasonName, say } from "../words.js";
+
+const SHOWN_VERSIONS = 4;
 
 const error = (wmape) => (wmape == null ? "–" : `${wmape.toFixed(1)}%`);
 const score = (value) => value?.toPrecision(3) ?? "–";
@@ -28,7 +30,7 @@ const stationState = ({ silent_since, late_minutes }) =>
 
 const TABLES = {
   models: [
-    ["model", (row) => `${row.model} ${row.version ? `v${row.version}` : ""}`],
+    ["model", (row) => `${partName(row.model)} ${row.version ? `v${row.version}` : ""}`],
     ["history_to", (row) => row.history_to?.slice(5) ?? "–"],
     ["held_out", (row) => (row.version ? `${score(row.error)} / ${score(row.error_before)}` : "–"), "number"],
     ["outcome", outcome],
@@ -41,7 +43,7 @@ const TABLES = {
     ["trains", (row) => number(row.trains), "number"],
   ],
   events: [
-    ["outcome", (row) => (row.reason ? make("small", {}, `↳ ${row.reason}`) : say(row.outcome))],
+    ["outcome", (row) => (row.reason ? make("small", {}, `↳ ${reasonName(row.reason)}`) : say(row.outcome))],
     ["taps", (row) => number(row.taps), "number"],
     ["queries", (row) => number(row.queries), "number"],
   ],
@@ -60,19 +62,16 @@ function build(redraw) {
   const line = make("select", { "aria-label": say("choose_line"), onchange: redraw });
   const top = figures();
   const panels = Object.entries(TITLES).map(([name, title]) => [name, panel(name, say(title), name === "periods" && line, download("health", name))]);
-  let shown = {};
   function show(view) {
     top.show(cards(view));
     const subjects = [...new Set(view.periods.map((row) => row.subject))];
-    if (line.length !== subjects.length) put(line, subjects.map((value) => make("option", { value }, placeName(value))));
+    put(line, subjects.map((value) => make("option", { value, "data-key": value }, placeName(value))));
     line.hidden = subjects.length < 2;
-    const rows = { ...view, periods: view.periods.filter((row) => row.subject === line.value) };
-    for (const [name, { body }] of panels) {
-      if (JSON.stringify(rows[name]) !== JSON.stringify(shown[name])) put(body, table(TABLES[name], rows[name], WHEN_EMPTY[name]));
-    }
-    shown = rows;
+    const isRecent = (row, n) => row.in_service || view.models[n - SHOWN_VERSIONS]?.model !== row.model;
+    const rows = { ...view, models: view.models.filter(isRecent), periods: view.periods.filter((row) => row.subject === line.value) };
+    for (const [name, { body }] of panels) put(body, table(TABLES[name], rows[name], WHEN_EMPTY[name]));
   }
   return { elements: [top, ...panels.map(([, one]) => one)].map((part) => part.element), show };
 }
 
-export default { view: "health", section: "health", build };
+export default { view: "health", section: "health", parameters: [], build };

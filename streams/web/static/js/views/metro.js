@@ -3,9 +3,9 @@
 import { pairLinks, stationLink } from "../address.js";
 import { flowPanel } from "../charts.js";
 import { download, figures, panel, put, table } from "../dom.js";
-import { againstUsual, bandOf } from "../loads.js";
+import { againstUsual, bandOf, lackOf } from "../loads.js";
 import { mapPanel } from "../map.js";
-import { change, headway, MARKS, number, percent, say } from "../words.js";
+import { about, change, headway, MARKS, number, percent, say } from "../words.js";
 
 const SHOWN_ROWS = 30;
 
@@ -14,6 +14,9 @@ export const entriesToday = ({ entries_today, against_usual }) => ({
   value: number(entries_today),
   note: against_usual == null ? say("no_usual") : say("against_usual", { change: change(against_usual) }),
 });
+
+const lackNote = (view, ...needs) => (lackOf(view, ...needs) ? say(`${lackOf(view, ...needs)}_short`) : "");
+export const tripsColumn = ["trips", (row) => about(number(row.trips)), "number"];
 
 export function periodName({ level, levels }) {
   if (levels === 1) return say("period_flat");
@@ -30,13 +33,14 @@ function period(periods) {
   ];
 }
 
-function fullest(sections, lacks) {
+function fullest(view) {
+  const { sections } = view;
   const measure = sections.some((section) => section.load != null) ? "load" : "flow";
   const top = sections.filter((section) => section[measure] > 0).sort((a, b) => b[measure] - a[measure])[0];
-  if (!top) return { title: say("fullest"), value: "–", note: lacks.length ? say(`lacks_${lacks[0]}`) : "" };
+  if (!top) return { title: say("fullest"), value: "–", note: lackNote(view, "network") };
   const [band, note] = [bandOf(top.load), pairLinks(top.origin, top.destination)];
-  if (measure === "flow") return { title: say("busiest_section"), value: number(top.flow), note };
-  return { title: say("fullest"), value: band.sign + percent(top.load), note, tone: band.from ? band.tone : null };
+  if (measure === "flow") return { title: say("busiest_section"), value: about(number(top.flow)), note };
+  return { title: say("fullest"), value: band.sign + about(percent(top.load)), note, tone: band.from ? band.tone : null };
 }
 
 /** Each station's gravest open alert. */
@@ -50,21 +54,21 @@ function build(redraw) {
   const stations = panel("stations", say("busiest_stations"), download("metro", "stations"));
   const ods = panel("ods", say("busiest_ods"), download("metro", "ods"));
   function show(view, incidents) {
-    const inside = { title: say("inside"), value: number(view.inside), note: say(view.lacks.includes("trips") ? "lacks_trips" : "estimate") };
-    top.show([inside, entriesToday(view), ...period(view.periods), fullest(view.sections, view.lacks)]);
+    const inside = { title: say("inside"), value: about(number(view.inside)), note: view.inside == null ? lackNote(view) : say("estimate") };
+    top.show([inside, entriesToday(view), ...period(view.periods), fullest(view)]);
     map.show(view, gravest(incidents));
     flow.show(view);
     const stationColumns = [
-      ["last_15", (row) => stationLink(row.name), "name"],
+      ["last_minutes", (row) => stationLink(row.name), "name"],
       ["entries", (row) => number(row.entries), "number"],
       ["to_usual", (row) => againstUsual(row.entries, row.usual_entries), "number"],
       ["exits", (row) => number(row.exits), "number"],
     ];
-    put(stations.body, table(stationColumns, view.stations.slice(0, SHOWN_ROWS), "waiting_for_taps"));
-    const odColumns = [["last_30", (row) => pairLinks(row.origin, row.destination), "name"], ["trips", (row) => number(row.trips), "number"]];
-    put(ods.body, table(odColumns, view.ods.slice(0, SHOWN_ROWS), view.lacks.includes("trips") ? "lacks_trips" : view.time && !view.estimated_at ? "no_estimates" : "none"));
+    put(stations.body, table(stationColumns, view.stations.slice(0, SHOWN_ROWS), "waiting_for_taps", { n: view.recent_minutes }));
+    const odColumns = [["last_30_estimated", (row) => pairLinks(row.origin, row.destination), "name"], tripsColumn];
+    put(ods.body, table(odColumns, view.ods.slice(0, SHOWN_ROWS), lackOf(view) ?? (view.time ? "no_trips" : "waiting_for_taps")));
   }
   return { elements: [top, map, flow, stations, ods].map((part) => part.element), show };
 }
 
-export default { view: "metro", section: "metro", feed: "taps", looksBack: true, build };
+export default { view: "metro", section: "metro", feed: "taps", parameters: ["at"], timeOf: (view) => view?.time, build };

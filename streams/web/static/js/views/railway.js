@@ -1,15 +1,14 @@
 // Ticket demand for the dates on sale.
 
-import { addressOf, go } from "../address.js";
+import { addressOf, odName } from "../address.js";
 import { colour, plot } from "../charts.js";
-import { download, empty, figures, make, panel, put, table } from "../dom.js";
-import { change, clock, number, percent, say, short, weekday } from "../words.js";
+import { choices, download, empty, figures, make, panel, put, table } from "../dom.js";
+import { about, change, clock, number, percent, say, short, weekday } from "../words.js";
 
-const odName = (od) => od.replace(">", " → ");
 const size = (cell) => cell.p50 ?? cell.seen;
 const total = (rows, field) => rows.reduce((sum, row) => sum + row[field], 0);
 
-function heatMap({ demand, dates, chosen }) {
+function heatMap({ demand, bots, dates, chosen }) {
   const most = Math.max(1, ...demand.map(size));
   const heading = ({ travel_date, holiday }) =>
     make("th", { class: holiday && "toned warning" }, holiday ? say("holiday_short") : weekday(travel_date), make("br"), travel_date.slice(5));
@@ -19,9 +18,12 @@ function heatMap({ demand, dates, chosen }) {
     const attributes = { class: hot && "hot", style: `--heat: ${Math.round(60 * (size(one) / most) ** 0.45)}%`, "aria-current": od === chosen.od && travel_date === chosen.travel_date };
     return make("td", attributes, make("a", { href: addressOf("/railway", { od, travel_date }), title }, hot && "▲", short(size(one))));
   }
-  const row = (od) => make("tr", {}, make("th", { title: odName(od) }, od.split(">").map((end, n) => make("div", {}, n ? `→ ${end}` : end))), demand.filter((one) => one.od === od).map(cell));
-  const rows = [...new Set(demand.map(({ od }) => od))].map(row);
-  return make("table", { class: "heat" }, make("thead", {}, make("tr", {}, make("th"), dates.map(heading))), make("tbody", {}, rows));
+  function row({ od, bot_share }) {
+    const name = make("th", { title: odName(od) }, od.split(">").map((end, n) => make("div", {}, n ? `→ ${end}` : end)));
+    return make("tr", { "data-key": od }, name, demand.filter((one) => one.od === od).map(cell), make("td", { class: "bots" }, percent(bot_share)));
+  }
+  const head = make("tr", {}, make("th"), dates.map(heading), make("th", { class: "bots" }, say("bots")));
+  return make("table", { class: "heat" }, make("thead", {}, head), make("tbody", {}, bots.map(row)));
 }
 
 /** Clicks add up over the presale, towards the projected total and its band. */
@@ -46,39 +48,42 @@ function drawPresale(element, { presale, chosen }) {
 function drawBots(element, dates) {
   const bars = (key, field, marker) => ({ name: say(key), type: "bar", x: dates.map((one) => one.travel_date.slice(5)), y: dates.map((one) => one[field]), marker });
   const traces = [bars("people", "clicks", { color: colour("actual") }), bars("bots", "bot_clicks", { color: colour("major"), pattern: { shape: "/", bgcolor: colour("panel"), solidity: 0.6, size: 5 } })];
-  plot(element, traces, { barmode: "stack", xaxis: { type: "category", nticks: 6, tickangle: 0 } });
+  plot(element, traces, { barmode: "stack", xaxis: { title: say("travel_date"), type: "category", nticks: 6, tickangle: 0 } });
 }
 
-function cards({ dates, demand, chosen }) {
+function cards({ dates, demand, bots: byOd, chosen }) {
   const [people, bots] = [total(dates, "clicks"), total(dates, "bot_clicks")];
+  const own = byOd.find(({ od }) => od === chosen.od);
   const hot = demand.filter((one) => one.hot).length;
   const against = chosen.usual ? ` · ${say("against_usual", { change: change(chosen.p50 / chosen.usual) })}` : "";
   return [
     { title: say("human_queries"), value: number(people), note: say("for_dates_on_sale") },
     { title: say("bot_share"), value: percent(bots / (people + bots || 1)), note: say("bot_queries", { n: number(bots) }) },
     { title: say("hot_dates"), value: `${hot ? "▲ " : ""}${hot}`, note: say("among_shown"), tone: hot ? "critical" : null },
-    { title: `${chosen.travel_date.slice(5)} · ${odName(chosen.od)}`, value: number(size(chosen)), note: chosen.p50 == null ? say("seen") : `${number(chosen.p10)} – ${number(chosen.p90)}${against}` },
+    { title: `${chosen.travel_date.slice(5)} · ${odName(chosen.od)}`, value: chosen.p50 == null ? number(chosen.seen) : about(number(chosen.p50)), note: chosen.p50 == null ? say("seen") : `${number(chosen.p10)} – ${number(chosen.p90)}${against}` },
+    { title: say("own_bot_share"), value: percent(own.bot_share), note: say("bot_queries", { n: number(own.bot_clicks) }) },
   ];
 }
 
-function build() {
-  const picker = make("select", { "aria-label": say("choose_od"), onchange: () => go(addressOf("/railway", { od: picker.value })) });
+function build(redraw) {
+  const whose = choices(["this_od", "all_ods"], redraw);
   const top = figures();
-  const heat = panel("heat", say("demand"), picker, download("railway", "demand"));
+  const heat = panel("heat", say("demand"), download("railway", "demand"));
+  const lacking = heat.element.appendChild(make("p", { class: "lacking" }));
   const presale = panel("presale", say("presale"), download("railway", "presale"));
-  const bots = panel("bots", say("people_and_bots"), download("railway", "dates"));
+  const bots = panel("bots", say("people_and_bots"), whose.element, download("railway", "bots"));
   const clusters = panel("clusters", say("clusters"), download("railway", "clusters"));
   function show(view) {
-    top.element.hidden = picker.hidden = !view.chosen;
+    for (const part of [top, presale, bots, clusters]) part.element.hidden = !view.chosen;
+    put(lacking, view.chosen && view.bots.length < view.od_count && say("some_ods", { shown: view.bots.length, n: number(view.od_count) }));
     if (!view.chosen) return put(heat.body, empty("waiting_for_queries"));
     top.show(cards(view));
-    if (document.activeElement !== picker) put(picker, view.ods.map((od) => make("option", { value: od, selected: od === view.chosen.od }, odName(od))));
     put(heat.note, say(view.status === "ok" ? "projected_at" : "projection_warming_up", { time: clock(view.time) }));
     put(heat.body, heatMap(view));
     put(presale.note, `${view.chosen.travel_date.slice(5)} · ${odName(view.chosen.od)}`);
     drawPresale(presale.body, view);
-    put(bots.note, say("by_travel_date"));
-    drawBots(bots.body, view.dates);
+    const own = view.demand.filter(({ od }) => od === view.chosen.od).map((one) => ({ ...one, clicks: one.seen }));
+    drawBots(bots.body, whose.value === "this_od" ? own : view.dates);
     const columns = [
       ["cluster", (row) => `${say(row.holiday ? "holiday" : "ordinary")} ${row.cluster}`],
       ["example", (row) => make("a", { href: addressOf("/railway", { od: row.example }) }, odName(row.example)), "name"],
@@ -90,4 +95,4 @@ function build() {
   return { elements: [top, heat, presale, bots, clusters].map((part) => part.element), show };
 }
 
-export default { view: "railway", section: "railway", feed: "queries", looksBack: true, build };
+export default { view: "railway", section: "railway", feed: "queries", parameters: ["od", "travel_date", "at"], build };
