@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Config, Out, ReportPath, progress
 from streams.cli.studies import Country, TestFrom, by_service_day, read_table, study_settings, write_result
 
@@ -18,6 +19,7 @@ DropRatio = Annotated[float | None, typer.Option(help="A drop falls below this s
 
 
 @app.command()
+@file_options.takes(*file_options.TABLES)
 def alerts(
     counts: Path,
     test_from: TestFrom,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import (
     ByCity,
     Config,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Logs = Annotated[list[Path], typer.Argument(help="Query logs or their folder, or a queries.csv from replay.")]
 
 
+@file_options.takes(*file_options.LOGS)
 def hot(
     files: Logs,
     out: Out,
@@ -47,7 +49,7 @@ def hot(
     from streams.railway.station_table import query_stations
 
     check_totals(totals, out)
-    seats_file = read_file(seats, layouts_of([SEATS], settings)) if seats else None
+    seats_file = read_file(seats, layouts_of([SEATS], settings), settings.files.encoding) if seats else None
     supply = count_table_of(seats_file, settings, query_stations(settings)) if seats_file else None
     study = _study(files, out, settings)
     with progress("Projecting", None):
@@ -55,6 +57,7 @@ def hot(
     write_result(result, out, report, totals)
 
 
+@file_options.takes(*file_options.LOGS)
 def clusters(
     files: Logs,
     out: Out,

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from streams.core.config import Settings
 
 
-@file_options.takes(*file_options.OD)
+@file_options.takes(*file_options.ALL)
 def replay(
     files: Annotated[list[Path], typer.Argument(help="Taps or ticket queries, in any order.")],
     out: Annotated[Path, typer.Option(help="Folder for the results.")],
@@ -54,6 +54,7 @@ def replay(
     typer.echo(f"{describe(accounts)}\nSee {out / 'report.html'}")
 
 
+@file_options.takes(*file_options.LOGS)
 def send(
     file: Annotated[Path, typer.Argument(help="Taps or ticket queries, in any order.")],
     per_record: Annotated[int, typer.Option(min=1, help="Events in each record.")] = 200,
@@ -76,7 +77,11 @@ def send(
 
     with _senders(settings) as sender_of:
         with progress("Reading", None):
-            opened = read_file(file, [one for stream in STREAMS.values() for one in stream.layouts(settings)])
+            opened = read_file(
+                file,
+                [one for stream in STREAMS.values() for one in stream.layouts(settings)],
+                settings.files.encoding,
+            )
             stream = STREAMS[opened.schema.name]
             feed = FileFeed(opened, stream.decoder(settings), time.time())
         topic = stream.source(settings).topic

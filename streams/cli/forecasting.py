@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Config, Lang, Out, ReportPath, progress
 from streams.cli.studies import (
     Country,
@@ -39,6 +40,7 @@ Budget = Annotated[int | None, typer.Option(help="For days: networks that dynFWA
 
 
 @backtest.command()
+@file_options.takes(*file_options.TABLES)
 def flow(
     counts: Path,
     test_from: TestFrom,
@@ -66,6 +68,7 @@ def flow(
 
 
 @backtest.command()
+@file_options.takes(*file_options.TABLES)
 def daily(
     table: Path,
     test_from: TestFrom,
@@ -83,10 +86,9 @@ def daily(
     settings = study_settings(config, country, out, forecasts=_daily_options(published, budget))
     ahead = parse_steps(steps)
 
-    from streams.daily.own_columns import read_table_or_daily
     from streams.ingest.count_tables import DAILY
 
-    history = _daily_history(read_table_or_daily(table, [DAILY], settings, typer.echo), queries, settings)
+    history = _daily_history(read_table(table, [DAILY], settings), queries, settings)
 
     from streams.offline.analysis.daily import DailyStudy
 
@@ -95,6 +97,7 @@ def daily(
     write_result(result, out, report)
 
 
+@file_options.takes(*file_options.TABLES)
 def forecast(
     table: Annotated[Path, typer.Argument(help="A counts table or a daily table.")],
     out: Out,
@@ -112,11 +115,10 @@ def forecast(
     """The next 24 hours of a counts table, or the next 60 days of a daily one."""
     settings = study_settings(config, country, out, forecasts=_daily_options(published, budget))
 
-    from streams.daily.own_columns import read_table_or_daily
     from streams.ingest.count_tables import COUNTS, DAILY
 
     check_totals(totals, out)
-    counts = read_table_or_daily(table, [COUNTS, DAILY], settings, typer.echo)
+    counts = read_table(table, [COUNTS, DAILY], settings)
     if counts.schema is DAILY:
         history = _daily_history(counts, queries, settings)
 

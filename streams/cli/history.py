@@ -34,7 +34,7 @@ def export(
 
 
 @app.command("import")
-@file_options.takes(*file_options.OD)
+@file_options.takes(*file_options.ALL)
 def import_(
     files: Annotated[
         list[Path],

@@ -9,24 +9,21 @@ from typing import Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Broker, Config, settings_from
 from streams.core.errors import UserError
 
 app = typer.Typer()
 
 Kind = StrEnum("Kind", ["taps", "trips", "queries"])
-DateOrder = StrEnum("DateOrder", ["dmy", "mdy"])
 
 
 @app.command()
+@file_options.takes(*file_options.ALL)
 def init(
-    sample: Annotated[str, typer.Argument(help="A file of taps, trips or ticket queries; or their topic.")],
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="OURS=THEIRS", help="Such as card=ticket_no or time=day+clock. May be repeated."
-        ),
-    ] = None,
+    sample: Annotated[
+        str, typer.Argument(help="A file of taps, trips, ticket queries or counts; or a topic.")
+    ],
     entry: Annotated[
         list[str] | None, typer.Option(metavar="VALUE", help="A direction that means in. May be repeated.")
     ] = None,
@@ -34,7 +31,6 @@ def init(
         list[str] | None, typer.Option("--exit", metavar="VALUE", help="One that means out. Likewise.")
     ] = None,
     kind: Annotated[Kind | None, typer.Option(help="What one row is.")] = None,
-    date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2027.")] = None,
     zone: Annotated[
         str | None, typer.Option(help="Of times that name none; Asia/Shanghai by default.")
     ] = None,
@@ -55,10 +51,6 @@ def init(
         raise UserError(f"{out} is the sample. Give another --out.")
     if out.exists() and not force and not (at_terminal and typer.confirm(f"{out} exists. Replace it?")):
         raise UserError(f"{out} exists already. Give --force to replace it, or another --out.")
-    if malformed := [one for one in column or () if "=" not in one]:
-        raise UserError(
-            f"--column {malformed[0]} lacks its other half. Write it like --column card=ticket_no."
-        )
     topic = None if Path(sample).exists() else sample
     # A file needs nothing from the settings that are about to be replaced, which may be broken.
     earlier = config or (None if topic else Path(os.devnull))
@@ -81,25 +73,25 @@ def init(
 
     calendar_of(settings.time)  # refuses an unknown country
     if topic is None:
-        read = sample_of_file(Path(sample))
+        read = sample_of_file(Path(sample), settings)
     elif settings.kafka.brokers and "/" not in topic:
         from streams.adapters.kafka.topics import KafkaTopics
         from streams.adapters.schema_registry.connect import json_reader
 
         as_json = json_reader(settings)
         read = sample_of_topic(
-            topic, KafkaTopics(settings).read(topic, from_start=True, follow=False), as_json
+            topic, KafkaTopics(settings).read(topic, from_start=True, follow=False), as_json, settings
         )
     else:
         raise UserError(f"There is no file {sample}. Check the path; for a topic, give --broker too.")
-    columns = {ours.strip(): theirs for ours, _, theirs in (one.partition("=") for one in column or ())}
-    answers = Answers(columns, entry or (), exit_ or (), date_order, kind, _prompt if at_terminal else None)
-    text, summary = propose(read, answers, settings, topic)
+    columns = {ours: "+".join(theirs) for ours, theirs in settings.files.columns.items()}
+    prompt = _prompt if at_terminal else None
+    answers = Answers(columns, entry or (), exit_ or (), settings.files.date_order, kind, prompt)
+    text, summary, next_step = propose(read, answers, settings, topic)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(text, encoding="utf-8")
     option = "" if out == Path("railpulse.toml") else f" --config {out}"
-    next_step = f"run{option}" if topic else f"replay {sample} --out results{option}"
-    typer.echo("\n".join([*summary, f"Wrote {out}. Look it over, then try `railpulse {next_step}`."]))
+    typer.echo("\n".join([*summary, f"Wrote {out}. Look it over, then try `railpulse {next_step}{option}`."]))
 
 
 def _prompt(question: str, choices: Sequence[str]) -> str:

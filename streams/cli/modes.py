@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streams.cli import file_options
 from streams.cli.common import Out, ReportPath, progress
 from streams.core.errors import UserError
 
@@ -40,6 +41,7 @@ WhatIf = Annotated[
 
 
 @app.command()
+@file_options.takes(*file_options.TEXT)
 def fit(
     table: Table,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The mode that was chosen.")],
@@ -75,7 +77,7 @@ def fit(
     roles = Roles(
         target, group, weight, ignore or [], keep or [], category or [], unknown_answers(unknown or [])
     )
-    survey = read_survey(table, roles)
+    survey = read_survey(table, roles, file_options.given_encoding())
     scenarios = [read_scenario(text, survey.variables) for text in what_if or []]
     notes = [*survey.notes, *(line for scenario in scenarios for line in scenario.warnings(survey.answers))]
     _print_lines(notes)  # before the wait, so that a wrong guess can be put right at once
@@ -90,6 +92,7 @@ def fit(
 
 
 @app.command()
+@file_options.takes(*file_options.TEXT)
 def predict(
     model: Annotated[Path, typer.Argument(help="A file from `modes fit`.")],
     table: Table,
@@ -111,7 +114,7 @@ def predict(
     saved = load(model)
     scenarios = [read_scenario(text, saved.variables) for text in what_if or []]
     with progress("Predicting", None):
-        travellers = read_travellers(table, saved, weight)
+        travellers = read_travellers(table, saved, weight, file_options.given_encoding())
         ahead = predict_shares(saved, travellers.answers, travellers.weights, scenarios)
     notes = [*travellers.notes, *(line for one in scenarios for line in one.warnings(travellers.answers))]
     notes += ahead.doubts()

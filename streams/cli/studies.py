@@ -52,7 +52,7 @@ def read_table(
 
     with progress("Reading", None):
         table = read_count_table(path, schemas, settings)
-        table = checked_against(table, counts, settings) if counts else table
+        table = checked_against(table, [counts], settings) if counts else table
     for note in table.notes:
         typer.echo(note)
     return table
@@ -103,7 +103,9 @@ def read_queries(paths: list[Path], settings: "Settings") -> dict[date, "QueryDa
 
     paths = [file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])]
     layouts = layouts_of([QueryDecoder.schema, FEATURES], settings)
-    days, rows = query_days([read_file(path, layouts) for path in paths], settings, progress)
+    days, rows = query_days(
+        [read_file(path, layouts, settings.files.encoding) for path in paths], settings, progress
+    )
     if len(rows):
         typer.echo(describe(tally(rows)))
     return days

@@ -3,10 +3,12 @@
 import codecs
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -17,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CalamineError
 
-from streams.core.errors import UserError
+from streams.core.errors import MissingColumns, UserError
 from streams.ingest.binary import binary_file_format, unsupported_format
 from streams.ingest.columns import as_text, distinct
 from streams.ingest.envelopes import is_json, one_line, unwrapped
@@ -31,7 +33,11 @@ from streams.ingest.sheets import PARQUETS, WORKBOOKS, read_csv, read_parquet, r
 from streams.ingest.times import TIME_COLUMNS, possible_date_orders, year_first
 
 BLOCK_ROWS = 250_000
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# Text that is not UTF-8 is read unasked only in the first of these. The others are what could be mistaken for them.
+ENCODINGS = {"utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252"}
+OTHER_ENCODINGS = {"cp949": "Korean", "big5": "Traditional Chinese", "cp932": "Japanese"}
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,9 +47,10 @@ class InputFile:
     path: Path
     schema: Schema
     blocks: Iterator[ParsedRows]
+    is_recognised: bool = True  # JSON that fits no layout is taken to be in the first
 
 
-def read_file(path: Path, layouts: Sequence[Layout]) -> InputFile:
+def read_file(path: Path, layouts: Sequence[Layout], encoding: str | None = None) -> InputFile:
     """In the first of `layouts` that fits its columns. They may be of several schemas."""
     suffix = path.suffix.lower()
     with reporting_damage(path):
@@ -51,13 +58,16 @@ def read_file(path: Path, layouts: Sequence[Layout]) -> InputFile:
             sheet = read_parquet(path, layouts)
         elif suffix in WORKBOOKS:
             sheet = read_workbook(path, layouts)
-        elif by_line := _layouts_of_lines(text := as_lines(path, read_text(path)), layouts):
-            if by_line[0].schema.free_columns:
-                by_line = [_layout_of_all_fields(path, text, by_line)]
-            return InputFile(path, by_line[0].schema, _line_blocks(text, by_line))
         else:
-            return read_csv_text(path, text, layouts)
+            text = as_lines(path, read_text(path, encoding))
+            return _read_lines(path, text, layouts) or read_csv_text(path, text, layouts)
         return InputFile(path, sheet[1].schema, _blocks(path, *sheet))
+
+
+def read_file_if_it_fits(path: Path, layouts: Sequence[Layout], encoding: str | None) -> InputFile | None:
+    with suppress(MissingColumns):
+        return file if (file := read_file(path, layouts, encoding)).is_recognised else None
+    return None
 
 
 @contextmanager
@@ -70,18 +80,18 @@ def reporting_damage(path: Path) -> Iterator[None]:
         raise UserError(f"{path} is damaged, or not what its name says. Export it again.") from None
 
 
-def read_csv_text(path: Path, text: bytes, layouts: Sequence[Layout]) -> InputFile:
+def read_csv_text(path: Path, text: bytes, layouts: Sequence[Layout], ragged: bool = False) -> InputFile:
     """For CSV in memory, such as a member of an archive. `path` names it in messages."""
-    sheet = read_csv(path, text, layouts)
+    sheet = read_csv(path, text, layouts, ragged)
     return InputFile(path, sheet[1].schema, _blocks(path, *sheet))
 
 
-def read_text(path: Path) -> bytes:
+def read_text(path: Path, encoding: str | None = None) -> bytes:
     with pa.input_stream(path) as stream:  # unpacks .gz and the like
         content = stream.read()
     if found := binary_file_format(path.suffix, content):
         raise UserError(unsupported_format(path, found))
-    return as_utf8(path, content)
+    return as_utf8(path, content, encoding)
 
 
 def as_lines(path: Path, text: bytes) -> bytes:
@@ -98,22 +108,61 @@ def as_lines(path: Path, text: bytes) -> bytes:
     return text
 
 
-def as_utf8(path: Path, content: bytes) -> bytes:
-    with suppress(UnicodeDecodeError):  # guessing takes a short Chinese table in UTF-8 for cp1252
+def as_utf8(path: Path, content: bytes, encoding: str | None) -> bytes:
+    """UTF-8 is read as such whatever `encoding` says, so that one setting serves a mixture of files."""
+    with suppress(UnicodeDecodeError):
         if b"\0" not in content and (content.isascii() or content.decode()):
             return content.removeprefix(codecs.BOM_UTF8)
-    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise UserError(f"{path} is not text in one encoding. Save it as UTF-8.")
-    return str(match).encode().removeprefix(codecs.BOM_UTF8)
+    encoding = encoding or _likeliest_encoding(path, content)
+    try:
+        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError:
+        raise UserError(
+            f"{path} is not text in {encoding}. Give another --encoding, or save it as UTF-8."
+        ) from None
 
 
-def _layouts_of_lines(text: bytes, layouts: Sequence[Layout]) -> list[Layout]:
-    """Those of the schema that most of the first lines fit, if the text is JSON Lines or a log."""
+def _likeliest_encoding(path: Path, content: bytes) -> str:
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=[*ENCODINGS, *OTHER_ENCODINGS], threshold=1.0
+    ).best()
+    if not match or match.encoding not in ENCODINGS:
+        names = ", ".join(f"--encoding {name} for {language}" for name, language in OTHER_ENCODINGS.items())
+        raise UserError(
+            f"{path} is not UTF-8, and its names could come out garbled. Save it as UTF-8, or name its encoding: "
+            f"--encoding gbk for Simplified Chinese, {names}, or another, such as cp1252."
+        )
+    if match.encoding != "utf_16":
+        _warn_once(
+            f"{path} is not UTF-8, and is read as {ENCODINGS[match.encoding]}. "
+            "If its names look wrong, give --encoding."
+        )
+    return match.encoding
+
+
+_warn_once = cache(logger.warning)
+
+
+def _read_lines(path: Path, text: bytes, layouts: Sequence[Layout]) -> InputFile | None:
+    """If the text is JSON Lines or a log: in the schema that most of its first lines fit."""
     top = text[: 1 << 18].splitlines()[:1000]
     by_schema = [list(same) for _, same in groupby(layouts, lambda layout: layout.schema)]
     fitting = [count_recognised(top, same) for same in by_schema]
-    return by_schema[int(np.argmax(fitting))] if any(fitting) or re.match(rb"\s*\{", text) else []
+    if not any(fitting) and not re.match(rb"\s*\{", text):
+        refuse_unknown_log(path, top)
+        return None
+    best = by_schema[int(np.argmax(fitting))]
+    best = [_layout_of_all_fields(path, text, best)] if best[0].schema.free_columns else best
+    return InputFile(path, best[0].schema, _line_blocks(text, best), any(fitting))
+
+
+def refuse_unknown_log(source: object, lines: Sequence[bytes]) -> None:
+    """For lines that fit no layout."""
+    if lines and re.search(rb"\b(GET|POST)\b.* HTTP/\d|leftTicketDTO\.\w+=", lines[0]):
+        raise UserError(
+            f"{source} is an access log, in a layout that is not known here. For ticket queries, "
+            "give --log-format with the server's own log_format or LogFormat line."
+        )
 
 
 def _layout_of_all_fields(path: Path, text: bytes, layouts: Sequence[Layout]) -> Layout:
@@ -135,9 +184,8 @@ def _line_blocks(text: bytes, layouts: Sequence[Layout]) -> Iterator[ParsedRows]
 
 
 def _blocks(
-    path: Path, table: pa.Table, layout: Layout, first: int, left_out: list[int]
+    path: Path, table: pa.Table, layout: Layout, numbers: np.ndarray, malformed: list[int]
 ) -> Iterator[ParsedRows]:
-    numbers = np.setdiff1d(np.arange(first, first + len(table) + len(left_out)), np.abs(left_out), True)
     filled = np.zeros(len(table), bool)
     for column in table.columns:
         if not filled.all():
@@ -149,7 +197,7 @@ def _blocks(
     _refuse_rounded_cards(path, table, layout, numbers)
     table = _with_plain_dates(path, table, layout)
 
-    if malformed := [number for number in left_out if number > 0]:  # the negative ones were only blank
+    if malformed:
         origins = np.zeros(len(malformed), ORIGIN)
         origins["offset"], origins["reason"] = malformed, Reason.BAD_ROW
         yield ParsedRows(origins, [], lambda rows: [b"malformed row"] * len(rows))

@@ -41,9 +41,13 @@ def parse_records(
     origins["reason"][list(errors)] = [reason for reason, _ in errors.values()]
     origins["field"][list(errors)] = [FIELDS.index(field) for _, field in errors.values()]
     if errors and (read_lines := layouts[0].schema.read_lines):
-        fits, part = read_lines([b"" if error == OVERSIZE else values[row] for row, error in errors.items()])
+        lines_of_text = [b"" if error == OVERSIZE else values[row] for row, error in errors.items()]
+        fits, part = read_lines(lines_of_text, layouts[0].mapping)
         rows = np.array(list(errors))[fits]
         origins["reason"][rows] = origins["field"][rows] = 0
+        for row in np.flatnonzero(origins["reason"] == Reason.BAD_JSON).tolist():
+            if not values[row].lstrip().startswith((b"{", b"[{", b"\0")):
+                origins["reason"][row] = Reason.BAD_LOG_LINE
         parts.append((rows, part))
     return ParsedRows(origins, parts, lambda rows: map(values.__getitem__, rows.tolist()))
 

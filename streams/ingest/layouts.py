@@ -27,7 +27,7 @@ class Schema:
     telltale: tuple[str, ...] = ()
     built_in: tuple[Mapping, ...] = ()
     # For input that also comes as lines of text: which of these lines are such, and their rows.
-    read_lines: Callable[[list[bytes]], tuple[np.ndarray, "MappedRows"]] | None = None
+    read_lines: Callable[[list[bytes], Mapping], tuple[np.ndarray, "MappedRows"]] | None = None
     free_columns: bool = False  # every column is read, under the file's own name; there is no mapping
     other_form: "Schema | None" = None  # for a mapping that names one of its required columns
 
@@ -63,8 +63,9 @@ class Layout:
 
     @property
     def required(self) -> list[str]:
+        """A column that is mapped to "" is one that the feed lacks."""
         ours = self.sources_of(*self.form.required)
-        return list(dict.fromkeys([*ours, *self.mapping.keep, *self.mapping.drop]))
+        return list(dict.fromkeys([*filter(None, ours), *self.mapping.keep, *self.mapping.drop]))
 
     @property
     def wanted(self) -> list[str]:
@@ -91,11 +92,9 @@ class MappedRows:
         column, *clock = map(self.source, self.layout.sources_of(ours))
         if clock:
             column = self._with_clock(column, clock[0])
-        if translation := self.layout.mapping.values.get(ours):
+        if ours in self.layout.mapping.values:
             index, values = distinct(column)
-            folded = {theirs.casefold(): value for theirs, value in translation.items()}
-            translated = [folded.get(value.casefold(), value) for value in values]
-            return pa.array(translated, pa.string()).take(index)
+            return pa.array(map(self.layout.mapping.translation(ours), values), pa.string()).take(index)
         return column
 
     def _with_clock(self, dates: pa.Array, clocks: pa.Array) -> pa.Array:

@@ -34,6 +34,7 @@ class Reason(IntEnum):
     UNKNOWN_SCHEMA = 28
     BAD_SCHEMA = 29
     CORRUPT_RECORD = 30
+    BAD_LOG_LINE = 31
 
     @property
     def label(self) -> str:

@@ -21,10 +21,19 @@ def tidy(name: str) -> str:
     return _SPACING.sub(" ", unicodedata.normalize("NFKC", name)).strip()
 
 
+def without_accents(name: str) -> str:
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)))
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in letter case, accents or a final dot, and so are likely one."""
+    return without_accents(name).casefold().rstrip(".")
+
+
 def similar_names(names: Iterable[str]) -> tuple[str, str] | None:
-    """Two names that differ only in letter case or a final dot, and so are likely one."""
+    """Two names that are the same when `folded`."""
     seen: dict[str, str] = {}
-    pairs = ((seen.setdefault(name.casefold().rstrip("."), name), name) for name in names)
+    pairs = ((seen.setdefault(folded(name), name), name) for name in names)
     return next((pair for pair in pairs if pair[0] != pair[1]), None)
 
 
@@ -54,6 +63,10 @@ class StationNames:
         """Each row's index into a list of names, which may repeat."""
         index, spellings = distinct(column)
         return index, [self.canonical(spelling[: 10 * MAX_NAME_LENGTH]) for spelling in spellings]
+
+    def aliased(self, spelling: str) -> str:
+        """For a name that need not be a station's."""
+        return self._aliases.get(tidy(spelling), tidy(spelling))
 
     def of_device(self, device: str) -> str:
         prefixes = (device[:length] for length in self._prefix_lengths)

@@ -27,13 +27,13 @@ _EXCEL_SERIAL = re.compile(r"([3-7][0-9]{4})(?:[.,]([0-9]+))?")
 _EXCEL_CLOCK = re.compile(r"0?[.,][0-9]+|[0-9]\.[0-9]+e-[0-9]+", re.IGNORECASE)
 _BARE_CLOCK = re.compile(r"([0-9]{1,2})([0-9]{2})([0-9]{2})(?:\.0*)?")
 _DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1900-01-01|1970-01-01)[ T]")  # what programs put before a clock
-_NO_TIME = (-Reason.MISSING_FIELD, -Reason.BAD_TIME, -Reason.IMPLAUSIBLE_TIME)
+_NO_TIME = (-Reason.MISSING_FIELD, -Reason.BAD_TIME, -Reason.IMPLAUSIBLE_TIME, -Reason.FUTURE_TIME)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NUMBER = re.compile(r"(-?[0-9]{1,30})(\.[0-9]*)?")
 _DATES = [
     re.compile(pattern, re.ASCII)
     for pattern in (
-        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[日일]?( ?[(（].{1,3}[)）])?",
         r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4}|\d\d)",
         r"(?P<day>\d\d?)[-/ ](?P<month>[A-Za-z]{3,9})[-/ ,]+(?P<year>\d{4}|\d\d)",
         r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
@@ -54,9 +54,9 @@ def read_times(
     return np.maximum(seconds, 0), np.maximum(-seconds, 0)
 
 
-def looks_like_a_time(text: str) -> bool:
-    """Or like a date, in any order."""
-    return _seconds(text, ZoneInfo("UTC"), None, True) not in _NO_TIME
+def looks_like_a_time(text: str, *, dates_too: bool = True) -> bool:
+    """Whichever of the day and the month comes first."""
+    return _seconds(text, ZoneInfo("UTC"), None, dates_too) not in _NO_TIME
 
 
 def possible_date_orders(texts: Iterable[str], *, certain: bool = False) -> set[DateOrder] | None:

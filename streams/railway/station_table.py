@@ -18,7 +18,9 @@ _STATION = re.compile(r"@\w*\|([^|@]+)\|([A-Z]{3})\|[^|@]*\|[^|@]*\|\d+(?:\|\d*\
 def query_stations(settings: Settings) -> StationNames:
     """Telecodes become names only if a table is given: airport codes look just like them."""
     path, official = settings.queries.station_table, {}
-    for name, telecode, city in _STATION.findall(read_text(path).decode()) if path else ():
+    for name, telecode, city in (
+        _STATION.findall(read_text(path, settings.files.encoding).decode()) if path else ()
+    ):
         if settings.queries.by_city and not city:
             raise UserError(
                 f"{path} gives no city for {name}. Use a current copy of 12306's station_name.js."

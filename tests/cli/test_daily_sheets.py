@@ -10,16 +10,15 @@ from models.daily.history import DailySeries
 from streams.core.config import Settings
 from streams.core.errors import UserError
 from streams.core.local_time import LocalTime
-from streams.daily.own_columns import read_table_or_daily
 from streams.daily.series import totals_of
-from streams.ingest.count_tables import COUNTS, DAILY
+from streams.ingest.count_tables import COUNTS, DAILY, read_count_table
 from streams.offline.analysis.daily_forecast import DailyForecastReport
 from tests.servers import railpulse
 
 
 def read(text):
     Path("days.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-    tally = read_table_or_daily(Path("days.csv"), [COUNTS, DAILY], Settings(), print)
+    tally = read_count_table(Path("days.csv"), [COUNTS, DAILY], Settings())
     return {day.day: series for day, series in totals_of(tally, LocalTime(Settings().time)).items()}
 
 
@@ -46,12 +45,11 @@ def test_a_daily_table_is_read_under_its_own_headings(text, expected):
     ("text", "message"),
     [
         ("date,A / 2025-03-01,1 / 2025-03-02,l2 / 2025-03-03,3", "row 3, has passengers that is not a count"),
-        ("date,A / 2025-03-01,1 / 2025-03-01,2", "row 3, repeats"),
-        ("date,A / 2025-03-01,1 / Total,1", "row 3, has no date"),
-        ("date,A / 01/03/2025,1 / 02/03/2025,2", "date_order"),
-        ("日期,时间,进站量 / 2025-03-01,08:00,1 / 2025-03-01,09:00,2", "has no column called"),
-        ("date,user,n / 2025-03-01,u1,1 / 2025-03-01,u2,2", "row 3, repeats"),
-        ("when,A / 2025-03-01,1", "needs only `date`"),
+        ("date,A / 2025-03-01,1 / 2025-03-01,2", "row 3, has the time and place of row 2"),
+        ("date,A / 2025-03-01,1 / 2025-13-02,1", "row 3, has no date"),
+        ("date,A / 01/03/2025,1 / 02/03/2025,2", "--date-order"),
+        ("date,user,n / 2025-03-01,u1,1 / 2025-03-01,u2,2", "a row for each tap or query"),
+        ("when,A / Monday,1", "no column of dates"),
     ],
 )
 def test_a_doubtful_daily_table_is_refused_with_its_cause(text, message):

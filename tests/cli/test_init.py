@@ -164,7 +164,7 @@ def test_the_service_runs_on_what_a_topic_gave_and_garbage_keeps_no_station_out(
 @pytest.mark.parametrize(("record", "name"), [(AVRO, "Avro"), (PROTOBUF, "Protobuf")])
 def test_a_binary_topic_is_refused_by_name(record, name):
     with pytest.raises(UserError, match=f"gates has records in {name}"):
-        sample_of_topic("gates", [record] * 3, list)
+        sample_of_topic("gates", [record] * 3, list, Settings())
 
 
 def unclear_sample():
@@ -186,8 +186,11 @@ def test_what_cannot_be_told_is_named_with_its_option_and_nothing_is_written():
 def test_at_a_terminal_it_asks():
     unclear_sample()
     replies = iter(["c", "2", "1+9"])
-    text, _ = propose(
-        sample_of_file(Path("sample.csv")), Answers(prompt=lambda *_: next(replies)), Settings(), None
+    text, *_ = propose(
+        sample_of_file(Path("sample.csv"), Settings()),
+        Answers(prompt=lambda *_: next(replies)),
+        Settings(),
+        None,
     )
     assert tomllib.loads(text)["taps"]["mapping"]["values"] == {
         "direction": {"2": "in", "1": "out", "9": "out"}

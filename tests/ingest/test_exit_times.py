@@ -29,7 +29,7 @@ def tables():
 def read(name, **od):
     settings = Settings(od=od)
     counts = read_count_table(Path("counts.csv"), [COUNTS], settings)
-    return checked_against(read_count_table(Path(name), [OD], settings), counts, settings)
+    return checked_against(read_count_table(Path(name), [OD], settings), [counts], settings)
 
 
 def cells(table):
@@ -59,4 +59,4 @@ def test_bengalurus_table_is_noticed_and_hangzhous_is_left_alone(data):
         od, counts = (
             read_count_table(data / city / f"{one.name}.parquet", [one], Settings()) for one in (OD, COUNTS)
         )
-        assert (checked_against(od, counts, Settings()) is not od) == is_by_exit
+        assert (checked_against(od, [counts], Settings()) is not od) == is_by_exit

@@ -158,10 +158,10 @@ def test_an_od_table_gives_entries_only_where_no_counts_table_has():
     [
         ("DAY 08:00,A,5\nDAY 08:10,A,many", "row 3, has entries that is not a count"),
         ("DAY 08:00,A,5\nDAY 08:10,A,1.234", "row 3, has entries whose dot"),
-        ("DAY 08:00,A,5\nDAY 08:00,A,5", "row 3, repeats"),
-        ("DAY 08:00,A,5\nTotal,,5", "row 3, has no time"),
-        ("DAY 08:00,West,5\nDAY 08:10,WEST,5", "both West and WEST"),
-        ("DAY,A,5\n2025-03-13,A,5", "1 to 60 minutes"),
+        ("DAY 08:00,A,5\nDAY 08:00,A,6", "row 3, has the time and place of row 2"),
+        ("DAY 08:00,A,5\nnoon,A,5\nDAY 08:10,A,5", "row 3, has no date"),
+        ("DAY 08:00,West,5\nDAY 08:00,WEST,5", "both West and WEST"),
+        ("DAY,A,5\n2025-03-13,A,5", "needs .* counts by the hour or finer"),
     ],
 )
 def test_a_doubtful_table_is_refused_whole(rows, message):

@@ -7,10 +7,9 @@ import pytest
 
 from streams.core.config import Settings
 from streams.core.errors import UserError
-from streams.daily.own_columns import read_table_or_daily
 from streams.ingest.count_tables import COUNTS, DAILY, FEATURES, OD, SEATS, read_count_table
 
-MISTYPED = Path(__file__).with_name("mistyped-year.csv")
+MISTYPED = Path(__file__).parent / "cases" / "mistyped-year.csv"
 TABLES = {
     "daily": ("date,series,passengers", "{day},North,{n}"),
     "own headings": ("日期,甲,乙", "{day},{n},{n}"),
@@ -28,7 +27,7 @@ def read(kind, days, blank=()):
     header, row = TABLES[kind]
     rows = [row.format(day=day, n=5) for day in days] + [row.format(day=day, n="") for day in blank]
     Path("table.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
-    return read_table_or_daily(Path("table.csv"), [COUNTS, DAILY, OD, FEATURES], Settings(), print)
+    return read_count_table(Path("table.csv"), [COUNTS, DAILY, OD, FEATURES], Settings())
 
 
 @pytest.mark.parametrize("kind", TABLES)

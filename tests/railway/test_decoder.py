@@ -72,7 +72,7 @@ def test_each_kind_of_unusable_query_gets_its_reason():
         ("refused", ""),
         ("filtered", ""),
         ("missing_field", "travel_date"),
-        ("bad_json", ""),
+        ("bad_log_line", ""),
         ("past_date", "travel_date"),
         ("missing_field", "origin"),
         ("bad_time", "travel_date"),

@@ -1,9 +1,10 @@
 """What every section of the settings is made of."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 # Feeds code their values as numbers as often as text; both are compared as text.
 Code = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
@@ -43,6 +44,23 @@ class Mapping(SettingsSection):
     clock_digits: Literal[2, 4, 6] | None = Field(
         None, description="A time of day in bare digits is HH, HHMM or HHMMSS, less any leading zeros."
     )
+    log_format: str | None = Field(
+        None, description="For access logs: the server's `log_format` or `LogFormat`."
+    )
+
+    @property
+    def headings(self) -> list[str]:
+        """All of the feed's columns that it names."""
+        return [
+            *(name for theirs in self.columns.values() for name in as_tuple(theirs)),
+            *self.keep,
+            *self.drop,
+        ]
+
+    def translation(self, ours: str) -> Callable[[str], str]:
+        """From the feed's values of a column to ours, in any letter case."""
+        folded = {theirs.casefold(): value for theirs, value in self.values.get(ours, {}).items()}
+        return lambda value: folded.get(value.casefold(), value)
 
     @model_validator(mode="after")
     def _names_can_be_read(self) -> Self:
@@ -56,6 +74,31 @@ class Mapping(SettingsSection):
 
 def as_tuple(names: str | tuple[str, ...]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else names
+
+
+class Files(SettingsSection):
+    """The section `[files]`: what a file cannot say about itself."""
+
+    encoding: str | None = Field(
+        None, description="Of text that is not UTF-8, such as `gbk`, `cp949` or `big5`."
+    )
+    columns: dict[str, list[str]] = Field(
+        {}, description="For [tables](tables.md): our column = their headings."
+    )
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="For tables: how to read 01/02/2027.")
+    running_totals: Literal["at-start", "at-end", "no"] | None = Field(
+        None,
+        description="For tables of [running totals](tables.md#running-totals): `at-start`, `at-end` or `no`.",
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding_exists(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"no encoding is called {encoding!r}; use a name such as gbk or cp949") from None
+        return encoding
 
 
 class TableSettings(SettingsSection):

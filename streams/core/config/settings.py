@@ -21,7 +21,7 @@ from pydantic_settings import (
 )
 
 from streams.core.config.alerts import Alerts
-from streams.core.config.base import OdSettings, TableSettings, TopicName
+from streams.core.config.base import Files, OdSettings, TableSettings, TopicName
 from streams.core.config.delivery import Delivery
 from streams.core.config.forecasts import Declared, DeclaredEvent, Forecasts
 from streams.core.config.inputs import Queries, Stations, Taps
@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     taps: Taps = Taps()
     queries: Queries = Queries()
     stations: Stations = Stations()
+    files: Files = Files()
     counts: TableSettings = TableSettings()
     od: OdSettings = OdSettings()
     features: TableSettings = TableSettings()
@@ -101,7 +102,9 @@ class Settings(BaseSettings):
             for name, section in other
             if hasattr(section, "mapping")
         }
-        return self.model_copy(update=sections)
+        return self.model_copy(
+            update=sections | {"files": self.files if self.files != Files() else other.files}
+        )
 
 
 def load_settings(

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from datetime import datetime
-from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -12,7 +11,7 @@ from models.network.layout import projected_km
 from streams.core.config import Settings
 from streams.core.errors import UserError
 from streams.ingest.network.draft import NetworkDraft
-from streams.ingest.network.gtfs_files import read_gtfs_table
+from streams.ingest.network.gtfs_files import GtfsFeed, read_gtfs_table
 from streams.ingest.network.rows import TextTable
 from streams.ingest.network.tables import DEFAULT_WALK_S, CanonicalName, colour_of
 
@@ -22,7 +21,9 @@ ONE_STATION_KM = 0.5  # stops of one name that lie closer than this
 MAX_RUNS = 5_000_000
 
 
-def add_gtfs(draft: NetworkDraft, feed: Path, settings: Settings, canonical: CanonicalName) -> pd.DataFrame:
+def add_gtfs(
+    draft: NetworkDraft, feed: GtfsFeed, settings: Settings, canonical: CanonicalName
+) -> pd.DataFrame:
     """Returns each run of a train over a section: its line, start, end, service and minute after midnight."""
     _check_zone(read_gtfs_table(feed, "agency"), settings.time.zone)
     trips = _rail_trips(draft, feed, settings.network.route_types or list(ON_RAILS))
@@ -55,7 +56,7 @@ def _check_zone(agency: TextTable, ours: str) -> None:
             )
 
 
-def _rail_trips(draft: NetworkDraft, feed: Path, route_types: list[int]) -> pd.DataFrame:
+def _rail_trips(draft: NetworkDraft, feed: GtfsFeed, route_types: list[int]) -> pd.DataFrame:
     """Each trip's line and service. Routes of one name are one line."""
     routes, trips = read_gtfs_table(feed, "routes"), read_gtfs_table(feed, "trips")
     types = routes.numbers("route_type", 0, 9999, whole=True)

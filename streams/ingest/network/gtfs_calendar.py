@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import date
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from models.network.network import Network
 from models.network.timetable import STEPS, DayTimetable, Timetable, trains_per_hour
 from streams.core.errors import UserError
 from streams.core.local_time import DAY_MINUTES
-from streams.ingest.network.gtfs_files import WEEKDAYS, read_gtfs_table
+from streams.ingest.network.gtfs_files import WEEKDAYS, GtfsFeed, read_gtfs_table
 from streams.ingest.network.rows import TextTable
 
 DAYS_AROUND = 400
@@ -21,7 +20,7 @@ MAX_PLANS = 40  # the dates furthest off, once there are more kinds of day than 
 
 
 def gtfs_timetable(
-    network: Network, feed: Path, runs: pd.DataFrame, calendar: Calendar, day_starts: int, today: date
+    network: Network, feed: GtfsFeed, runs: pd.DataFrame, calendar: Calendar, day_starts: int, today: date
 ) -> Timetable:
     """Each date has its own plan. A day type's is its commonest from `today` on."""
     sections = pd.MultiIndex.from_arrays([network.line, network.start, network.end])
@@ -59,7 +58,7 @@ def gtfs_timetable(
     )
 
 
-def _active(feed: Path, services: pd.Index, today: date) -> tuple[np.ndarray, np.ndarray]:
+def _active(feed: GtfsFeed, services: pd.Index, today: date) -> tuple[np.ndarray, np.ndarray]:
     """The feed's dates nearest to today, as ordinals, and [date, service]: whether it runs."""
     weekly, dated = (read_gtfs_table(feed, name) for name in ("calendar", "calendar_dates"))
     weekly, dated = (rows.only(services.get_indexer(rows["service_id"]) >= 0) for rows in (weekly, dated))

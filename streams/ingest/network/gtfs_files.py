@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -29,18 +30,31 @@ _COLUMNS = {  # required, and optional
 }
 
 
+@dataclass(frozen=True)
+class GtfsFeed:
+    """Where a feed is, and the encoding of any file in it that is not UTF-8."""
+
+    path: Path
+    encoding: str | None
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
 def is_gtfs(path: Path) -> bool:
     return path.suffix.lower() == ".zip" or any((path / f"{name}.txt").is_file() for name in _NEEDED[1:])
 
 
-def read_gtfs_table(feed: Path, name: str, trips: Iterable[str] | None = None) -> TextTable:
+def read_gtfs_table(feed: GtfsFeed, name: str, trips: Iterable[str] | None = None) -> TextTable:
     """No rows for an optional table that is absent. `trips` leaves out the rest, such as the buses, early."""
-    path, (required, optional) = feed / f"{name}.txt", (tuple(names.split()) for names in _COLUMNS[name])
-    schema, content = Schema("network", required, optional), _content(feed, path)
+    path, (required, optional) = feed.path / f"{name}.txt", (tuple(names.split()) for names in _COLUMNS[name])
+    schema, content = Schema("network", required, optional), _content(feed.path, path)
     if content and not content.isspace():
         layout = Layout(schema, Mapping(keep={} if trips is None else {"trip_id": list(trips)}))
         try:
-            return TextTable.of(read_csv_text(path, as_utf8(path, content), [layout]))
+            return TextTable.of(
+                read_csv_text(path, as_utf8(path, content, feed.encoding), [layout], ragged=True)
+            )
         except UserError as error:  # no mapping applies to GTFS
             raise UserError(str(error).partition(", or give their names")[0].rstrip(".") + ".") from None
     if name in _NEEDED:

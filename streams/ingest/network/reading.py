@@ -17,7 +17,7 @@ from streams.ingest.network import tables
 from streams.ingest.network.draft import NetworkDraft
 from streams.ingest.network.gtfs import add_gtfs
 from streams.ingest.network.gtfs_calendar import gtfs_timetable
-from streams.ingest.network.gtfs_files import is_gtfs
+from streams.ingest.network.gtfs_files import GtfsFeed, is_gtfs
 from streams.ingest.network.headways import timetable_from_headways
 from streams.ingest.network.rows import TextTable
 from streams.ingest.stations import StationNames, similar_names
@@ -36,7 +36,7 @@ def load_network(settings: Settings, path: Path | None = None) -> Network | None
         return None
     files = [file for one in paths for file in (one, *one.glob("*.txt"))]
     stamps = [(file.absolute(), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
-    key = repr((stamps, settings.network, settings.stations, settings.time))
+    key = repr((stamps, settings.network, settings.stations, settings.time, settings.files))
     if key not in _last_read:
         _last_read.clear()
         _last_read[key] = _read(paths, settings)
@@ -63,10 +63,12 @@ def _kind(path: Path) -> str:
 
 def _read(paths: list[Path], settings: Settings) -> Network:
     draft, by_settings = NetworkDraft(), StationNames(settings.stations).canonical
-    feeds = list(filter(is_gtfs, paths))
+    feeds = [GtfsFeed(path, settings.files.encoding) for path in paths if is_gtfs(path)]
     if len(feeds) > 1:
         raise UserError(f"{feeds[0]} and {feeds[1]} are both GTFS feeds. Merge them, or name one.")
-    read = [_table(path, settings.network.mapping) for path in paths if path not in feeds]
+    read = [
+        _table(path, settings.network.mapping, settings.files.encoding) for path in paths if not is_gtfs(path)
+    ]
 
     def all_of(*schemas: Schema) -> list[TextTable]:
         return [rows for rows in read if rows.schema in schemas]
@@ -106,7 +108,7 @@ def _read(paths: list[Path], settings: Settings) -> Network:
     return replace(network, timetable=timetable)
 
 
-def _table(path: Path, mapping: Mapping | None) -> TextTable:
+def _table(path: Path, mapping: Mapping | None, encoding: str | None) -> TextTable:
     schemas = tables.BY_FILE_NAME.get(_kind(path), tables.ANY)
     mappings = [Mapping()]
     if mapping:  # it serves all the tables, and each has only some of its columns
@@ -115,9 +117,9 @@ def _table(path: Path, mapping: Mapping | None) -> TextTable:
         mappings = [mapping, mapping.model_copy(update={"keep": {}, "drop": {}}), *mappings]
     layouts = [Layout(schema, one) for schema in schemas for one in mappings]
     try:
-        file = read_file(path, layouts)
+        file = read_file(path, layouts, encoding)
     except UserError:
-        if path.suffix.lower() != ".csv" or not _HEADERLESS.fullmatch(text := read_text(path)):
+        if path.suffix.lower() != ".csv" or not _HEADERLESS.fullmatch(text := read_text(path, encoding)):
             raise
         file = read_csv_text(path, b"number,line,order,station,code\n" + text, tables.STOPS.layouts())
     if not len(rows := TextTable.of(file)):

@@ -51,6 +51,7 @@ TIDES = Mapping(
     values={"direction": _TIDES_ACTIONS, "station": {"NA": "", "NaN": ""}},
     keep={"fare_action": list(_TIDES_ACTIONS)},
 )
+TIDES_WITHOUT_CARDS = TIDES.model_copy(update={"columns": TIDES.columns | {"card": ""}})
 
 ENTRY, EXIT, _NEITHER, _BLANK = range(4)
 DIRECTIONS = (
@@ -68,7 +69,7 @@ class TapDecoder(Decoder):
         required=("time", "card", "station", "direction"),
         optional=("device", "line"),
         telltale=("time", "direction"),
-        built_in=(SHENZHEN_TONG, HANGZHOU, TIDES, OWN_NAMES),
+        built_in=(SHENZHEN_TONG, HANGZHOU, TIDES, TIDES_WITHOUT_CARDS, OWN_NAMES),
         other_form=TRIPS,
     )
     dtype = np.dtype([*EVENT, ("place", "<i4"), ("direction", "u1")])

@@ -18,7 +18,11 @@ LINE = Schema("line", ("name", "km"), ("telecode", "terminal"), ("name", "km"))
 
 def read_line(path: Path, settings: Settings) -> pd.DataFrame:
     """`km` and `terminal`, under each station's name and its telecode. If no terminal is marked, the ends are."""
-    parts = [part for block in read_file(path, LINE.layouts()).blocks for _, part in block.parts]
+    parts = [
+        part
+        for block in read_file(path, LINE.layouts(), settings.files.encoding).blocks
+        for _, part in block.parts
+    ]
     if len(parts) != 1:
         raise UserError(f"{path} lists no line. Give a row for each station, with its name and km.")
     line = pd.DataFrame({name: as_text(parts[0][name]).to_pylist() for name in LINE.required + LINE.optional})

@@ -22,7 +22,7 @@ SOLD_OUT_SHARE = 0.98  # the last few seats are often ones that nobody can use
 
 def read_sales(path: Path, settings: Settings) -> pd.DataFrame:
     """A row for each OD and `travel_date` (a `date`), with its trains added up. A count not given is NaN."""
-    file = read_file(path, layouts_of([SEATS], settings))
+    file = read_file(path, layouts_of([SEATS], settings), settings.files.encoding)
     table = count_table_of(file, settings, query_stations(settings))
     origin, destination = np.array(table.names, object)[table.keys.T]
     dates = LocalTime(settings.time).calendar_days(table.minutes).astype("datetime64[D]").tolist()

@@ -108,10 +108,12 @@ class Sheet:
             )
 
 
-def read_sheet(path: Path, required: Sequence[str], unknown: Unknown, max_rows: int) -> Sheet:
+def read_sheet(
+    path: Path, required: Sequence[str], unknown: Unknown, max_rows: int, encoding: str | None
+) -> Sheet:
     schema = Schema("survey", tuple(required), telltale=tuple(required), free_columns=True)
     rows, parts = [], []
-    for parsed in read_file(path, schema.layouts()).blocks:
+    for parsed in read_file(path, schema.layouts(), encoding).blocks:
         numbers, faulty = parsed.origins["offset"], parsed.origins["reason"] > 0
         if faulty.any():
             raise UserError(

@@ -34,8 +34,8 @@ class Survey:
     notes: list[str]
 
 
-def read_survey(path: Path, roles: Roles) -> Survey:
-    whole = read_sheet(path, [roles.target], roles.unknown, MAX_ROWS)
+def read_survey(path: Path, roles: Roles, encoding: str | None = None) -> Survey:
+    whole = read_sheet(path, [roles.target], roles.unknown, MAX_ROWS, encoding)
     named = [roles.target, roles.group, roles.weight, *roles.ignore]
     set_aside = {whole[name].name for name in named if name}
     for name in filter(None, roles.unknown):

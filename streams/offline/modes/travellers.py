@@ -26,8 +26,12 @@ class Travellers:
     notes: list[str]
 
 
-def read_travellers(path: Path, model: ChoiceModel, weight: str | None = None) -> Travellers:
-    sheet = read_sheet(path, [variable.name for variable in model.variables], model.unknown, MAX_ROWS)
+def read_travellers(
+    path: Path, model: ChoiceModel, weight: str | None = None, encoding: str | None = None
+) -> Travellers:
+    sheet = read_sheet(
+        path, [variable.name for variable in model.variables], model.unknown, MAX_ROWS, encoding
+    )
     notes: list[str] = []
     answers = [
         _numbers(sheet, one, notes) if isinstance(one, Number) else _categories(sheet[one.name], one, notes)

@@ -16,14 +16,19 @@ from streams.domain.history.queries import QueryHistory
 from streams.domain.history.tables import DayTable, import_days
 from streams.engine.admission import record_imported
 from streams.engine.state_store import StateStore
-from streams.ingest.count_tables import COUNTS, DAILY, FEATURES, OD, count_table_of, layouts_of
-from streams.ingest.files import read_file
-from streams.ingest.known_stations import station_names
+from streams.ingest.count_tables import (
+    COUNTS,
+    DAILY,
+    FEATURES,
+    OD,
+    checked_against,
+    layouts_of,
+    read_count_table,
+)
+from streams.ingest.files import read_file_if_it_fits
 from streams.ingest.outcomes import describe, tally
 from streams.offline.replay.queries import query_days
 from streams.railway.decoder import QueryDecoder
-
-HISTORY_SCHEMAS = (OD, COUNTS, DAILY, FEATURES, QueryDecoder.schema)  # taps go through `TapImport`
 
 
 def import_history(
@@ -34,19 +39,24 @@ def import_history(
     commit: Callable[[], None],
 ) -> list[str]:
     """Reads everything before it stores anything, and calls `commit` after each day. Returns what it did."""
-    layouts, time = layouts_of(HISTORY_SCHEMAS, settings), LocalTime(settings.time)
+    layouts, time = layouts_of([FEATURES, QueryDecoder.schema], settings), LocalTime(settings.time)
     with progress("Reading", None):
-        files = [read_file(path, layouts) for path in paths]
+        of_queries = {path: read_file_if_it_fits(path, layouts, settings.files.encoding) for path in paths}
         count_tables = [
-            count_table_of(file, settings, station_names(settings))
-            for file in files
-            if file.schema in (OD, COUNTS, DAILY)
+            read_count_table(path, [COUNTS, OD, DAILY], settings, allow_future=False)
+            for path, file in of_queries.items()
+            if not file
+        ]
+        counts = [one for one in count_tables if one.schema is COUNTS]
+        count_tables = [
+            checked_against(one, counts, settings) if one.schema is OD else one for one in count_tables
         ]
     tables = [DayTable.of(one, time) for one in count_tables if one.schema is not DAILY]
     dailies = [totals_of(one, time) for one in count_tables if one.schema is DAILY]
-    queries, rows = query_days(files, settings, progress)
+    queries, rows = query_days(list(filter(None, of_queries.values())), settings, progress)
 
-    summary = [f"Query logs: {describe(tally(rows))}"] if len(rows) else []
+    summary = [note for one in count_tables for note in one.notes]
+    summary += [f"Query logs: {describe(tally(rows))}"] if len(rows) else []
     with progress("Importing", len(queries) + sum(len(table.rows_by_day) for table in tables)) as advance:
         for table in tables:
             for _ in import_days(table, state, settings):

@@ -37,7 +37,7 @@ def replay(
     out.mkdir(parents=True, exist_ok=True)
     past, layouts = StateStore(), [one for stream in STREAMS.values() for one in stream.layouts(settings)]
     import_history(history, past, settings, progress, lambda: None)
-    files = [read_file(path, layouts) for path in paths]
+    files = [read_file(path, layouts, settings.files.encoding) for path in paths]
     loaded = [(stream, *load_for(stream, files, settings, progress, past)) for stream in STREAMS.values()]
     replays, alerts = list[Replay](), list[Alert]()
     with progress("Counting", sum(len(rows) for _, rows, _ in loaded)) as advance:

@@ -26,14 +26,13 @@ from streams.engine.admission import record_imported
 from streams.engine.grouping import grouped, joined, summed
 from streams.engine.registry import NameRegistry
 from streams.engine.state_store import StateStore
-from streams.ingest.count_tables import COUNTS, CountTable, layouts_of
-from streams.ingest.files import InputFile, read_file
+from streams.ingest.count_tables import COUNTS, CountTable
+from streams.ingest.files import InputFile, read_file_if_it_fits
 from streams.ingest.outcomes import Reason, describe, tally
 from streams.metro.stream import TAPS
 from streams.metro.taps.decoder import ENTRY
 from streams.metro.taps.pairing import TRIP
 from streams.metro.taps.places import Places
-from streams.offline.replay.importing import HISTORY_SCHEMAS
 
 
 class TapImport:
@@ -49,12 +48,10 @@ class TapImport:
 
     def read(self, paths: Iterable[Path], progress: Progress) -> list[Path]:
         """Reads the files that hold taps, and returns the others. Nothing is stored yet."""
-        tables = layouts_of(HISTORY_SCHEMAS, self._settings)
         others = []
         with progress("Reading", None) as advance:
             for number, path in enumerate(paths):
-                file = read_file(path, [*self._decoder.layouts, *tables])
-                if file.schema.name == TAPS.name:
+                if file := read_file_if_it_fits(path, self._decoder.layouts, self._settings.files.encoding):
                     self._set_aside(number, file, advance)
                 else:
                     others.append(path)

@@ -1,6 +1,5 @@
 """Which of a feed's codes is an entry, and which an exit."""
 
-import re
 from collections import Counter
 from zoneinfo import ZoneInfo
 
@@ -11,16 +10,9 @@ from streams.core.errors import UserError
 from streams.ingest.columns import distinct
 from streams.ingest.decoder import PLACEHOLDERS
 from streams.ingest.layouts import MappedRows
-from streams.ingest.stations import tidy
 from streams.ingest.times import read_times
-from streams.metro.taps.decoder import DIRECTIONS
+from streams.ingest.vocabulary import direction_of
 from streams.ops.init.questions import Answers, comma_list
-
-_DIRECTION_WORDS = {
-    "in": r"进|入[站闸]|\b(in|entry|enter|entrance)\b",
-    "out": r"出[站闸]?$|出[站闸]|\b(out|exit)\b",
-}
-
 
 MAX_CODES, MAX_CODE_DIGITS = 30, 4  # past these it is some other column, whose values must not be shown
 MAX_RIDE_S = 2 * 3600
@@ -83,11 +75,3 @@ def _usual_ride(taps: MappedRows) -> tuple[str, str] | None:
         if n >= max(MIN_RIDES, MIN_MAJORITY * seen.total()) and codes[entry] and codes[leaving]:
             return codes[entry], codes[leaving]
     return None
-
-
-def direction_of(value: str) -> str | None:
-    words = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", tidy(value)).lower()
-    if words in DIRECTIONS:
-        return {0: "in", 1: "out"}.get(DIRECTIONS[words])
-    found = [ours for ours, pattern in _DIRECTION_WORDS.items() if re.search(pattern, words)]
-    return found[0] if len(found) == 1 else None

@@ -5,41 +5,80 @@ import time
 import tomllib
 
 import numpy as np
+import pyarrow as pa
 
 from streams.catalog.streams import STREAMS
 from streams.core.config import Settings
-from streams.core.config.base import as_tuple
+from streams.core.config.base import Mapping, as_tuple
 from streams.core.errors import UserError
 from streams.domain.event_files import commonest_cause
 from streams.engine.grouping import joined
+from streams.ingest.count_tables import FEATURES, IN_ANY_SHAPE, read_count_table, understand
+from streams.ingest.headers import matching_layout
 from streams.ingest.layouts import Layout, MappedRows
 from streams.ingest.outcomes import Reason, describe, tally
 from streams.ingest.pseudonyms import Pseudonyms
+from streams.ingest.tables.cells import Table, listed
+from streams.ingest.tables.roles import NotCounts
+from streams.ingest.tables.understanding import ROLES
+from streams.ingest.vocabulary import named_like
 from streams.ops.init.columns import mapping_of
 from streams.ops.init.directions import with_directions
 from streams.ops.init.questions import Answers, comma_list
 from streams.ops.init.sample import Sample
-from streams.ops.init.stations import SampleStations, find_stations
-from streams.ops.init.writing import Proposal, settings_text
+from streams.ops.init.stations import SampleStations, find_stations, with_lines_spelled_alike
+from streams.ops.init.writing import Proposal, settings_text, table_settings_text
+from streams.railway.stream import QUERIES
+
+_KNOWN = (FEATURES, *(stream.decoder_type.schema for stream in STREAMS.values()))
 
 
-def propose(sample: Sample, answers: Answers, settings: Settings, topic: str | None) -> tuple[str, list[str]]:
-    """The text of the settings file, and what to tell the user of it."""
-    form, mapping = mapping_of(sample, answers)
-    schema, how, stations = STREAMS[form.name].decoder_type.schema, "", SampleStations()
-    if sample.columns:
-        size = len(next(iter(sample.columns.values())))
+def propose(
+    sample: Sample, answers: Answers, settings: Settings, topic: str | None
+) -> tuple[str, list[str], str]:
+    """The text of the settings file, what to tell the user of it, and the command to try next."""
+    zone = f"Times:      in {settings.time.zone}, unless they say (--zone)"
+    if not topic and sample.table and _holds_counts(sample.table, answers, settings):
+        table = read_count_table(sample.table.path, [*IN_ANY_SHAPE, FEATURES], settings)
+        found = f"A table of {table.schema.name}: {len(table.minutes):,} rows, for {listed(table.names)}"
+        return (
+            table_settings_text(sample.name, settings),
+            [found, *table.notes, zone],
+            f"history import {sample.name}",
+        )
+    form, mapping = QUERIES.decoder_type.schema, settings.queries.mapping or Mapping()
+    how, stations = "", SampleStations()
+    if sample.table:
+        form, mapping = mapping_of(sample.table, answers)
+        schema, size = STREAMS[form.name].decoder_type.schema, len(sample.table.rows)
+        columns = {
+            one.heading: pa.array(one.texts, pa.string()).take(one.index) for one in sample.table.columns
+        }
         if "direction" in form.required:
-            mapping, how = with_directions(MappedRows(Layout(schema, mapping), size, sample.columns), answers)
-        stations = find_stations(MappedRows(Layout(schema, mapping), size, sample.columns))
+            mapping, how = with_directions(MappedRows(Layout(schema, mapping), size, columns), answers)
+        rows = MappedRows(Layout(schema, mapping), size, columns)
+        stations, mapping = find_stations(rows), with_lines_spelled_alike(rows)
     proposal = Proposal(sample.name, form.name, topic, mapping, how, stations)
     text = settings_text(proposal, settings)
     accounts = _decode_sample(sample, form.name, Settings(**tomllib.loads(text)))
-    return text, [
-        *_summary(proposal),
-        f"Times:      in {settings.time.zone}, unless they say (--zone)",
-        f"The sample: {describe(accounts).replace(' 0 duplicate,', '')}",
-    ]
+    summary = [*_summary(proposal), zone, f"The sample: {describe(accounts).replace(' 0 duplicate,', '')}"]
+    return text, summary, "run" if topic else f"replay {sample.name} --out results"
+
+
+def _holds_counts(table: Table, answers: Answers, settings: Settings) -> bool:
+    """Or else events."""
+    headings = [one.heading for one in table.columns]
+    if answers.kind or answers.entries or answers.exits or answers.columns.keys() - ROLES:
+        return False
+    if known := matching_layout(headings, [one for schema in _KNOWN for one in schema.layouts()]):
+        return known.schema is FEATURES
+    try:
+        understand(table, settings)
+    except NotCounts:
+        return False
+    except UserError:  # reading all of the file will tell, unless it has the headings of events
+        return not any(named_like(ours, headings) for ours in ("card", "user", "ip", "exit_time"))
+    return True
 
 
 def _decode_sample(sample: Sample, stream: str, settings: Settings) -> dict[str, int]:
@@ -56,7 +95,9 @@ def _decode_sample(sample: Sample, stream: str, settings: Settings) -> dict[str,
 
 def _summary(proposal: Proposal) -> list[str]:
     mapping, found = proposal.mapping, proposal.stations
-    columns = [f"{ours} = {' + '.join(as_tuple(theirs))}" for ours, theirs in mapping.columns.items()]
+    columns = [
+        f"{ours} = {' + '.join(as_tuple(theirs)) or 'none'}" for ours, theirs in mapping.columns.items()
+    ]
     said = {"Columns": ", ".join(columns) or "those of an access log"}
     if directions := mapping.values.get("direction"):
         meanings = comma_list([f"{code} = {ours}" for code, ours in directions.items()])
@@ -65,6 +106,8 @@ def _summary(proposal: Proposal) -> list[str]:
         said["Ignored"] = comma_list(others)
     if found.names:
         said["Stations"] = f"{len(found.names):,}, and {len(found.aliases):,} other spellings"
+    if lines := mapping.values.get("line"):
+        said["Lines"] = comma_list([f"{other} = {name}" for other, name in lines.items()])
     if found.garbled:
         said["Garbled"] = f"{comma_list(found.garbled)}; give the real names under [stations.aliases]"
     if found.blank_rows and mapping.columns.keys() & {"device", "entry_device", "exit_device"}:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from streams.core.config.base import Mapping
 from streams.core.config.inputs import Stations
 from streams.core.errors import UserError
 from streams.engine.admission import MIN_EVENTS
 from streams.ingest.columns import distinct
 from streams.ingest.layouts import MappedRows
-from streams.ingest.stations import MAX_NAME_LENGTH, UNKNOWN, StationNames
+from streams.ingest.stations import MAX_NAME_LENGTH, UNKNOWN, StationNames, folded
 from streams.metro.taps.admission import FREE_STATIONS, MAX_STATIONS
 
 MIN_AGREEMENT = 0.99  # of the rows whose devices begin alike, on their station
@@ -50,7 +51,7 @@ def find_stations(rows: MappedRows) -> SampleStations:
     counts = counts.head(10_000)
     commonest: dict[str, str] = {}
     for name in counts.index:
-        plain = name if _GARBLED.search(name) else _DECORATION.sub("", name.casefold()) or name
+        plain = name if _GARBLED.search(name) else _DECORATION.sub("", folded(name)) or name
         if commonest.setdefault(plain, name) != name:
             found.aliases[name] = commonest[plain]
     named = named[named["station"].isin(counts.index)]
@@ -70,6 +71,15 @@ def find_stations(rows: MappedRows) -> SampleStations:
         found.placed_rows = int(placed.sum())
         found.unplaced = {str(prefix): n for prefix, n in prefixes[~placed].value_counts().head(50).items()}
     return found
+
+
+def with_lines_spelled_alike(rows: MappedRows) -> Mapping:
+    """The rows' mapping, which also gives each line's other spellings as its commonest."""
+    mapping, commonest = rows.layout.mapping, dict[str, str]()
+    index, lines = distinct(rows["line"])
+    in_order = [lines[at] for at in np.argsort(-np.bincount(index), kind="stable")]
+    others = {line: name for line in in_order if (name := commonest.setdefault(folded(line), line)) != line}
+    return mapping.model_copy(update={"values": mapping.values | {"line": others}}) if others else mapping
 
 
 def _stations_and_devices(rows: MappedRows) -> pd.DataFrame:

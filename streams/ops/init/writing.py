@@ -30,10 +30,21 @@ def settings_text(proposal: Proposal, settings: Settings) -> str:
     return "\n".join(_lines(proposal, settings)) + "\n"
 
 
-def _lines(proposal: Proposal, settings: Settings) -> Iterator[str]:
-    stream, found = proposal.stream, proposal.stations
-    yield f"# Written by `railpulse init` from {tidy(proposal.source)}."
-    yield "# docs/input.md explains these settings, and docs/configuration.md lists the others."
+def table_settings_text(source: str, settings: Settings) -> str:
+    """A table needs no mapping: only what the user had to say of it."""
+    said = {name: value for name, value in settings.files if value and name != "columns"}
+    lines = [
+        *_heading(source, "tables", settings),
+        *_section("files", "What the table cannot say about itself.", said),
+    ]
+    lines += _section("files.columns", "Our name = the table's headings.", settings.files.columns)
+    lines += _section("od", "What the od table's times are.", settings.od.model_dump(exclude_defaults=True))
+    return "\n".join(lines) + "\n"
+
+
+def _heading(source: str, page: str, settings: Settings) -> Iterator[str]:
+    yield f"# Written by `railpulse init` from {tidy(source)}."
+    yield f"# docs/{page}.md explains these settings, and docs/configuration.md lists the others."
     if settings.kafka.brokers:
         yield from ("\n[kafka]", _pair("brokers", settings.kafka.brokers))
     if settings.schema_registry.url:
@@ -42,11 +53,21 @@ def _lines(proposal: Proposal, settings: Settings) -> Iterator[str]:
     yield "# No sample can tell these two. The zone is that of times with no offset, and of all output."
     yield _pair("zone", settings.time.zone)
     yield _pair("country", settings.time.country) + "  # whose holidays apply"
+
+
+def _lines(proposal: Proposal, settings: Settings) -> Iterator[str]:
+    stream, found = proposal.stream, proposal.stations
+    yield from _heading(proposal.source, "input", settings)
+    yield from _section(
+        "files",
+        "Of files that are not UTF-8.",
+        settings.files.model_dump(include={"encoding"}, exclude_none=True),
+    )
     yield from (f"\n[{stream}]", _pair("topic", proposal.topic or getattr(settings, stream).topic))
     if found.names:
         yield "# The stations in the sample. These are always admitted, whatever garbage comes; others may join."
         yield from ("stations = [", *_wrapped(found.names), "]")
-    yield from _mapping(proposal) if proposal.mapping.columns else ()
+    yield from _mapping(proposal)
     if found.aliases or found.garbled:
         yield "\n# Spellings that seem to be one station. Remove any line that is wrong."
         yield "[stations.aliases]"
@@ -63,8 +84,10 @@ def _lines(proposal: Proposal, settings: Settings) -> Iterator[str]:
 
 def _mapping(proposal: Proposal) -> Iterator[str]:
     mapping, table = proposal.mapping, f"{proposal.stream}.mapping"
-    if mapping.date_order or mapping.clock_digits:
+    if mapping.date_order or mapping.clock_digits or mapping.log_format:
         yield f"\n[{table}]"
+    if mapping.log_format:
+        yield _pair("log_format", mapping.log_format)
     if mapping.date_order:
         yield _pair("date_order", mapping.date_order) + "  # how to read 01/02/2027"
     if digits := mapping.clock_digits:

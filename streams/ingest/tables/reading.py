@@ -1,0 +1,143 @@
+"""Every column of a file whose layout is not known, under the row that looks most like its header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from streams.core.config.base import MAX_PATH_LEVELS
+from streams.core.errors import UserError
+from streams.ingest import sheets
+from streams.ingest.binary import REGISTRY_HEADER
+from streams.ingest.columns import column_of
+from streams.ingest.envelopes import is_json, unwrapped
+from streams.ingest.files import as_lines, read_text, reporting_damage
+from streams.ingest.tables.cells import Column, Table
+from streams.ingest.times import looks_like_a_time
+from streams.ingest.vocabulary import named_like, says
+
+MAX_COLUMNS = 5000
+MIN_DATES_ACROSS = 4
+MIN_FIELD_SHARE = 0.01  # rarer ones may be data, such as cards used as keys
+
+Rows = list[list[str]]
+
+
+def read_cells(path: Path, encoding: str | None, max_rows: int = 1 << 62) -> Table:
+    """Blank rows are left out. Past `max_rows`, the rows taken are spread over the file."""
+    unsplit: list[int] = []
+    with reporting_damage(path):
+        if path.suffix.lower() in sheets.PARQUETS:
+            cells = sheets.flattened(pyarrow.parquet.read_table(path))
+            header, numbers = cells.column_names, 1 + np.arange(len(cells))
+        elif path.suffix.lower() in sheets.WORKBOOKS:
+            book = sheets.workbook_rows(path)
+            name, above, header = _header(path, {name: sheets.top_rows(rows) for name, rows in book.items()})
+            cells = sheets.sheet_columns(book[name][above + 1 :], range(len(header)))
+            numbers = above + 2 + np.arange(len(cells))
+        elif re.match(rb"\s*\{", text := as_lines(path, read_text(path, encoding))):
+            lines = text.splitlines()
+            return cells_of_json(path, lines[:: len(lines) // max_rows + 1])
+        else:
+            separator, above, header = _header(path, sheets.top_splits(text))
+            cells, numbers, unsplit = sheets.csv_columns(
+                path, text, separator, above, len(header), range(len(header)), ragged=True
+            )
+            unsplit += numbers[cells.columns[-1].is_null().to_numpy()].tolist() * bool(header[-1].strip())
+    spread = np.arange(0, len(cells), len(cells) // max_rows + 1)
+    columns = [one.combine_chunks() for one in cells.take(spread).columns]
+    return _table(path, numbers[spread], list(zip(header, columns, strict=True)), unsplit)
+
+
+def cells_of_json(source: Path, records: list[bytes]) -> Table:
+    """A nested field is a column with dots in its name. A row's number is its record's."""
+    found = [(n, dict(_flattened(event))) for n, one in enumerate(records, 1) for event in _events(one)]
+    if not found:
+        raise UserError(f"{source} holds no JSON objects. Write its events as JSON, Avro or Protobuf.")
+    numbers, events = zip(*found, strict=True)
+    seen = Counter(field for event in events for field in event)
+    fields = [
+        one for one, n in seen.items() if n >= MIN_FIELD_SHARE * len(events) and not re.search(r"\d{5}", one)
+    ]
+    columns = [(field, column_of([event.get(field) for event in events])) for field in fields]
+    unsplit = {n for n, record in enumerate(records, 1) if record.strip()} - set(numbers)
+    return _table(source, np.array(numbers), columns, sorted(unsplit))
+
+
+def _table(path: Path, numbers: np.ndarray, cells: list[tuple[str, pa.Array]], unsplit: list[int]) -> Table:
+    if len(cells) > MAX_COLUMNS:
+        raise UserError(f"{path} has {len(cells):,} columns, over {MAX_COLUMNS:,}. Leave some out.")
+    columns = []
+    for number, (heading, array) in enumerate(cells, 1):
+        with suppress(pa.ArrowException):  # a column of lists is nothing that we could use
+            column = Column.of(heading.strip() or f"unnamed {number}", array)
+            columns += [column] * bool(heading.strip() or any(column.texts))
+    filled = np.any([np.zeros(len(numbers), bool), *(one.each(bool) for one in columns)], 0)
+    if not filled.any():
+        raise UserError(f"{path} has no rows to read.")
+    table = Table(path, numbers, columns, unsplit)
+    return table if filled.all() else table.take(filled)
+
+
+def _header(path: Path, tops: dict[str, Rows]) -> tuple[str, int, Sequence[str]]:
+    """Of a workbook's sheets, or a text's ways of splitting: the best, its header's number, and the header."""
+    if not any(any(row) for rows in tops.values() for row in rows):
+        raise UserError(f"{path} is empty. Export it again.")
+    best = {name: max(found) for name, rows in tops.items() if (found := list(_possible_headers(rows)))}
+    if not best:
+        raise UserError(f"{path} has no row that names its columns. Add one at the top.")
+    name = max(best, key=best.__getitem__)
+    if path.suffix.lower() in sheets.WORKBOOKS:
+        sheets.refuse_several(path, [one for one in best if best[one][:3] == best[name][:3]])
+    return name, -best[name][-1], tops[name][-best[name][-1]]
+
+
+def _possible_headers(rows: Rows) -> Iterator[tuple[int, ...]]:
+    """A rank for each row above the data, which ends in minus its number.
+
+    A row with a time or a long number in it is data, and must never be shown as headings: it may hold a card.
+    """
+    cells = {
+        n: filled for n, row in enumerate(rows) if len(filled := [*filter(None, map(str.strip, row))]) > 1
+    }
+    dates = {
+        n: sum(looks_like_a_time(one) and not re.fullmatch(r"\d{5}", one) for one in cells[n]) for n in cells
+    }
+    across = {n: dates[n] >= max(MIN_DATES_ACROSS, len(cells[n]) / 2) for n in cells}
+    is_data = {n: dates[n] > 0 and not across[n] for n in cells}
+    for n, below in pairwise([*cells, -1]):
+        if is_data[n] and is_data.get(below, True):
+            return
+        if across[n] or not (is_data[n] or any(re.search(r"\d{7}", one) for one in cells[n])):
+            known = sum(bool(named_like(one, cells[n][:50])) for one in ("date", "time", "station"))
+            known += any(says(one, "people", "in") for one in cells[n][:50])
+            known *= not any(one.isdigit() for one in cells[n])
+            width = max(at for at, one in enumerate(rows[n]) if one.strip())
+            yield across[n], across[n] or any(is_data.values()), known > 1, width, len(cells[n]), known, -n
+
+
+def _events(record: bytes) -> Iterator[dict[str, Any]]:
+    """An envelope around one event stays, since the outer fields may be needed too."""
+    if header := REGISTRY_HEADER.match(record):
+        record = record[header.end() :]
+    for document in [record] if is_json(record) else record.split(b"\n"):
+        listed = unwrapped(document, lists_only=True)
+        for one in [document] if listed is None else listed:
+            with suppress(ValueError, RecursionError):
+                yield msgspec.json.decode(one, type=dict)
+
+
+def _flattened(event: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in event.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{path}{name}.") if path.count(".") < MAX_PATH_LEVELS - 1 else ()
+        elif not isinstance(value, list):
+            yield path + name, value

@@ -1,0 +1,169 @@
+"""Where a table has its times: in one column, in a date and a time of day, or across its headings."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from streams.core.errors import UserError
+from streams.ingest.stations import tidy
+from streams.ingest.tables.cells import Column, Table, listed, named, refuse
+from streams.ingest.times import DateOrder, looks_like_a_time, possible_date_orders, read_times
+from streams.ingest.vocabulary import direction_of, says
+
+UTC = ZoneInfo("UTC")
+LAST_HOUR = 30  # timetables write the next morning as 24:00 and on
+MIN_BARE_HOURS, MIN_LAST_BARE_HOUR, FIRST_TRAINS_HOUR = 12, 20, 4
+MAX_INTERVAL_HOURS = 4
+
+_CLOCK = re.compile(r"(?i)(?<!\d)(\d\d?)(?:[:时時点點시h]?(\d\d)(?::?\d\d)?)?(?!\d) ?(?:([ap])m\b)?")
+_SAYS_CLOCK = re.compile(
+    r"(?i)\d(:\d\d| ?[时時点點시]| ?([ap]m|h|hrs?|uhr)\b|h\d\d)|^(h|hr|hour|hora)[ _]?\d"
+)
+_BARE = re.compile(r"[\d\s~–—至-]+")
+
+
+def times_among(
+    columns: Sequence[Column], clocks: Sequence[Column], ours: str = "time"
+) -> list[tuple[Column, ...]]:
+    """The likeliest places of our time: each a column of moments, or one of dates and one of `clocks`."""
+    moments = [one for one in columns if one.has_moments]
+    if found := named(ours, moments):
+        return [(one,) for one in found]
+    dates = dates_among(columns, ours.replace("time", "date"))
+    pairs: list[tuple[Column, ...]] = [(day, clock) for day in dates for clock in clocks if clock is not day]
+    return pairs or [(one,) for one in moments if ours == "time" and not one.has_numbers]
+
+
+def dates_among(columns: Sequence[Column], ours: str = "date") -> list[Column]:
+    """A count can pass for Excel's number of a date, so that needs a heading that says so."""
+    dates = [one for one in columns if one.has_times and not one.has_moments]
+    written = [one for one in dates if not one.has_numbers or one.mostly(lambda text: len(text) == 8)]
+    return named(ours, written) or named("date", written) or written or named("date", dates, loosely=False)
+
+
+def date_orders(columns: Iterable[Column], *, certain: bool = False) -> set[DateOrder] | None:
+    return possible_date_orders((text for one in columns for text in one.texts), certain=certain)
+
+
+def interval_clocks(columns: Sequence[Column]) -> list[Column]:
+    """The columns that may hold the times of day at which intervals start: 6, 0600, 6 AM or 06:00-07:00."""
+    clocks = [
+        one for one in columns if not one.has_times and one.mostly(lambda text: _start(text) is not None)
+    ]
+    return (
+        named("hour", clocks)
+        or named("time", clocks)
+        or [
+            one
+            for one in clocks
+            if not says(one.heading, "code", "calendar", "people") and _are_clocks(one.texts)
+        ]
+    )
+
+
+def as_starts(clocks: Column) -> Column:
+    """Written as HH:MM. The hours 1 to 24 are those that end then."""
+    digits = clocks.clock_digits or 0
+    clocks = clocks.rewritten(lambda text: text.zfill(digits) if text.isdigit() else text)
+    starts = {text: start for text in clocks.texts if (start := _start(text)) is not None}
+    ending = 60 * (set(starts.values()) == set(range(60, 25 * 60, 60)))
+    return clocks.rewritten(lambda text: _written(starts[text] - ending) if text in starts else text)
+
+
+def with_times_down(table: Table) -> tuple[Table, Column | None]:
+    """If days or hours run across the table: the same with a row for each, and its column of counts."""
+    numbers = [one for one in table.columns if one.has_numbers or not one.sample]
+    days = [
+        one for one in numbers if looks_like_a_time(one.heading) and not re.fullmatch(r"\d{5}", one.heading)
+    ]
+    hours = [one for one in numbers if _start(one.heading) is not None]
+    hours = [one for one in hours if _SAYS_CLOCK.search(one.heading) or _BARE.fullmatch(one.heading)]
+    if len(days) > 1:
+        across, labels = days, {"date": [one.heading for one in days]}
+    elif len(hours) > 1 and _are_clocks([one.heading for one in hours]):
+        across, labels = hours, {"hour": _starts_across([one.heading for one in hours])}
+    else:
+        return table, None
+    if all(ways := [direction_of(one.heading) or "" for one in across]):
+        labels["direction"] = ways
+    kept = [one.tiled(len(across)) for one in table.columns if one not in across]
+    added = [table.across(heading, texts) for heading, texts in labels.items()]
+    counts = Column.stacked(f"{across[0].heading} to {across[-1].heading}", across)
+    return replace(table, rows=np.tile(table.rows, len(across)), columns=[*kept, *added, counts]), counts
+
+
+def dated_rows(table: Table, dates: Column) -> tuple[np.ndarray, list[str]]:
+    """Which rows have a date. The others must be totals, or units or notes at either end; a note names them."""
+    is_dated, unsplit = dates.each(looks_like_a_time), np.array(table.unsplit, np.int64)
+    first, last = table.rows[is_dated].min(initial=1 << 62), table.rows[is_dated].max(initial=0)
+    odd = table.take(~is_dated)
+    refuse(table.path, np.setdiff1d(unsplit, odd.rows), "does not have the header's columns")
+    is_total = np.any([one.each(lambda text: says(text, "total")) for one in odd.columns], 0)
+    has_counts = np.any([one.counts >= 0 for one in odd.columns], 0)
+    has_word = dates.take(~is_dated).each(lambda text: bool(text) and not any(map(str.isdigit, text)))
+    is_harmless = is_total | (~has_counts | has_word) & ((odd.rows < first) | (odd.rows > last))
+    refuse(
+        table.path, odd.rows[~is_harmless | (last == 0)], f"has no date like 2027-01-31 under {dates.heading}"
+    )
+    note = f"Passed over, as totals, units or notes: row {listed(np.unique(odd.rows))}."
+    return is_dated, [note] * bool(len(odd.rows))
+
+
+def date_order_of(table: Table, time: Column, given: DateOrder | None) -> DateOrder | None:
+    orders = {given} if given else date_orders([time])
+    if orders is not None and len(orders) != 1:
+        raise UserError(
+            f"{table.path}: the dates under {time.heading} could be day first or month first. "
+            "Give --date-order dmy or mdy, or write them as 2027-01-31."
+        )
+    return orders.pop() if orders else None
+
+
+def seconds_of(table: Table, time: Column, order: DateOrder | None, zone: ZoneInfo) -> np.ndarray:
+    seconds, reasons = read_times(pa.array(time.texts, pa.string()), zone, order, dates_too=True)
+    bad = table.rows[(reasons > 0)[time.index]]
+    refuse(table.path, bad, f"has no time like 2027-01-31 08:30 under {time.heading}")
+    return seconds[time.index]
+
+
+def _start(text: str) -> int | None:
+    """Minutes after midnight, of a time of day or of the start of a range."""
+    found = [
+        (int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)) * 60 + int(minute or 0)
+        for hour, minute, half in _CLOCK.findall(tidy(text))
+    ]
+    if len(found) not in (1, 2) or found[0] > LAST_HOUR * 60 or re.search(r"\d[.,+]\d", text):
+        return None
+    # 08:30-05:00 is no range, but a time with its offset.
+    return found[0] if (found[-1] - found[0]) % (24 * 60) <= MAX_INTERVAL_HOURS * 60 else None
+
+
+def _are_clocks(texts: Sequence[str]) -> bool:
+    """Bare numbers are, if they run through a day's service. Lines and stations are numbered from 1."""
+    if 2 * sum(bool(_SAYS_CLOCK.search(text)) for text in texts) > len(texts):
+        return True
+    starts = [_start(text) for text in texts if _BARE.fullmatch(text)]
+    hours = {start // 60 for start in starts if start is not None and start % 5 == 0}
+    if None in starts or len(hours) < MIN_BARE_HOURS or max(hours) < MIN_LAST_BARE_HOUR:
+        return False
+    return min(hours) not in range(1, FIRST_TRAINS_HOUR) or hours == set(range(1, 25))
+
+
+def _starts_across(headings: list[str]) -> list[str]:
+    starts = np.array([_start(one) for one in headings])
+    # Beside "06-07", a heading with just a 06 is the hour before.
+    is_range = np.array([len(_CLOCK.findall(tidy(one))) == 2 for one in headings])
+    starts -= 60 * (~is_range & (starts == starts[is_range].min(initial=LAST_HOUR * 60 + 1)))
+    # Hours that go on past 23 to 0 are the next morning's.
+    falls = np.flatnonzero(np.diff(starts) < 0)
+    if len(falls) == 1 and starts[-1] < starts[0] <= 7 * 60:
+        starts[falls[0] + 1 :] += 24 * 60
+    return list(map(_written, starts))
+
+
+def _written(minutes: int) -> str:
+    return f"{minutes // 60:02}:{minutes % 60:02}"

@@ -1,0 +1,291 @@
+"""Invented counts, in the shapes and under the headings of tables that operators publish."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streams.core.errors import UserError
+from tests.ingest.tables import read, rows
+
+DATES = pd.date_range("2025-03-08", periods=14)
+STATIONS = ["Union Station", "Times Square", "先进路", "Exit Road"]
+
+
+def invented(low, high, **levels):
+    """A row for each combination of the levels, with two counts."""
+    frame = pd.DataFrame(product(*levels.values()), columns=list(levels))
+    frame["n"], frame["m"] = np.random.default_rng(0).integers(low, high, (2, len(frame)))
+    frame["code"] = 40_010 + 10 * frame["station"].map(STATIONS.index)
+    return frame
+
+
+DAYS = invented(2000, 60_000, date=DATES, station=STATIONS)
+HOURS = invented(0, 900, date=DATES[:6], hour=range(5, 25), station=STATIONS)
+HOURS["time"] = HOURS["date"] + pd.to_timedelta(HOURS["hour"], "h")
+ENTRIES, BOTH = rows(HOURS[["time", "station", "n"]]), rows(HOURS[["time", "station", "n", "m"]])
+
+
+def split(frame, column, first, second):
+    third = frame.assign(n=frame["n"] // 3, m=frame["m"] // 3, **{column: first})
+    return pd.concat(
+        [third, frame.assign(n=frame["n"] - third["n"], m=frame["m"] - third["m"], **{column: second})]
+    )
+
+
+def written(text):
+    Path("table.csv").write_text(text, encoding="utf-8")
+    return "table.csv"
+
+
+def test_new_yorks_hours_by_payment_and_fare_class():
+    mta = split(
+        split(HOURS, "payment_method", "omny", "metrocard"), "fare_class_category", "Full", "Students"
+    )
+    mta = mta.assign(
+        transit_timestamp=mta["time"].dt.strftime("%m/%d/%Y %I:%M:%S %p"),
+        transit_mode="subway",
+        borough=np.where(mta["code"] > 40_020, "Queens", "Bronx"),
+        latitude=mta["code"] / 983.7,
+        longitude=-mta["code"] / 541.1,
+    ).drop(columns=["date", "hour", "time"])
+    names = {"station": "station_complex", "code": "station_complex_id", "n": "ridership", "m": "transfers"}
+    found, said = read(mta.rename(columns=names))
+    assert rows(found) == ENTRIES and "Added up over payment_method, fare_class_category" in said
+
+
+def test_turnstile_registers_every_four_hours_with_a_reset_and_an_audit():
+    readings = invented(
+        400, 900, time=pd.date_range("2025-03-10", periods=40, freq="4h"), station=STATIONS, scp="AB"
+    )
+    totals = readings.groupby(["station", "scp"])[["n", "m"]].cumsum() + 5_000_000
+    totals.loc[(readings.index >= 160) & (readings.index % 8 == 0)] -= totals.loc[152]
+    table = pd.DataFrame(
+        {
+            "C/A": "R" + readings["code"].astype(str),
+            "SCP": readings["scp"].map({"A": "02-00-00", "B": "02-00-01"}),
+            "STATION": readings["station"],
+            "DATE": readings["time"].dt.strftime("%m/%d/%Y"),
+            "TIME": readings["time"].dt.strftime("%H:%M:%S"),
+            "DESC": "REGULAR",
+            "ENTRIES": totals["n"],
+            "EXITS      ": totals["m"],
+        }
+    )
+    table = pd.concat([table, table[8:9].assign(TIME="04:07:31", DESC="RECOVR AUD")])
+    found, _ = read(table, running_totals="at-start")
+    assert found.groupby("station")[["entries", "exits"]].sum().to_numpy().tolist() == (
+        readings[8:].groupby("station")[["n", "m"]].sum().to_numpy().tolist()
+    )
+    assert found["time"].min() == readings["time"].min() and found["time"].nunique() == 39 * 4
+
+
+def test_totals_that_restart_each_day():
+    totals = HOURS.assign(n=HOURS.groupby(["date", "station"])["n"].cumsum())[["time", "station", "n"]]
+    with pytest.raises(UserError, match="running totals"):
+        read(totals)
+    assert rows(read(totals, running_totals="at-end")[0]) == ENTRIES[len(STATIONS) :]
+    assert rows(read(totals, running_totals="no")[0]) == rows(totals)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        lambda hour: {5: "06시이전", 24: "24시이후"}.get(hour, f"{hour:02}-{hour + 1:02}시간대"),
+        lambda hour: f"{hour % 24}时",
+        lambda hour: f"{hour % 24:02}00-{(hour + 1) % 24:02}00",
+        lambda hour: f"{(hour - 1) % 12 + 1} {'PM' if 12 <= hour < 24 else 'AM'}",
+        str,
+    ],
+)
+def test_seouls_hours_across_with_a_row_for_each_direction(heading):
+    ways = HOURS.rename(columns={"n": "승차", "m": "하차"})
+    ways = ways.melt(["date", "code", "station", "hour"], ["승차", "하차"], "승하차구분")
+    wide = ways.pivot(index=["date", "code", "station", "승하차구분"], columns="hour", values="value")
+    wide = wide.rename(columns=heading).assign(합계=wide.sum(axis=1)).reset_index()
+    wide = wide.assign(연번=wide.index + 1, 호선=1 + wide["code"] // 40_030)
+    assert (
+        rows(read(wide.rename(columns={"date": "수송일자", "code": "역번호", "station": "역명"}))[0]) == BOTH
+    )
+
+
+def test_seouls_days_with_a_date_of_registration_and_a_field_too_many():
+    lines = [
+        f'"{d:%Y%m%d}","1호선","{s}","{n}","{m}","{d + pd.Timedelta("3D"):%Y%m%d}",""'
+        for d, s, n, m, _ in DAYS.values
+    ]
+    found, _ = read(written("\n".join(["사용일자,노선명,역명,승차총승객수,하차총승객수,등록일자", *lines])))
+    boarding = found[found["series"].str.endswith("승차총승객수")].replace(" 승차총승객수", "", regex=True)
+    assert rows(boarding) == rows(DAYS[["date", "station", "n"]]) and len(found) == 2 * len(DAYS)
+
+
+def test_taipeis_trips_by_date_and_hour_and_unknown_ends_are_asked_for():
+    od = invented(0, 50, date=DATES[:3], hour=[0, 1, *range(5, 24)], station=STATIONS, to=STATIONS)
+    expected = rows(
+        od.assign(date=od["date"] + pd.to_timedelta(od["hour"], "h"))[["date", "station", "to", "n"]]
+    )
+    od = od[["date", "hour", "to", "station", "n"]]
+    assert rows(read(od.set_axis(["日期", "時段", "出站", "進站", "人次"], axis=1))[0]) == expected
+    unknown = od.set_axis(["päivä", "tunti", "mihin", "mistä", "matkat"], axis=1)
+    with pytest.raises(UserError, match="--column origin="):
+        read(unknown)
+    assert rows(read(unknown, columns={"origin": ["mistä"], "destination": ["mihin"]})[0]) == expected
+
+
+def test_taiwan_railways_second_row_of_headings_and_stations_by_code():
+    lines = [f"{date:%Y%m%d},{code},{n},{m}" for date, _, n, m, code in DAYS.values]
+    header = ["trnOpDate,staCode,gateInComingCnt,gateOutGoingCnt", "乘車日,車站代碼,進站人數,出站人數"]
+    found, _ = read(written("\n".join(header + lines)))
+    assert found["series"].nunique() == 8 and found["series"].str.startswith("400").all()
+    assert found["passengers"].sum() == DAYS[["n", "m"]].sum().sum()
+
+
+def test_mexico_citys_lines_change_their_spelling_and_dates_come_with_their_parts():
+    lines = DAYS.assign(anio=2025, mes="Marzo", linea="Línea " + (DAYS["code"] // 10 % 10).astype(str))
+    expected = rows(lines[["date", "linea", "n"]])
+    lines.loc[40:, "linea"] = lines["linea"].str.replace("Lí", "li")
+    found, said = read(
+        lines[["date", "anio", "mes", "linea", "n"]].rename(columns={"date": "fecha", "n": "afluencia"})
+    )
+    assert rows(found) == expected and "linea 1 as Línea 1" in said
+
+
+def test_hong_kongs_arrivals_and_departures_stay_apart():
+    table = split(DAYS, "Arrival / Departure", "Arrival", "Departure").drop(columns="code")
+    table = table.assign(
+        date=table["date"].dt.strftime("%d-%m-%Y"), Total=table["n"] + table["m"], **{"": ""}
+    )
+    found, _ = read(table.rename(columns={"station": "Control Point", "n": "Residents", "m": "Visitors"}))
+    totals = found.groupby("series")["passengers"].sum()
+    assert len(totals) == 4 * 2 * 3
+    assert totals["Exit Road Arrival Total"] == table.query("station == 'Exit Road'")["Total"][:14].sum()
+
+
+def test_chinese_workbook_with_a_title_units_totals_a_footnote_and_a_sheet_of_notes():
+    body = [
+        [n + 1, f"{date:%Y年%m月%d日}", f"{hour}:00-{hour + 1}:00", station, ins, outs, ins + outs, "3.5%"]
+        for n, (date, hour, station, ins, outs, *_) in enumerate(HOURS[HOURS["hour"] < 24].values)
+    ]
+    sheet = [
+        ["三月分时客流统计表"],
+        ["制表日期：", "2025-04-01"],
+        ["序号", "日期", "时段", "车站", "进站量", "出站量", "进出站合计", "同比"],
+        [None, None, None, None, "人次", "人次", "人次", "%"],
+        *body[:4],
+        [None, body[0][1], body[0][2], "小 计", 1, 2, 3],
+        *body[4:],
+        ["合计", None, None, None, 10**6, 10**6, 2 * 10**6],
+        ["注：2025年起含换乘"],
+    ]
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame([["项目", "说明"], ["口径", "闸机"]]).to_excel(
+            book, sheet_name="说明", index=False, header=False
+        )
+        pd.DataFrame(sheet).to_excel(book, sheet_name="数据", index=False, header=False)
+    found, said = read("book.xlsx")
+    assert rows(found) == [row for row in BOTH if row[0].hour]
+    assert "row 4, 462, 463" in said and "other rows: row 9" in said
+
+
+@pytest.mark.parametrize("exits", [False, True])
+def test_stations_across_without_their_total(exits):
+    wide = HOURS.pivot(index="time", columns="station", values=["n", "m"][: 1 + exits])
+    wide.columns = [name + {"n": " in", "m": " out"}[way] * exits for way, name in wide.columns]
+    table = wide.assign(Total=wide.sum(axis=1)).reset_index()
+    if exits:
+        table = table.rename(columns=lambda name: name.replace("先进", "前").replace("Exit", "Last"))
+    found = read(table)[0].replace({"前路": "先进路", "Last Road": "Exit Road"})
+    assert rows(found) == (BOTH if exits else ENTRIES)
+
+
+def test_days_across_with_hours_down_and_a_blank_corner():
+    wide = HOURS.pivot(index=["station", "hour"], columns="date", values="n").reset_index()
+    assert rows(read(wide.rename(columns={"station": ""}))[0]) == ENTRIES
+
+
+def test_numbers_that_are_no_passengers_are_known_by_their_contents():
+    wide = DAYS.pivot(index="date", columns="station", values="n").reset_index()
+    others = {
+        "a": range(14),
+        "b": 2025,
+        "c": DATES.day,
+        "d": DATES.weekday,
+        "e": np.linspace(3, 901, 14),
+        "f": "74%",
+    }
+    assert rows(read(wide.assign(**others))[0]) == rows(DAYS[["date", "station", "n"]])
+    long = DAYS.assign(weather=DAYS["date"].dt.day * 37 + 1000)[["code", "date", "weather", "n"]]
+    found, _ = read(long.rename(columns={"code": "a", "weather": "b"}))
+    assert rows(found) == rows(DAYS[["date", "code", "n"]].astype({"code": str}))
+
+
+def test_lines_by_number_across_are_no_hours():
+    wide = pd.DataFrame(np.random.default_rng(0).integers(9000, 90_000, (14, 21)), DATES, range(1, 22))
+    assert read(wide.reset_index(names="date"))[0]["series"].nunique() == 21
+
+
+def test_hours_1_to_24_end_then():
+    hours = invented(1, 900, date=DATES[:2], hour=range(1, 25), station=STATIONS)[
+        ["date", "hour", "station", "n"]
+    ]
+    assert read(hours)[0]["time"].agg(["min", "max"]).tolist() == [DATES[0], DATES[1] + pd.Timedelta("23h")]
+
+
+def test_hour_that_the_clocks_skip_contradicts_nothing():
+    hours = invented(1, 900, date=DATES[:3], hour=range(24), station=STATIONS)[
+        ["date", "hour", "station", "n"]
+    ]
+    assert read(hours, {"time": {"zone": "America/New_York"}})[0]["entries"].sum() == hours["n"].sum()
+
+
+def test_unclear_counts_are_asked_for_and_may_be_added_up():
+    table = HOURS[["time", "station", "n", "m"]]
+    with pytest.raises(UserError, match='--column entries="n"'):
+        read(table)
+    found, _ = read(table, columns={"entries": ["n", "m"]})
+    assert rows(found) == rows(table.assign(n=table["n"] + table["m"]).drop(columns="m"))
+
+
+def test_mapping_keeps_drops_and_translates():
+    table = split(HOURS, "mode", "bus", "rail")[["time", "station", "mode", "n", "m"]]
+    mapping = {
+        "columns": {"entries": "m"},
+        "drop": {"mode": ["BUS"]},
+        "values": {"station": {"exit road": "Last"}},
+    }
+    expected = table[table["mode"] == "rail"][["time", "station", "m"]].replace("Exit Road", "Last")
+    assert rows(read(table, {"counts": {"mapping": mapping}})[0]) == rows(expected)
+    with pytest.raises(UserError, match=r"no column called m, mode, which \[counts.mapping\] names"):
+        read(HOURS[["time", "station", "n"]], {"counts": {"mapping": mapping}})
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (HOURS[["date", "station", "n"]], "like the station or the hour, is missing"),
+        (HOURS[["time", "n"]], "like the station or the hour, is missing"),
+        (HOURS[["hour", "station", "n"]], "no column of dates"),
+        (DAYS[["date", "station", "code"]], "no column that looks like passengers"),
+        (HOURS[["time", "station", "n"]].rename(columns={"n": "exits"}), "which of exits holds its entries"),
+        (HOURS[["time", "station", "n"]].rename(columns={"n": "card"}), "a row for each tap"),
+        (
+            split(HOURS, "进出标志", 1, 2)[["time", "station", "进出标志", "n"]],
+            "which value of 进出标志 is an entry",
+        ),
+        (
+            pd.concat([DAYS, DAYS[:2].assign(n=5, kind="new")]).fillna("old").drop(columns="m"),
+            "row 58, has the time",
+        ),
+        (DAYS[["date", "n", "m"]][::4].set_axis(["date", "A", "A"], axis=1), "two columns called A"),
+    ],
+)
+def test_refusal_names_the_cause(table, message):
+    with pytest.raises(UserError, match=message):
+        read(table)
+
+
+def test_row_that_was_cut_short_is_refused():
+    with pytest.raises(UserError, match="row 4, does not have the header's columns"):
+        read(written("date,series,passengers\n2025-03-01,North,1\n2025-03-02,North,2\n2025-03-03,No"))
