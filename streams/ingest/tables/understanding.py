@@ -34,8 +34,8 @@ def understood(
     known = _known_columns(table, given)
     table, across = (table, None) if "count" in known else when.with_times_down(table)
     known = _known_columns(table, given) | ({"count": [across]} if across else {})
-    dates, *clocks = known.pop("time", None) or _time_columns(table, known)
-    time = dates.joined(when.as_starts(clocks[0]), DATE_THEN_CLOCK) if clocks else dates
+    dates, *clocks = (said := known.pop("time", None)) or _time_columns(table, known)
+    time = dates.joined(when.as_starts(clocks[0], not said), DATE_THEN_CLOCK) if clocks else dates
     free = [one for one in table.columns if one is not dates and one not in clocks]
 
     is_dated, notes = when.dated_rows(table, dates)

@@ -65,12 +65,13 @@ def interval_clocks(columns: Sequence[Column]) -> list[Column]:
     )
 
 
-def as_starts(clocks: Column) -> Column:
-    """Written as HH:MM. The hours 1 to 24 are those that end then."""
+def as_starts(clocks: Column, may_be_ends: bool) -> Column:
+    """Written as HH:MM. If they `may_be_ends`, the hours 1 to 24 are."""
     digits = clocks.clock_digits or 0
     clocks = clocks.rewritten(lambda text: text.zfill(digits) if text.isdigit() else text)
     starts = {text: start for text in clocks.texts if (start := _start(text)) is not None}
-    ending = 60 * (set(starts.values()) == set(range(60, 25 * 60, 60)))
+    ending = 60 * (may_be_ends and set(starts.values()) == set(range(60, 25 * 60, 60)))
+    clocks = replace(clocks, heading=clocks.heading + " (1 to 24, as each hour ends)" * bool(ending))
     return clocks.rewritten(lambda text: _written(starts[text] - ending) if text in starts else text)
 
 
