@@ -58,7 +58,7 @@ def plot_line(report: Report, outcome: Outcome, pattern: Pattern, time: LocalTim
     scale = (
         {"colorscale": LOAD_COLOURS, "cmax": MAX_LOAD_PERCENT} if has_loads else {"colorscale": FLOW_COLOURS}
     )
-    title = say("Demand, % of places") if has_loads else say("People in 15 minutes")
+    title = say("Load, % of places") if has_loads else say("People in 15 minutes")
     bar = {
         "title": {"text": title, "side": "right"},
         "thickness": 12,
@@ -89,7 +89,13 @@ def _sections(
     outcome: Outcome, sections: np.ndarray, times: list[str], has_loads: bool
 ) -> list[dict[str, Any]]:
     network = outcome.loading.service.network
-    values = 100 * outcome.load[sections] if has_loads else outcome.sections["demand"][sections]
+    demand, carried, capacity = (figure[sections] for figure in outcome.sections.values())
+    # Trains stay full for as long as a queue lasts, though its people were wanted earlier.
+    values = (
+        100 * np.maximum(outcome.load[sections], carried / np.maximum(capacity, 1e-9))
+        if has_loads
+        else demand
+    )
     names = [plot_text(network.section_names[at]) for at in sections]
     cells = {"type": "heatmap", "x": times, "y": list(range(len(sections) + 1)), "hoverongaps": False}
     hover = {
