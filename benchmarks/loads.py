@@ -18,9 +18,10 @@ import numpy as np
 
 from benchmarks.tapped_days import Day, OdRig
 from models.network.assignment import Assignment
-from models.network.crowding import WINDOW_MINUTES, in_windows
+from models.network.crowding import WINDOW_MINUTES
 from models.network.loading import Loading, load
 from models.network.network import Network
+from models.network.rows import in_windows
 from models.od.window import OdWindow
 from streams.core.config import Settings
 from streams.core.config.network import ClosedSection
@@ -242,11 +243,10 @@ def _alerts(windows: Windows, crowd: int) -> None:
         minutes = range(midnight + MORNING.start, midnight + MORNING.stop)
         riders = ride_trains(city, choose_routes(city, scenario.trips(day), "workday", midnight * 60))
         truth = by_section(network, city, riders.on_section)
-        people = in_windows(truth[:, MORNING.start - WINDOW_MINUTES : MORNING.stop + 60])
+        people = in_windows(truth[:, MORNING.start - WINDOW_MINUTES : MORNING.stop + 60], WINDOW_MINUTES)
         slots = local.days_and_slots(np.arange(minutes.start - WINDOW_MINUTES, minutes.stop + 60))[1]
-        factor = people / in_windows(
-            plan.by_minute(slots).T / 60 * network.train_capacity[network.line, None]
-        )
+        places = plan.by_minute(slots).T / 60 * network.train_capacity[network.line, None]
+        factor = people / in_windows(places, WINDOW_MINUTES)
         raised: dict[str, int] = {}
         for n, window in enumerate(windows(scenario, day, minutes)):
             loads = watch.update(window, city.stations)

@@ -37,9 +37,14 @@ class Assignment:
         """[slot, section]: how many of `trips[slot, origin, destination]` ride it, sooner or later."""
         return _riders(self.graph, self._open, np.require(trips, np.float32, ["C", "W"]))
 
-    def chance_of_reaching(self, section: int, closed: np.ndarray) -> np.ndarray:
-        """[origin, destination]: the share of people who come to it, and to no `closed` section before."""
-        return _chance_of_reaching(self.graph, self.paths(closed), section, np.ascontiguousarray(closed))
+    def chance_of_reaching(self, section: int, closed: np.ndarray, on_foot: bool = False) -> np.ndarray:
+        """[origin, destination]: the share of people who come to it, and to no `closed` section before.
+
+        With `on_foot`, only those count who come by its platform, and not on its train.
+        """
+        graph = self.graph
+        barred = closed[graph.source] | (on_foot & (graph.target == section) & ~graph.is_change)
+        return _chance_of_reaching(graph, self.paths(closed), section, barred)
 
     def minutes_to(self, section: int) -> np.ndarray:
         """[station]: from its gates until a train leaves on the section, by the quickest way. 0 if there is none."""
@@ -100,11 +105,11 @@ def _riders(graph: Graph, paths: Paths, trips: np.ndarray) -> np.ndarray:
     return totals
 
 
-@njit(cache=True, fastmath=True)
-def _chance_of_reaching(graph: Graph, paths: Paths, section: int, closed: np.ndarray) -> np.ndarray:
+@njit(cache=True, nogil=True, fastmath=True)
+def _chance_of_reaching(graph: Graph, paths: Paths, section: int, barred: np.ndarray) -> np.ndarray:
     """Passes the chance backwards along the moves that lead there, until it has come to the gates."""
     chance = np.zeros(paths.has_path.shape, np.float32)
-    to_pass, has_some = np.zeros(paths.boarding.shape, np.float32), np.zeros(len(closed), np.bool_)
+    to_pass, has_some = np.zeros(paths.boarding.shape, np.float32), np.zeros(len(graph.start), np.bool_)
     to_pass[section], has_some[section] = 1, True
     while has_some.any():
         for target in graph.running_order[::-1]:
@@ -112,7 +117,7 @@ def _chance_of_reaching(graph: Graph, paths: Paths, section: int, closed: np.nda
                 continue
             for move in range(graph.first_move[target], graph.first_move[target + 1]):
                 source, total = graph.source[move], np.float32(0)
-                for destination in range(0 if closed[source] else len(chance)):
+                for destination in range(0 if barred[move] else len(chance)):
                     some = to_pass[target, destination] * paths.onward[move, destination]
                     to_pass[source, destination] += some
                     total += some

@@ -33,6 +33,14 @@ class Trains(NamedTuple):
     turn_short: np.ndarray  # fewer trains go on than arrive, so not everyone on board may be able to stay
 
 
+class Entries(NamedTuple):
+    """Who comes from the gates. Each station's people come in the order of the slots."""
+
+    trips: np.ndarray  # float32 [slot, origin, destination]
+    totals: np.ndarray  # [slot, origin]
+    from_gates: np.ndarray  # [minute, station]: how many reach its platforms
+
+
 class Tally(NamedTuple):
     """People, as [minute, section]. A section's platform is at its start."""
 
@@ -46,69 +54,47 @@ class Tally(NamedTuple):
     first_train: np.ndarray  # the people whose first train came
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
-def board(
-    graph: Graph,
-    routes: Routes,
-    trains: Trains,
-    trips: np.ndarray,
-    slot_totals: np.ndarray,
-    from_gates: np.ndarray,
-    tally: Tally,
-) -> None:
-    """Fills in `tally`. `from_gates[minute, station]` reach the platforms, in the order of `trips`' slots."""
-    (minutes, sections), stations = tally.carried.shape, from_gates.shape[1]
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+def board(graph: Graph, routes: Routes, trains: Trains, entries: Entries, tally: Tally) -> None:
+    """Fills in `tally`."""
+    (minutes, sections), stations = tally.carried.shape, entries.trips.shape[2]
     # Each section keeps its departures for as long as its slowest move takes.
     depth = np.ones(sections, np.int64)
     for move, source in enumerate(graph.source):
         depth[source] = max(depth[source], graph.lag[move] + 1)
-    first_row = depth.cumsum() - depth
-    departed = np.empty((depth.sum(), stations), np.float32)
+    first_row, departed = depth.cumsum() - depth, np.empty((depth.sum(), stations), np.float32)
     platforms, coming = empty_queues(sections, stations), np.empty(stations, np.float32)
-    entering, turned = np.zeros((2, stations, stations), np.float32)
-    anyone, any_turned = np.zeros((2, stations), np.bool_)
-    slot, let_in = np.zeros(stations, np.int64), np.zeros(stations)
-    came, gone = np.zeros((2, sections))  # so far
-    due = np.zeros(
-        (minutes + 1, sections)
-    )  # those who had come by the start of each minute, while trains ran
-    had_train = np.zeros(sections)
+    turned, any_turned = np.zeros((sections, stations), np.float32), np.zeros(sections, np.bool_)
+    slot, of_slot = np.zeros(sections, np.int64), np.zeros(sections)  # how far its station's entries have got
+    came, had_train, gone = np.zeros((3, sections))  # so far
+    due = np.zeros((minutes + 1, sections))  # `came` at the start of each minute, but only while trains run
 
     for minute in range(minutes):
-        now = routes.in_force[minute]
-        for station in range(stations):
-            if anyone[station]:
-                entering[station] = 0
-            anyone[station] = any_turned[station] or from_gates[minute, station] > 0
-            _let_in(trips, slot_totals, slot, let_in, station, from_gates[minute, station], entering)
-            if any_turned[station]:
-                entering[station] += turned[station]
-                turned[station], any_turned[station] = 0, False
-
         for section in graph.running_order:
-            start, aboard = graph.start[section], departed[first_row[section] + minute % depth[section]]
-            staying = changing = entered = np.float32(0)
-            for destination in range(stations):
-                aboard[destination] = 0
-                coming[destination] = (
-                    entering[start, destination] * routes.boarding[now, section, destination]
-                )
-                entered += coming[destination]
+            aboard = departed[first_row[section] + minute % depth[section]]
+            aboard[:], coming[:] = 0, 0
+            shares, start = routes.boarding[routes.in_force[minute], section], graph.start[section]
+            joining, slot[section], of_slot[section] = _enter(
+                entries, minute, start, slot[section], of_slot[section], shares, coming
+            )
+            if any_turned[section]:
+                coming += turned[section]
+                joining += turned[section].sum()
+                turned[section], any_turned[section] = 0, False
+
+            on_board = 0.0
             for move in range(graph.first_move[section], graph.first_move[section + 1]):
                 source, then = graph.source[move], minute - graph.lag[move]
                 if then >= 0 and tally.carried[then, source] > 0:
                     riders = departed[first_row[source] + then % depth[source]]
                     shares = routes.onward[routes.in_force[then], move]
                     if graph.is_change[move]:
-                        changing += _add_shares(riders, shares, coming)
+                        tally.changed[minute, section] += _add(riders, shares, 1, coming)
                     else:
-                        staying += _add_shares(riders, shares, aboard)
+                        on_board += _add(riders, shares, 1, aboard)
+            joining += tally.changed[minute, section]
 
-            places, on_board, joining = (
-                trains.places[minute, section],
-                float(staying),
-                float(entered + changing),
-            )
+            places = trains.places[minute, section]
             if trains.turn_short[minute, section] and on_board > places:
                 coming += aboard * np.float32(1 - places / on_board)
                 aboard *= np.float32(places / on_board)
@@ -116,18 +102,13 @@ def board(
             if joining > 0:
                 join(platforms, section, coming, joining)
                 came[section] += joining
-            tally.changed[minute, section] = changing
 
             if trains.closed[minute, section]:
                 serve(platforms, section, np.inf, aboard)
-                gone[section] = had_train[section] = came[section]
-                due[minute + 1, section] = came[section]
-                for destination in range(stations):
-                    if routes.has_path[now, start, destination]:
-                        turned[start, destination] += aboard[destination]
-                    else:
-                        tally.put_off[minute, section] += aboard[destination]
-                any_turned[start] = True
+                gone[section] = had_train[section] = due[minute + 1, section] = came[section]
+                tally.put_off[minute, section] = _turn_back(
+                    graph, routes, minute, start, aboard, turned, any_turned
+                )
                 continue
 
             headway, before = trains.headway[minute, section], had_train[section]
@@ -146,38 +127,54 @@ def board(
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def _add_shares(people: np.ndarray, shares: np.ndarray, into: np.ndarray) -> np.float32:
-    total = np.float32(0)
+def _add(people: np.ndarray, shares: np.ndarray, part: float, into: np.ndarray) -> float:
+    """Adds a `part` of `people * shares` to `into`, and returns how many that is."""
+    total, scale = np.float32(0), np.float32(part)
     for destination in range(len(into)):
-        some = people[destination] * shares[destination]
+        some = people[destination] * shares[destination] * scale
         into[destination] += some
         total += some
-    return total
+    return float(total)
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _let_in(
-    trips: np.ndarray,
-    totals: np.ndarray,
-    slot: np.ndarray,
-    let_in: np.ndarray,
+@njit(cache=True, inline="always")
+def _enter(
+    entries: Entries,
+    minute: int,
     station: int,
-    people: float,
-    entering: np.ndarray,
-) -> None:
-    """Adds the station's next `people` to `entering`. It has reached `slot`, and `let_in` so many of that."""
-    while people > 0 and slot[station] < len(trips):
-        at, total = slot[station], totals[slot[station], station]
-        taken = min(people, total - let_in[station])
+    slot: int,
+    of_slot: float,
+    shares: np.ndarray,
+    into: np.ndarray,
+) -> tuple[float, int, float]:
+    """Adds a platform's `shares` of the station's next people. Returns how many, and how far the entries have got."""
+    people, total = entries.from_gates[minute, station], 0.0
+    while people > 0 and slot < len(entries.trips):
+        in_slot = entries.totals[slot, station]
+        taken = min(people, in_slot - of_slot)
         if taken > 0:
-            share = np.float32(taken / total)
-            for destination in range(trips.shape[2]):
-                entering[station, destination] += share * trips[at, station, destination]
-        if taken < people:
-            slot[station], let_in[station] = at + 1, 0
-        else:
-            let_in[station] += taken
+            total += _add(entries.trips[slot, station], shares, taken / in_slot, into)
+        slot, of_slot = (slot + 1, 0.0) if taken < people else (slot, of_slot + taken)
         people -= taken
+    return total, slot, of_slot
+
+
+@njit(cache=True)
+def _turn_back(
+    graph: Graph,
+    routes: Routes,
+    minute: int,
+    station: int,
+    people: np.ndarray,
+    turned: np.ndarray,
+    any_turned: np.ndarray,
+) -> float:
+    """Sends those who have a path from the station to its other platforms. Returns how many have none."""
+    now = routes.in_force[minute]
+    going_on = people * routes.has_path[now, station]
+    for section in np.flatnonzero(graph.start == station):
+        any_turned[section] |= _add(going_on, routes.boarding[now, section], 1, turned[section]) > 0
+    return (people - going_on).sum()
 
 
 @njit(cache=True, inline="always")

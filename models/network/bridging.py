@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.network.loading import Loading
+from models.network.rows import in_windows
 from models.network.service import SectionClosure
 
 BUSIEST_MINUTES = 30
@@ -27,6 +28,5 @@ def gap_of(loading: Loading, closure: SectionClosure, bus_capacity: int, since: 
     for section in graph.running_order[np.isin(graph.running_order, closure.sections)]:
         moves = np.arange(*graph.first_move[section : section + 2])
         on_buses[section] += on_buses[graph.source[moves[~graph.is_change[moves]]]].sum(0)
-    so_far = np.pad(on_buses[closure.sections].cumsum(1), ((0, 0), (1, 0)))
-    an_hour = (so_far[:, length:] - so_far[:, :-length]).max() * 60 / length if length else 0
+    an_hour = in_windows(on_buses[closure.sections], length).max() * 60 / length if length else 0
     return Gap(loading.at_stations(put_off.sum(1)), int(np.ceil(an_hour / bus_capacity - 1e-3)))

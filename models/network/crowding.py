@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.network.rows import in_windows
+
 WINDOW_MINUTES, AHEAD_MINUTES = 15, 60
 LEVELS = np.array([1, 10 / 9, 4 / 3])  # times the warning threshold: at 0.9, full and a fifth over
 LINGERS = 0.95  # likewise
@@ -33,8 +35,10 @@ class Crowding:
     def of(cls, people: np.ndarray, capacity: np.ndarray) -> "Crowding":
         """From [place, minute], beginning one window before now."""
         served = np.nan_to_num(capacity) > 0
-        whole = in_windows(served) == WINDOW_MINUTES
-        return cls(in_windows(people), np.where(whole, in_windows(np.where(served, capacity, 0)), np.nan))
+        people, capacity, served = (
+            in_windows(rows, WINDOW_MINUTES) for rows in (people, np.where(served, capacity, 0), served)
+        )
+        return cls(people, np.where(served == WINDOW_MINUTES, capacity, np.nan))
 
     @property
     def load(self) -> np.ndarray:
@@ -60,8 +64,3 @@ class Crowding:
 
     def lingering(self, warn_at: float) -> np.ndarray:
         return np.flatnonzero((self.load >= warn_at * LINGERS).any(1))
-
-
-def in_windows(by_minute: np.ndarray) -> np.ndarray:
-    so_far = np.pad(by_minute.cumsum(1, dtype=float), ((0, 0), (1, 0)))
-    return so_far[:, WINDOW_MINUTES:] - so_far[:, :-WINDOW_MINUTES]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
+from models.network.rows import summed_by
 from models.od.window import OdWindow
 
 
@@ -14,7 +15,6 @@ class TripDemand:
     """People by the minute in which they come to the gates, from the first minute of their window."""
 
     trips: np.ndarray  # float32 [slot, origin, destination] of those who need a train and have track
-    slot_minutes: int
     coming: np.ndarray  # [station, minute]: the same people
     staying: np.ndarray  # [station, minute]: those who leave where they enter
     cut_off: np.ndarray  # [station, minute]: those whose stations no track joins
@@ -33,18 +33,17 @@ class TripDemand:
         timing /= timing.sum(2, keepdims=True)
 
         trips, totals = _sorted_out(np.require(window.trips, np.float32, ["C", "W"]), station_of, has_track)
-        by_place = (totals[..., None] * timing).reshape(4, places, -1)[..., :minutes]
-        by_station = np.zeros((len(has_track) + 1, 4, minutes))  # -1, the last, is for no station
-        np.add.at(by_station[..., : by_place.shape[2]], station_of, by_place.transpose(1, 0, 2))
-        coming, staying, cut_off, _ = by_station[:-1].transpose(1, 0, 2)
-        return cls(trips, window.slot_minutes, coming, staying, cut_off, by_station[:, 3].sum(0))
+        by_row = (totals[..., None] * timing).reshape(4, places, -1)[..., :minutes]
+        by_row = np.pad(by_row, ((0, 0), (0, 0), (0, minutes - by_row.shape[2])))
+        coming, staying, cut_off = (summed_by(station_of, kind, len(has_track)) for kind in by_row[:3])
+        return cls(trips, coming, staying, cut_off, by_row[3].sum(0))
 
     def share_of(self, chance: np.ndarray) -> np.ndarray:
-        """[origin, minute]: the mean of `chance[origin, destination]` over those who come."""
-        by_slot = np.zeros((len(chance), len(self.trips) + 1))
+        """[origin, slot]: the mean of `chance[origin, destination]` over its trips."""
+        people = np.zeros(self.totals.T.shape)
         for origin in np.flatnonzero(chance.any(1)):
-            by_slot[origin, :-1] = self.trips[:, origin] @ chance[origin] / self.totals[:, origin].clip(1e-12)
-        return by_slot[:, (np.arange(self.coming.shape[1]) // self.slot_minutes).clip(max=len(self.trips))]
+            people[origin] = self.trips[:, origin] @ chance[origin]
+        return people / self.totals.T.clip(1e-12)
 
     @cached_property
     def totals(self) -> np.ndarray:

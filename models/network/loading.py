@@ -12,8 +12,9 @@ from itertools import pairwise
 import numpy as np
 
 from models.network.assignment import MAX_WAIT_S, Assignment
-from models.network.boarding import Routes, Tally, Trains, board
+from models.network.boarding import Entries, Routes, Tally, Trains, board
 from models.network.demand import TripDemand
+from models.network.rows import later, running_total, summed_by
 from models.network.service import Service
 from models.od.window import OdWindow
 
@@ -54,12 +55,15 @@ class Loading:
         """By section: people on the trains that leave its start."""
         return self._tally.carried.T
 
-    @cached_property
+    @property
     def demand(self) -> np.ndarray:
         """By section: who would ride if every train had room."""
-        return (
-            self._ride(np.full(self.carried.shape, np.inf)).carried.T if self.refused.any() else self.carried
-        )
+        return self._with_room.carried.T
+
+    @property
+    def wanting_to_board(self) -> np.ndarray:
+        """By section: those of its `demand` who would board at its start."""
+        return self._with_room.boarded.T
 
     @cached_property
     def capacity(self) -> np.ndarray:
@@ -84,7 +88,7 @@ class Loading:
     @cached_property
     def left_behind(self) -> np.ndarray:
         """By section: people whose first train has no room for them. Nobody counts twice on one platform."""
-        return np.minimum(self._tally.first_train.T, self.refused / np.maximum(self._headway, 1))
+        return np.minimum(self._tally.first_train.T, self.refused / np.maximum(self.headway, 1))
 
     @property
     def put_off(self) -> np.ndarray:
@@ -95,7 +99,8 @@ class Loading:
     def waiting(self) -> np.ndarray:
         """By station: the most people on its platforms at once. Their trains do not all come together."""
         largest = np.zeros(self.held_outside.shape)
-        np.maximum.at(largest, self.assignment.network.start, self._half_a_trainful)
+        for station, swing in zip(self.assignment.network.start, self._half_a_trainful, strict=True):
+            np.maximum(largest[station], swing, out=largest[station])
         return self.at_stations(self.on_platform) + largest
 
     @cached_property
@@ -109,7 +114,7 @@ class Loading:
     @property
     def entering(self) -> np.ndarray:
         """By station: people who pass its gates."""
-        return self._let_in + self.trips.staying + self.trips.cut_off
+        return self.let_in + self.trips.staying + self.trips.cut_off
 
     @property
     def changing(self) -> np.ndarray:
@@ -120,9 +125,8 @@ class Loading:
     def leaving(self) -> np.ndarray:
         """By station: people who end their trip there."""
         network, walk_s = self.assignment.network, self.assignment.choice.gate_walk_s
-        leaving = _later(self.trips.staying, walk_s / 60)
-        np.add.at(leaving, network.end, _later(self._tally.arrived.T, (network.seconds + walk_s) / 60))
-        return leaving
+        arrived = later(self._tally.arrived.T, (network.seconds + walk_s) / 60)
+        return summed_by(network.end, arrived, len(network.stations)) + later(self.trips.staying, walk_s / 60)
 
     @cached_property
     def no_path(self) -> np.ndarray:
@@ -141,32 +145,40 @@ class Loading:
 
     def at_stations(self, by_section: np.ndarray) -> np.ndarray:
         """Sums a figure of platforms for each station."""
-        by_station = np.zeros((len(self.assignment.network.stations), *by_section.shape[1:]))
-        np.add.at(by_station, self.assignment.network.start, by_section)
-        return by_station
+        return summed_by(self.assignment.network.start, by_section, len(self.assignment.network.stations))
 
     def wait_minutes(self, columns: np.ndarray) -> np.ndarray:
         """[section, column]: how long those who board at the end of these minutes have been on the platform."""
-        gone = self._tally.boarded.T.cumsum(1)
-        came, waits = gone + self.on_platform, np.zeros((len(gone), len(columns)))
-        for section in np.flatnonzero(self._tally.boarded[columns].any(0)):
-            waits[section] = columns - np.interp(gone[section, columns], came[section], range(gone.shape[1]))
-        return np.where(self._tally.boarded[columns].T > 0, waits.clip(0), 0)
+        gone = self._tally.boarded.cumsum(0)
+        came = np.insert(gone + self._tally.on_platform, 0, 0, 0)
+        # The minute in which the last to board came, and how far through it.
+        minute = np.array([(came[1 : at + 1] < gone[at]).sum(0) for at in columns])
+        before, after = (np.take_along_axis(came, minute + step, 0) for step in (0, 1))
+        came_at = minute + (gone[columns] - before) / np.maximum(after - before, 1e-9)
+        return np.where(self._tally.boarded[columns] > 0.05, columns[:, None] + 1 - came_at, 0).T.clip(0)
 
-    def share_reaching(self, section: int, minute: int, destinations: np.ndarray | None = None) -> np.ndarray:
-        """[origin, minute at its gates]: the share of people who will come to the section.
-
-        Paths are those of the array's column `minute`. `destinations` is a mask that leaves some people out.
-        """
-        chance = self.assignment.chance_of_reaching(section, self.service.closed[:, minute])
-        return self.trips.share_of(chance if destinations is None else chance * destinations)
+    def by_minute_let_in(self, by_slot: np.ndarray, stations: np.ndarray) -> np.ndarray:
+        """[station, minute]: a figure of each of these stations' slots, for those whom its gates let in then."""
+        middle = self.let_in[stations].cumsum(1) - self.let_in[stations] / 2
+        slot_ends = self.trips.totals[:, stations].cumsum(0)[..., None]
+        # Before the first has come and after the last, theirs stands.
+        slots = (slot_ends < middle.clip(1e-9, slot_ends[-1] * (1 - 1e-9))).sum(0)
+        return np.take_along_axis(by_slot, slots, 1)
 
     def riders_by_origin(
-        self, section: int, minute: int, destinations: np.ndarray | None = None
+        self, section: int, column: int, destinations: np.ndarray | bool = True
     ) -> np.ndarray:
-        """[origin, minute at the section], roughly: as if nobody were held up. See `share_reaching`."""
-        setting_out = self.trips.coming * self.share_reaching(section, minute, destinations)
-        return _later(setting_out, self.assignment.minutes_to(section))
+        """[origin, minute at the section], roughly: on the paths of one minute, and as if no train were full.
+
+        `destinations` is a mask that leaves some people out.
+        """
+        chance = self.assignment.chance_of_reaching(section, self.service.closed[:, column]) * destinations
+        origins, riders = np.flatnonzero(chance.any(1)), np.zeros(self.let_in.shape)
+        setting_out = self.let_in[origins] * self.by_minute_let_in(
+            self.trips.share_of(chance)[origins], origins
+        )
+        riders[origins] = later(setting_out, self.assignment.minutes_to(section)[origins])
+        return riders
 
     def _origins_of_put_off(self, section: int, first: int, after: int) -> np.ndarray:
         """People on trains are not told apart by origin, so they are taken to come in the order they were due."""
@@ -174,9 +186,7 @@ class Loading:
         stuck = ~self._routes.has_path[self._routes.in_force[first], start]
         due = self.riders_by_origin(section, first, stuck)[:, :after]
         due[start, -1] += 1e-6  # stands for everyone, if none were due
-        due, came = (
-            np.insert(some.cumsum(-1), 0, 0, -1) for some in (due, self.put_off[section, first:after])
-        )
+        due, came = running_total(due), running_total(self.put_off[section, first:after])
         due *= max(came[-1] / due[:, -1].sum(), 1)
         everyone, so_far = due.sum(0), np.zeros((len(due), len(came)))
         came += min(everyone[first], everyone[-1] - came[-1])  # any beyond those due were held up from before
@@ -185,7 +195,8 @@ class Loading:
         return np.diff(so_far)
 
     @cached_property
-    def _let_in(self) -> np.ndarray:
+    def let_in(self) -> np.ndarray:
+        """By station: those of the people `entering` who need a train."""
         return (self.trips.coming - np.diff(self.held_outside, prepend=0)).clip(0)
 
     @cached_property
@@ -193,8 +204,12 @@ class Loading:
         return self._ride(np.nan_to_num(self.service.places, nan=np.inf))
 
     @cached_property
-    def _headway(self) -> np.ndarray:
-        """In minutes; 0 where no trains run. Without a timetable, it is what route choice assumes."""
+    def _with_room(self) -> Tally:
+        return self._ride(np.full(self.carried.shape, np.inf)) if self.refused.any() else self._tally
+
+    @cached_property
+    def headway(self) -> np.ndarray:
+        """By section, in minutes; 0 where no trains run. Without a timetable, it is what route choice assumes."""
         trains = self.service.trains_per_hour
         minutes = np.where(trains == 0, 0, 60 / np.maximum(trains, 1800 / MAX_WAIT_S))
         return np.where(np.isnan(trains), self.assignment.graph.wait_s[:, None] / 30, minutes)
@@ -202,7 +217,7 @@ class Loading:
     @property
     def _half_a_trainful(self) -> np.ndarray:
         """Half of those whom one train takes: how far a platform's queue swings about its average."""
-        return self._tally.boarded.T * self._headway / 2
+        return self._tally.boarded.T * self.headway / 2
 
     @cached_property
     def _routes(self) -> Routes:
@@ -216,31 +231,16 @@ class Loading:
 
     def _ride(self, places: np.ndarray) -> Tally:
         graph, trains = self.assignment.graph, self.service.trains_per_hour
-        arriving = np.zeros(trains.shape)
-        np.add.at(arriving, graph.target[~graph.is_change], trains[graph.source[~graph.is_change]])
+        through = ~graph.is_change
+        arriving = summed_by(graph.target[through], trains[graph.source[through]], len(trains))
         by_section = (
-            np.where(self._headway > 0, places, 0),
-            self._headway,
+            np.where(self.headway > 0, places, 0),
+            self.headway,
             self.service.closed,
             trains < arriving,
         )
-        from_gates = _later(self._let_in, self.assignment.choice.gate_walk_s / 60).T.copy()
+        from_gates = later(self.let_in, self.assignment.choice.gate_walk_s / 60).T.copy()
         tally = Tally(*np.zeros((len(Tally._fields), *trains.T.shape)))
-        board(
-            graph,
-            self._routes,
-            Trains(*(one.T.copy() for one in by_section)),
-            self.trips.trips,
-            self.trips.totals,
-            from_gates,
-            tally,
-        )
+        entries = Entries(self.trips.trips, self.trips.totals, from_gates)
+        board(graph, self._routes, Trains(*(one.T.copy() for one in by_section)), entries, tally)
         return tally
-
-
-def _later(by_minute: np.ndarray, minutes: np.ndarray | float) -> np.ndarray:
-    """Each row some minutes later. A part of a minute shares people between two."""
-    lags, length = np.broadcast_to(minutes, len(by_minute))[:, None], by_minute.shape[1]
-    padded, source = np.pad(by_minute, ((0, 0), (1, 0))), np.arange(1, length + 1) - lags.astype(np.int64)
-    prompt, late = (np.take_along_axis(padded, (source - back).clip(0), 1) for back in (0, 1))
-    return prompt + lags % 1 * (late - prompt)

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.network.network import Network
 from models.network.service import EntryLimit, ExtraTrains, SectionClosure, Service
+from models.network.spare_trains import Fleet
 from streams.core.config import Settings
 from streams.core.config.network import ClosedSection, ExtraService, GateLimit
 from streams.core.errors import UserError
@@ -40,7 +41,8 @@ class ServiceBuilder:
         self._configured: list[Declaration] = [*rules.closed, *rules.extra_trains, *rules.entry_limits]
         for declared in self._configured:
             self.resolved(declared)
-        self.spare_trains = self._spare_trains(rules.spare_trains)  # [line]
+        headways = settings.headways
+        self.fleet = Fleet(self._spare_trains(rules.spare_trains), headways.min_s, headways.turnaround_s)
 
     def service(self, minutes: range, more: Sequence[Declaration] = ()) -> tuple[Service, list[str]]:
         """Under the settings and `more`. Also says why any of those were left out: a bad one stops nothing."""
