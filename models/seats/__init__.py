@@ -1,0 +1,1 @@
+"""Sharing trains' seats among ODs."""
