@@ -37,20 +37,24 @@ PEERS = {
 
 
 def python_of(name: str) -> Path:
-    peer, folder = PEERS[name], ENVIRONMENTS / name
-    python, installed, pins = folder / "bin" / "python", folder / "installed", f"{peer.packages} {peer.jar}"
+    return python_with(name, PEERS[name].packages, PEERS[name].jar)
+
+
+def python_with(name: str, packages: str, jar: str | None = None) -> Path:
+    folder = ENVIRONMENTS / name
+    python, installed, pins = folder / "bin" / "python", folder / "installed", f"{packages} {jar}"
     if installed.exists() and installed.read_text() == pins:
         return python
     print(f"Installing {name} in {folder}", flush=True)
     steps = [
         [sys.executable, "-m", "venv", str(folder)],
-        [str(python), "-m", "pip", "install", "-q", "--disable-pip-version-check", *peer.packages.split()],
+        [str(python), "-m", "pip", "install", "-q", "--disable-pip-version-check", *packages.split()],
     ]
-    if peer.jar:
+    if jar:
         for stale in folder.glob("jars/*.jar"):
             stale.unlink()
         into = f"-DoutputDirectory={folder / 'jars'}"
-        steps.append(["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={peer.jar}", into])
+        steps.append(["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={jar}", into])
     try:
         for step in steps:
             subprocess.run(step, check=True)

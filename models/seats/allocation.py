@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from models.seats.programme import Method, Programme
 from models.seats.tickets import Tickets
 
-_NOISE = 1e-6  # of a seat
+_NOISE_SEATS, _NOISE_KM = 1e-6, 0.01
 _BRANCHED_TICKETS, _REPLANNED_TICKETS, _MAX_REPLANS = 1000, 2000, 30
 
 
@@ -25,20 +25,16 @@ class Allocation:
 def allocate(tickets: Tickets, outcomes: np.ndarray) -> Allocation:
     """No section is oversold, and no OD gets more seats than its highest outcome."""
     programme, seats, optimum = Programme(tickets, outcomes), np.zeros(len(tickets)), 0.0
-    rng = np.random.default_rng(0)
-    # Where demand is uncertain, a search for less than one passenger's km is not worth its time.
-    close_enough = 0.01 if (outcomes[:, 0] == outcomes[:, -1]).all() else tickets.km.max(initial=0)
+    is_known = (outcomes[:, 0] == outcomes[:, -1]).all()
     for group in _groups(tickets):
         fractions = _replanned(tickets, programme, np.zeros(len(tickets)), group, "interior point")
         whole = _rounded(tickets, programme, fractions)
-        # Rounding loses a few seats. Branch and bound wins them back in a small group, but is slow in a large one.
-        small = len(group) <= _BRANCHED_TICKETS
-        for _ in range(1 if small else _MAX_REPLANS):
-            if programme.worth(fractions) - programme.worth(whole) < close_enough:
+        # Where demand is uncertain, an OD's last seats are worth much the same, and rounding costs little.
+        for chosen, method in _retries(tickets, group, _MAX_REPLANS if is_known else 0):
+            if programme.worth(fractions) - programme.worth(whole) < _NOISE_KM:
                 break
-            chosen = group if small else _some_trains(tickets, group, rng)
-            found = _replanned(tickets, programme, whole, chosen, "whole seats" if small else "simplex")
-            whole = max(_rounded(tickets, programme, found), whole, key=programme.worth)
+            found = _rounded(tickets, programme, _replanned(tickets, programme, whole, chosen, method))
+            whole = max(found, whole, key=programme.worth)
         seats += whole
         optimum += programme.worth(fractions)
     return Allocation(seats.astype(int), programme.worth(seats) / optimum if optimum else 1.0)
@@ -54,16 +50,21 @@ def _groups(tickets: Tickets) -> Iterator[np.ndarray]:
 
 def _rounded(tickets: Tickets, programme: Programme, fractions: np.ndarray) -> np.ndarray:
     """Rounds down, then plans again each train that lost by it. Trains with the least choice go first."""
-    seats = np.floor(fractions + _NOISE)
-    for own in sorted(map(tickets.of, np.unique(tickets.train[fractions - seats > _NOISE])), key=len):
+    seats = np.floor(fractions + _NOISE_SEATS)
+    for own in sorted(map(tickets.of, np.unique(tickets.train[fractions - seats > _NOISE_SEATS])), key=len):
         seats = _replanned(tickets, programme, seats, own, "simplex").round()
     return seats
 
 
-def _some_trains(tickets: Tickets, group: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The tickets of a random few."""
-    trains, sizes = rng.permutation(np.unique(tickets.train[group], return_counts=True), axis=1)
-    return tickets.of(trains[sizes.cumsum() <= _REPLANNED_TICKETS])
+def _retries(tickets: Tickets, group: np.ndarray, replans: int) -> Iterator[tuple[np.ndarray, Method]]:
+    """What to plan again, to win back what rounding lost: a small group by branch and bound, or a few trains."""
+    if len(group) <= _BRANCHED_TICKETS:
+        yield group, "whole seats"
+        return
+    rng = np.random.default_rng(0)
+    for _ in range(replans):
+        trains, sizes = rng.permutation(np.unique(tickets.train[group], return_counts=True), axis=1)
+        yield tickets.of(trains[sizes.cumsum() <= _REPLANNED_TICKETS]), "simplex"
 
 
 def _replanned(

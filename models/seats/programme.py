@@ -23,8 +23,7 @@ class Programme:
 
     def __init__(self, tickets: Tickets, outcomes: np.ndarray) -> None:
         self._tickets, self._outcomes = tickets, outcomes
-        self._od_km = np.full(tickets.ods, tickets.km.max(initial=0))
-        np.minimum.at(self._od_km, tickets.od, tickets.km)
+        self._od_km = np.nan_to_num(tickets.od_km)
         # A train on a longer route earns its further km at the OD's mean chance of selling a seat.
         mean_chance = outcomes.mean(1) / outcomes[:, -1].clip(1)
         self._further_km = (tickets.km - self._od_km[tickets.od]) * mean_chance[tickets.od]

@@ -18,6 +18,7 @@ from streams.cli import (
     od,
     periods,
     rejects,
+    seats,
     service,
     simulate,
     studies,
@@ -44,6 +45,7 @@ for command in (
     forecasting.forecast,
     demand.hot,
     demand.clusters,
+    seats.seats,
 ):
     app.command()(command)
 for commands in (periods.app, whatif.app, init.app, doctor.app):

@@ -11,7 +11,7 @@ from streams.core.config import Settings
 from streams.core.errors import UserError
 from streams.core.local_time import LocalTime, calendar_of
 from streams.ingest.count_tables import SEATS, count_table_of, layouts_of
-from streams.ingest.files import read_file
+from streams.ingest.files import InputFile, read_file
 from streams.railway.station_table import query_stations
 
 OD = ["origin", "destination"]
@@ -22,13 +22,17 @@ SOLD_OUT_SHARE = 0.98  # the last few seats are often ones that nobody can use
 
 def read_sales(path: Path, settings: Settings) -> pd.DataFrame:
     """A row for each OD and `travel_date` (a `date`), with its trains added up. A count not given is NaN."""
-    file = read_file(path, layouts_of([SEATS], settings), settings.files.encoding)
+    return by_travel_date(read_file(path, layouts_of([SEATS], settings), settings.files.encoding), settings)
+
+
+def by_travel_date(file: InputFile, settings: Settings) -> pd.DataFrame:
+    """A count table under its schema's column names. Rows of one date and the same names are added up."""
     table = count_table_of(file, settings, query_stations(settings))
-    origin, destination = np.array(table.names, object)[table.keys.T]
+    _, *columns = table.schema.required + table.schema.optional
+    keys = dict(zip(columns, np.array(table.names, object)[table.keys.T], strict=False))
     dates = LocalTime(settings.time).calendar_days(table.minutes).astype("datetime64[D]").tolist()
-    rows = pd.DataFrame(table.values, columns=list(SEATS.optional))
-    rows = rows.assign(origin=origin, destination=destination, travel_date=dates)
-    return rows.groupby(CELL, as_index=False).sum(min_count=1)
+    rows = pd.DataFrame(table.values, columns=columns[len(keys) :]).assign(**keys, travel_date=dates)
+    return rows.groupby([*keys, "travel_date"], as_index=False).sum(min_count=1)
 
 
 def is_sold_out(sales: pd.DataFrame) -> pd.Series:

@@ -1,0 +1,1 @@
+"""`railpulse seats`: a plan for sharing trains' seats among ODs."""

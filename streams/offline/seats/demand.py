@@ -1,0 +1,75 @@
+"""The passengers to plan for, and the seats that are sold already."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from streams.core.config import Settings
+from streams.core.errors import UserError
+from streams.ingest.count_tables import CountTableSchema
+from streams.ingest.files import read_file
+from streams.offline.analysis.passengers import (
+    BAND,
+    CELL,
+    by_travel_date,
+    passengers_of_hot_table,
+    read_sales,
+)
+
+DEMAND = CountTableSchema(
+    "demand",
+    ("travel_date", "origin", "destination"),
+    ("passengers", *BAND, "seen", "usual"),  # the last two mark the table that `hot` writes
+    ("travel_date",),
+    key_columns=2,
+    is_history=False,
+    max_names=20_000,
+)
+SOLD = CountTableSchema(
+    "sold",
+    ("travel_date", "origin", "destination", "train", "seats"),
+    (),
+    ("travel_date",),
+    key_columns=3,
+    may_repeat=True,
+    is_history=False,
+    max_names=20_000,
+)
+
+
+def read_demand(path: Path, sales: Path | None, settings: Settings) -> pd.DataFrame:
+    """`CELL`, and `BAND` in passengers. A row without a band has its `passengers` for all three."""
+    rows = by_travel_date(read_file(path, DEMAND.layouts(), settings.files.encoding), settings)
+    if rows["seen"].notna().any():
+        if not sales:
+            raise UserError(
+                f"{path} is a table from `hot`, so its figures are clicks, not passengers. Give --sales, a table "
+                "of travel_date, origin, destination, seats and sales, to turn them into passengers."
+            )
+        refuse_rows(path, rows, rows[BAND].isna().any(axis=1), "lacks p10, p50 or p90")
+        rows[BAND] = passengers_of_hot_table(rows, read_sales(sales, settings), settings)[BAND]
+    elif sales:
+        raise UserError(
+            f"{path} is not a table from `hot`, so it is taken to hold passengers. Leave out --sales."
+        )
+    no_band = rows[BAND].isna().any(axis=1)
+    rows[BAND] = rows[BAND].mask(no_band, rows["passengers"], axis=0)
+    refuse_rows(path, rows, rows["p50"].isna(), "has neither passengers nor all of p10, p50 and p90")
+    refuse_rows(path, rows, rows.eval("p10 > p50 or p50 > p90"), "does not have p10 <= p50 <= p90")
+    return rows[CELL + BAND]
+
+
+def read_sold(path: Path, settings: Settings) -> pd.DataFrame:
+    """In the columns of allocation.csv."""
+    rows = by_travel_date(read_file(path, SOLD.layouts(), settings.files.encoding), settings)
+    refuse_rows(path, rows, rows["seats"] % 1 != 0, "has no whole number of seats")
+    return rows
+
+
+def refuse_rows(source: Path | str, rows: pd.DataFrame, bad: pd.Series, problem: str) -> None:
+    if bad.any():
+        row = rows[bad].iloc[0].to_dict()
+        raise UserError(
+            f"{source}: {row['origin']} to {row['destination']} on {row['travel_date']} {problem.format(**row)}. "
+            "Mend or remove its row."
+        )
