@@ -93,7 +93,7 @@ def speed(seeds: list[int]) -> None:
         bands = demand.bands(rng) if spread else np.repeat(demand.means.round()[:, None], 3, 1)
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), trains, bands)
-            command = [
+            command: list[str | Path] = [
                 Path(sys.executable).with_name("railpulse"),
                 "seats",
                 "demand.csv",
