@@ -14,7 +14,10 @@ DayType = Literal["workday", "weekend", "holiday"]
 
 DAY = timedelta(days=1)
 NEARBY = timedelta(days=31)  # how far to look for the end of a break
+SAME_FESTIVAL = timedelta(days=35)  # a lunar festival moves by less from one year to the next
 OWN_HOLIDAY = "Operator's holiday"
+CHINESE = "zh_CN"
+LUNAR_NEW_YEAR = "Chinese New Year (Spring Festival)"  # in China's calendar
 
 # The package's default is the statutory list. In these countries offices also close on its other categories:
 # Easter in Hong Kong and Macao, the New Year break in Japan, and Midsummer Eve in Sweden.
@@ -95,6 +98,25 @@ class Calendar:
             if run[-1] >= first and run[0] <= last and any(map(self._names, run))
         ]
 
+    def a_year_before(self, holiday: Holiday) -> Holiday | None:
+        """Last year's holiday for the same festival, if there was one."""
+        then = holiday.festival - timedelta(days=365)
+        near = self.holidays_between(then - SAME_FESTIVAL, then + SAME_FESTIVAL)
+        return next((one for one in near if one.name == holiday.name), None)
+
+    def name_in_chinese(self, holiday: Holiday) -> str | None:
+        """None where the `holidays` package has none, as for most countries."""
+        if CHINESE not in self._public.supported_languages:
+            return None
+        return min(self._region.holidays(language=CHINESE).get_list(holiday.festival), key=len, default=None)
+
+    def lunar_new_years(self, first_year: int, last_year: int) -> list[date]:
+        """The first day of the Spring Festival in each of these years, if any of the countries keeps it."""
+        china = _Region.of("CN").holidays(range(first_year, last_year + 1))
+        firsts = {day.year: day for day in sorted(china.get_named(LUNAR_NEW_YEAR, "exact"), reverse=True)}
+        countries = self, *self.abroad
+        return [day for day in sorted(firsts.values()) if any(c._has_new_year_on(day) for c in countries)]
+
     def has_run_out(self, day: date) -> bool:
         """Whether, for any of the countries, this day's year is missing or not yet complete.
 
@@ -119,6 +141,10 @@ class Calendar:
 
     def _names(self, day: date) -> list[str]:
         return self._public.get_list(day) or [OWN_HOLIDAY] * (day in self._extra_holidays)
+
+    def _has_new_year_on(self, day: date) -> bool:
+        """On a Sunday, some countries list only the days after it."""
+        return any("New Year" in name for name in self._names(day) + self._names(day + DAY))
 
     def _holiday(self, run: list[date]) -> Holiday:
         counts = Counter(name for day in run for name in self._names(day))
@@ -165,11 +191,11 @@ class _Region:
     def _subdivision(self) -> str | None:
         return self.subdivision or DEFAULT_SUBDIVISIONS.get(self.country)
 
-    def holidays(self, years: Iterable[int] = ()) -> HolidayBase:
+    def holidays(self, years: Iterable[int] = (), language: str = "en_US") -> HolidayBase:
         categories = {"public", *USUAL_CATEGORIES.get(self.country, ()), *self.categories}
         # A fixed language, so that names do not follow the machine's locale.
         public = holidays.country_holidays(
-            self.country, self._subdivision, years, language="en_US", categories=categories
+            self.country, self._subdivision, years, language=language, categories=categories
         )
         if self.country == "HK":  # offices and schools close on Saturdays too
             public.weekend = {5, 6}

@@ -71,8 +71,8 @@ class SeriesParameters:
             look_ahead(patterns, weights, row).at(at, ahead)
             for weights, row, at, ahead in zip(self.weights, logs, origins, steps, strict=True)
         ]
-        clipped = np.array([base.clipped for base in bases])
-        others_surprise = _mean_of_others(np.where(np.isfinite(logs), clipped, np.nan))
+        counted = np.array([base.counted for base in bases])
+        others_surprise = _mean_of_others(np.where(np.isfinite(logs), counted, np.nan))
         lead_over_others = logs - _mean_of_others(logs)
         calendar = inputs.calendar_inputs(history)
 
@@ -80,7 +80,7 @@ class SeriesParameters:
             mean, spread, step = base.mean[:, None], base.spread[:, None], ahead[:, None]
             lead = inputs.look_back(lead_over_others[series], at, inputs.RECENT_DAYS)
             lead = lead[:, : inputs.MAX_LOOK_BACK] - inputs.known_mean(lead)[:, None]
-            lately = inputs.look_back(base.clipped, at, inputs.RECENT_DAYS)
+            lately = inputs.look_back(base.counted, at, inputs.RECENT_DAYS)
             implied, variance = np.full((2, len(at), 2), np.nan)
             if history.queries is not None:
                 implied, variance = inputs.implied_by_queries(
@@ -94,7 +94,7 @@ class SeriesParameters:
                 _squash((inputs.look_back(logs[series], at) - mean) / spread) / step,
                 _squash(lead / spread) / step,
                 # Always seen.
-                _squash(inputs.look_back(base.surprise - base.clipped, at, 2)) / step,
+                _squash(inputs.look_back(base.surprise - base.counted, at, 2)) / step,
                 _squash((inputs.same_weekday_before(logs[series], at, ahead) - mean) / spread),
                 2 * _squash(trust * (implied - mean) / spread),
                 2 * trust * np.isfinite(implied),

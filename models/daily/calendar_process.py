@@ -15,11 +15,12 @@ from models.daily.history import MAX_STEPS
 FITTING_ROUNDS = 5
 UNOBSERVED = 1e6  # the noise variance of a day without data
 OUTLIER = 3.5  # standard deviations from which a day counts for less in fitting
-SURPRISE_LIMIT = 1.5  # standard deviations of a lone surprise that move the forecasts
-LONE_BACKING = 0.5  # the most by which a lone surprise backs the next day's
-SHIFT_DAYS = 4  # this many such surprises in a row, all one way, may be a new level
-SHIFT_SIZE = 12.0  # if they add up to this many standard deviations
-SHIFT_VARIANCE = 0.1
+SURPRISE_LIMIT = 2.5  # standard deviations from which a day counts for less in forecasting
+# So many such days in a row make a new level. A shorter fall or closure is a disruption.
+RISE_DAYS, FALL_DAYS, CLOSED_DAYS = 4, 7, 28
+CLOSED = -1.5  # an error in logs: about a seventh of the forecast, or less
+MIN_SHIFT_VARIANCE = 0.1
+BLOCK_DAYS = 32
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class ProcessForecast:
     mean: np.ndarray  # [origin, step - 1]
     spread: np.ndarray  # [origin, step - 1], a standard deviation
     surprise: np.ndarray  # [day] in standard deviations, 0 where there is no data
-    clipped: np.ndarray  # [day], the part of the surprise that moved the forecasts
+    counted: np.ndarray  # [day], the part of the surprise that moved the forecasts
 
     def at(self, origins: np.ndarray, steps: np.ndarray) -> "ProcessForecast":
         return replace(self, mean=self.mean[origins, steps - 1], spread=self.spread[origins, steps - 1])
@@ -45,8 +46,9 @@ def fit_weights(patterns: Patterns, logs: np.ndarray) -> np.ndarray:
     weights = patterns.typical_weights
     extra_noise = np.where(observed, 0, UNOBSERVED)
     for _ in range(FITTING_ROUNDS):
-        covariance = (weights.astype(np.float32) @ flat).reshape(days, days).astype(float)
-        precision = _inverse(_factor(covariance, weights, extra_noise))
+        covariance = _covariance(patterns, weights)
+        covariance[np.diag_indices(days)] += extra_noise
+        precision = _inverse(covariance)
         pull = precision @ np.nan_to_num(logs)
         explained = flat @ np.outer(pull, pull).astype(np.float32).ravel()
         expected = flat @ precision.astype(np.float32).ravel()
@@ -63,50 +65,59 @@ def fit_weights(patterns: Patterns, logs: np.ndarray) -> np.ndarray:
 
 
 def look_ahead(patterns: Patterns, weights: np.ndarray, logs: np.ndarray) -> ProcessForecast:
-    """Forecast from every day of `logs`. The patterns must run on for MAX_STEPS days more."""
-    days = len(logs)
-    covariance = np.einsum("p,pij->ij", weights, patterns.covariances)
-    unobserved = np.pad(np.isnan(logs), (0, MAX_STEPS), constant_values=True)
-    mean, variance = np.zeros(len(covariance)), covariance.diagonal() + _jitter(weights)
-    factor = _factor(covariance, weights, unobserved * UNOBSERVED)
+    """Forecast from every day of `logs`. The patterns must run on for MAX_STEPS days more.
 
+    This is a blocked Cholesky factorisation that gives each day its weight on reaching it. The larger a
+    surprise, the less it counts, so a closure leaves the level alone. Only a run of them moves it.
+    """
+    days, covariance = len(logs), _covariance(patterns, weights)
+    mean, variance = np.zeros(len(covariance)), covariance.diagonal().copy()
+    factor = np.zeros((days, len(covariance)))
     means, variances = np.empty((2, days, MAX_STEPS))
-    surprise, clipped = np.zeros((2, days))
-    backers, run = 0.0, [0.0]
-    for day in range(days):
-        later = slice(day + 1, None)
-        if not unobserved[day]:
-            surprise[day] = (logs[day] - mean[day]) / factor[day, day]
-            # One odd day is an accident; each further day that errs the same way counts for more.
-            side = np.sign(surprise[day])
-            backing = max(0.0, side * backers)
-            limit = SURPRISE_LIMIT + 2 * backing
-            clipped[day] = min(max(surprise[day], -limit), limit)
-            backers = side * min(max(abs(surprise[day]) - SURPRISE_LIMIT, 0), LONE_BACKING + 2 * backing)
-            run = [*run, surprise[day]] if backing else [surprise[day]]
-            mean[later] += factor[later, day] * clipped[day]
-        variance[later] -= factor[later, day] ** 2
-        means[day], variances[day] = mean[later][:MAX_STEPS], variance[later][:MAX_STEPS]
-        if len(run) >= SHIFT_DAYS and abs(sum(run)) > SHIFT_SIZE:
-            # Let the level start afresh, or the forecasts would keep sliding back to the old one.
-            rest = factor[later, later]
-            factor[later, later] = cholesky(rest @ rest.T + SHIFT_VARIANCE, lower=True, check_finite=False)
-            variance[later] += SHIFT_VARIANCE
-            run = []
-    return ProcessForecast(means, np.sqrt(variances), surprise, clipped)
+    surprise, counted = np.zeros((2, days))
+    run, shift_variance = 0, 0.0
+    for start in range(0, days, BLOCK_DAYS):
+        block = slice(start, min(start + BLOCK_DAYS, days))
+        covariance[block, start:] -= factor[:start, block].T @ factor[:start, start:]
+        for day in range(start, block.stop):
+            if not np.isnan(error := logs[day] - mean[day]):
+                surprise[day] = error / variance[day] ** 0.5
+                run = _extended(run, surprise[day])
+                if run >= RISE_DAYS or -run >= (CLOSED_DAYS if error < CLOSED else FALL_DAYS):
+                    # Let the level start afresh, or the forecasts would keep sliding back to the old one.
+                    shift = max(error**2, MIN_SHIFT_VARIANCE)
+                    run, shift_variance = 0, shift_variance + shift
+                    variance[day:] += shift
+                deviations = error / variance[day] ** 0.5
+                weight = max(1, abs(deviations) / SURPRISE_LIMIT) ** -3
+                counted[day] = weight * deviations
+                left = (
+                    covariance[day, day:] + shift_variance - factor[start:day, day] @ factor[start:day, day:]
+                )
+                factor[day, day:] = left * (weight / variance[day]) ** 0.5
+                mean[day:] += left * (weight * error / variance[day])
+                variance[day:] -= factor[day, day:] ** 2
+            ahead = slice(day + 1, day + 1 + MAX_STEPS)
+            means[day], variances[day] = mean[ahead], variance[ahead]
+    return ProcessForecast(means, np.sqrt(variances), surprise, counted)
 
 
-def _factor(covariance: np.ndarray, weights: np.ndarray, extra_noise: np.ndarray) -> np.ndarray:
+def _extended(run: int, surprise: float) -> int:
+    """The number of large surprises in a row that went one way, negative for falls."""
+    if abs(surprise) <= SURPRISE_LIMIT:
+        return 0
+    return max(run, 0) + 1 if surprise > 0 else min(run, 0) - 1
+
+
+def _covariance(patterns: Patterns, weights: np.ndarray) -> np.ndarray:
+    """With enough noise to outweigh the rounding of single-precision patterns."""
+    covariance = np.einsum("p,pij->ij", weights.astype(np.float32), patterns.covariances).astype(float)
+    covariance[np.diag_indices_from(covariance)] += 1e-4 * weights.sum()
+    return covariance
+
+
+def _inverse(covariance: np.ndarray) -> np.ndarray:
     """Overwrites `covariance`."""
-    covariance[np.diag_indices_from(covariance)] += extra_noise + _jitter(weights)
-    return cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-
-
-def _jitter(weights: np.ndarray) -> float:
-    """Enough noise to outweigh the rounding of single-precision patterns."""
-    return 1e-4 * weights.sum()
-
-
-def _inverse(factor: np.ndarray) -> np.ndarray:
+    factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
     return lower + np.tril(lower, -1).T

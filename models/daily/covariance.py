@@ -11,10 +11,12 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from models.calendar import Calendar, Holiday
+from models.daily.spring_festival import SpringFestival
 
 YEAR = 365.25
 HOLIDAY_REACH = 28  # days: the Spring Festival rush is felt this far from the festival
 TRIP_DAYS = 4  # days off this near to a day shape its trips
+ABROAD = 0.7  # the typical effect of another country's days off, as a share of those at home
 
 Pattern = tuple[float, np.ndarray]
 """How far a pattern typically moves log passengers, and its covariance at a size of one."""
@@ -39,14 +41,16 @@ class Patterns:
 
 def _all_patterns(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
     """`dates` has one day to spare at each end, so that every day has a yesterday and a tomorrow."""
-    yield from _rhythms(calendar, dates[1:-1])
-    yield 0.07, _like_surroundings(calendar, dates[1:-1])
-    yield from _days_off(calendar, dates)
+    festival = SpringFestival(calendar, dates[1:-1])
+    yield from _rhythms(calendar, dates[1:-1], festival)
+    yield 0.10, festival.aligned(_like_surroundings(calendar, dates[1:-1]))
+    yield from _days_off(calendar, dates, festival)
     for country in calendar.abroad:
-        yield from ((size / 2, covariance) for size, covariance in _days_off(country, dates))
+        yield from ((ABROAD * size, covariance) for size, covariance in _days_off(country, dates, festival))
+    yield 0.30, festival.covariance()
 
 
-def _rhythms(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
+def _rhythms(calendar: Calendar, dates: list[date], festival: SpringFestival) -> Iterator[Pattern]:
     """The level, the week and the year."""
     lag = np.arange(len(dates), dtype=np.float32)
     year_lag = np.abs((lag + YEAR / 2) % YEAR - YEAR / 2)
@@ -54,6 +58,9 @@ def _rhythms(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
     same_season = np.exp(-0.5 * (year_lag / 12) ** 2)
     working = np.array([[c.is_workday(day) for day in dates] for c in (calendar, *calendar.abroad)])
     make_up = np.array([calendar.is_make_up_workday(day) for day in dates])
+    ordinary = np.array([calendar.day_type(day) != "holiday" for day in dates])
+    both_ordinary = np.outer(ordinary, ordinary)  # on a holiday the day of the week hardly matters
+    aligned = festival.aligned
 
     yield 0.02, toeplitz(lag == 0)  # noise
     yield 0.02, np.diag(~working[0])  # days off are noisier
@@ -61,16 +68,16 @@ def _rhythms(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
     yield 0.03, toeplitz(np.exp(-lag / 8))  # a busy or a quiet spell
     yield 0.15, toeplitz(np.exp(-lag / 1000))  # the level
     yield 0.20, toeplitz(np.exp(-0.5 * (lag / 1000) ** 2))  # growth
-    yield 0.03, toeplitz(same_weekday * np.exp(-lag / 1500))
-    yield 0.01, toeplitz(np.cos(2 * np.pi * lag / 7) * np.exp(-lag / 12))  # the week's shape, lately
-    yield 0.04, toeplitz(same_season)
-    yield 0.01, toeplitz(same_season * same_weekday)
-    yield 0.02, toeplitz(same_season) * _same(working[0])
-    yield 0.02, toeplitz(np.exp(-0.5 * (year_lag / 5) ** 2))  # school terms
-    yield 0.01, toeplitz(np.exp(-year_lag / 2))  # the date itself
-    yield 0.08, np.outer(make_up, make_up)
+    yield 0.03, aligned(toeplitz(same_weekday * np.exp(-lag / 1500)) * both_ordinary)
+    yield 0.01, toeplitz(np.cos(2 * np.pi * lag / 7) * np.exp(-lag / 12)) * both_ordinary  # the week, lately
+    yield 0.04, aligned(toeplitz(same_season))
+    yield 0.01, aligned(toeplitz(same_season * same_weekday) * both_ordinary)
+    yield 0.02, aligned(toeplitz(same_season) * _same(working[0]))
+    yield 0.02, aligned(toeplitz(np.exp(-0.5 * (year_lag / 5) ** 2)))  # school terms
+    yield 0.01, aligned(toeplitz(np.exp(-year_lag / 2)))  # the date itself
+    yield 0.08, aligned(np.outer(make_up, make_up))
     if calendar.abroad:
-        yield 0.03, _same(2 ** np.arange(len(working)) @ working)  # who is off together
+        yield 0.03, aligned(_same(2 ** np.arange(len(working)) @ working))  # who is off together
 
 
 def _like_surroundings(calendar: Calendar, dates: list[date]) -> np.ndarray:
@@ -82,7 +89,7 @@ def _like_surroundings(calendar: Calendar, dates: list[date]) -> np.ndarray:
     return np.exp(-0.5 * cdist(surroundings, surroundings, "sqeuclidean"))
 
 
-def _days_off(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
+def _days_off(calendar: Calendar, dates: list[date], festival: SpringFestival) -> Iterator[Pattern]:
     """One country's weekends and holidays."""
     off = np.array([not calendar.is_workday(day) for day in dates], dtype=int)
     holiday = np.array([calendar.day_type(day) == "holiday" for day in dates])
@@ -90,9 +97,10 @@ def _days_off(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
     lag = np.arange(len(dates) - 2, dtype=np.float32)
     drift = toeplitz(np.exp(-lag / 1500))
 
-    yield 0.10, drift * _same(off[1:-1]) + drift * _same(off[1:-1] + holiday[1:-1])
-    yield 0.05, drift * _same(4 * off[:-2] + 2 * off[1:-1] + off[2:])  # an eve is like a Friday, and so on
-    yield 0.05, toeplitz(np.exp(-lag / 3)) * np.outer(by_a_holiday, by_a_holiday)  # no two are the same
+    yield 0.10, festival.aligned(drift * _same(off[1:-1]) + drift * _same(off[1:-1] + holiday[1:-1]))
+    # An eve is like a Friday, and so on.
+    yield 0.05, festival.aligned(drift * _same(4 * off[:-2] + 2 * off[1:-1] + off[2:]))
+    yield 0.02, toeplitz(np.exp(-lag / 3)) * np.outer(by_a_holiday, by_a_holiday)  # no two are the same
     yield 0.03, np.diag(by_a_holiday)
 
     reach = timedelta(days=HOLIDAY_REACH)
@@ -102,13 +110,18 @@ def _days_off(calendar: Calendar, dates: list[date]) -> Iterator[Pattern]:
     same_name = _same(np.array([each.name for each in holidays]))
     long = log_length > np.log(3)
 
-    def around(anchor: Callable[[Holiday], date], alike: np.ndarray, blur: float) -> np.ndarray:
-        return _around(holidays, anchor, alike, blur, dates[1], len(lag))
+    def around(anchor: Callable[[Holiday], date], alike: np.ndarray, blur: float, fade: float) -> np.ndarray:
+        return _around(holidays, anchor, alike, blur, fade, dates[1], len(lag))
 
-    yield 0.08, around(lambda each: each.first, like_length, blur=1.5)
-    yield 0.08, around(lambda each: each.last, like_length, blur=1.5)
-    yield 0.10, around(lambda each: each.festival, same_name, blur=3)
-    yield 0.15, around(lambda each: each.festival, same_name * np.outer(long, long), blur=8)
+    same_side = _same(holiday[1:-1])  # both within a holiday, or both outside
+    yield 0.15, festival.aligned(around(lambda each: each.first, like_length, blur=4, fade=2))
+    # Not aligned: people return when the break ends, whichever lunar day that is.
+    yield 0.15, around(lambda each: each.last, like_length, blur=4, fade=2)
+    yield 0.05, around(lambda each: each.festival, same_name, blur=1, fade=3) * same_side
+    yield (
+        0.12,
+        around(lambda each: each.festival, same_name * np.outer(long, long), blur=12, fade=8) * same_side,
+    )
 
 
 def _around(
@@ -116,18 +129,19 @@ def _around(
     anchor: Callable[[Holiday], date],
     alike: np.ndarray,
     blur: float,
+    fade: float,
     first_day: date,
     days: int,
 ) -> np.ndarray:
     """Days are alike if they lie equally far, give or take `blur` days, from the anchors of like holidays.
 
-    Outside the holiday the effect fades, also over `blur` days.
+    Outside the holiday the effect fades, over `fade` days.
     """
     spans = np.array([[(d - first_day).days for d in (h.first, h.last, anchor(h))] for h in holidays])
     first, last, anchors = spans.reshape(-1, 3).T[:, :, None]
     distance = np.maximum(first - np.arange(days), np.arange(days) - last)
-    which, day = np.nonzero(distance <= 3 * blur)
-    strength = np.exp(-distance.clip(0) / blur)
+    which, day = np.nonzero(distance <= 3 * fade)
+    strength = np.exp(-distance.clip(0) / fade)
     offset = day - anchors[which, 0]
     between = alike[np.ix_(which, which)] * np.exp(-np.abs(offset[:, None] - offset) / blur)
     onto_days = csr_array((strength[which, day], (day, np.arange(len(day)))), shape=(days, len(day)))

@@ -118,24 +118,28 @@ def test_held_out_error_prefers_the_better_model(models):
     assert trained < untrained
 
 
-def test_one_closed_day_is_not_a_new_level(models):
+@pytest.mark.parametrize(("days", "share"), [(1, 0), (3, 0), (10, 0), (3, 0.3)])
+def test_a_disruption_is_not_a_new_level(models, days, share):
     usual = replace(HISTORY, queries=None)
     values = usual.values.copy()
-    values[0, -1] = 0
+    values[0, -days:] *= share
     before, after = (
-        models["calendar"].forecast(h, 7).quantiles for h in (usual, replace(usual, values=values))
+        models["calendar"].forecast(h, 14).quantiles for h in (usual, replace(usual, values=values))
     )
-    np.testing.assert_allclose(after[0], before[0], rtol=0.2)
+    assert after[0, 7:, 1].sum() == pytest.approx(before[0, 7:, 1].sum(), rel=0.07)
 
 
-def test_lasting_shift_becomes_the_new_level(models):
+@pytest.mark.parametrize(("days", "factor"), [(10, 3), (10, 0.3), (35, 0.02)])
+def test_lasting_shift_becomes_the_new_level(models, days, factor):
     usual = replace(HISTORY, queries=None)
     values = usual.values.copy()
-    values[:, -10:] *= 3
+    values[:, -days:] *= factor
     before, after = (
         models["calendar"].forecast(h, 30).quantiles for h in (usual, replace(usual, values=values))
     )
-    np.testing.assert_allclose(after[:, -1, 1], 3 * before[:, -1, 1], rtol=0.25)
+    np.testing.assert_allclose(
+        after[:, -1, 1], factor * before[:, -1, 1], rtol=0.25, atol=0.03 * before.max()
+    )
 
 
 def test_series_are_matched_by_name_and_newcomers_warm_up(models):

@@ -6,10 +6,12 @@ bytes, never today's classes, which will change again. Any key may be absent, as
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, timedelta
 
 import msgspec
 import numpy as np
+from safetensors import SafetensorError
 
 from streams.adapters.redis.store import RedisStore, Transaction
 from streams.engine.codec import FORMAT, pack, unpack
@@ -90,12 +92,25 @@ def _gather_frames_trips(state: StateStore) -> None:
         state.put(key, pack(arrays, about))
 
 
+def _add_spring_festival_weight(state: StateStore) -> None:
+    """The daily model has one more pattern. Each series gets its typical weight, until the next refit."""
+    name = "calendar.profiles.weights"
+    for key in ("models:daily:weights", "models:daily:candidates"):
+        for number in state.field_names(key):
+            with suppress(OSError, SafetensorError):  # damaged weights stay so, and are refitted
+                arrays, about = unpack(state.get_field(key, number) or b"")
+                if name in arrays:
+                    arrays[name] = np.pad(arrays[name], ((0, 0), (0, 1)), constant_values=0.3**2)
+                    state.put_fields(key, {number: pack(arrays, about)})
+
+
 # Migration n takes format n - 1 to format n. Each step sees what those before it wrote.
 MIGRATIONS: dict[int, list[Step]] = {
     2: [_fence_out_older_workers, _keep_models_as_candidates, _start_counting_published],
     3: [
         _fence_out_older_workers,
         _gather_frames_trips,
+        _add_spring_festival_weight,
     ],
 }
 
