@@ -12,7 +12,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from statsmodels.tsa.statespace.sarimax import SARIMAX  # type: ignore
 
-from benchmarks.daily_series import simulate
+from benchmarks.daily_series import read, simulate
 from models.calendar import Calendar
 from models.daily.backtest import DailyBacktest, backtest
 from models.daily.calendar_mlp import CalendarMlp
@@ -22,14 +22,8 @@ from models.daily.training import train, training_window
 
 TEST_DAYS = 120
 STEPS = (1, 7, 30, 60)
-EARLIER_SPANS = [("west-kowloon", ["HK", "CN"], 4), ("beijing-metro", ["CN"], 6)]
+BAND_SPANS = {"west-kowloon": 5, "beijing-metro": 5, "taiwan-railways": 5}
 RUNS = [("west-kowloon", ["HK", "CN"]), ("west-kowloon", ["HK"]), ("beijing-metro", ["CN"])]
-
-
-def read(path: Path, countries: list[str]) -> DailySeries:
-    table = pd.read_csv(path, parse_dates=["date"]).pivot(index="date", columns="series", values="passengers")
-    table = table.asfreq("D")
-    return DailySeries(table.to_numpy(float).T, list(table), table.index[0].date(), Calendar(countries))
 
 
 def day_flags(history: DailySeries) -> np.ndarray:
@@ -124,27 +118,27 @@ def report(results: dict[str, DailyBacktest], series: int, name: str) -> None:
         )
 
 
-def earlier_bands(data: Path, seed: int) -> None:
-    """One span says little of a band weeks ahead, whose misses come in runs. These end before the test span."""
+def bands(data: Path, seed: int) -> None:
+    """One span says little of a band weeks ahead, whose misses come in runs. The last of each is the test span."""
     print(f"Days inside the band, in %, at {STEPS} days ahead")
     rows = []
-    for file, countries, spans in EARLIER_SPANS:
-        history = read(data / "daily" / f"{file}.csv", countries)
-        for _ in range(spans):
-            history = history.before(history.date_of(history.days - TEST_DAYS))
+    for file, spans in BAND_SPANS.items():
+        history = read(data, file)
+        for span in range(spans):
             start = history.date_of(history.days - TEST_DAYS)
             result = backtest(train(history.before(start), seed=seed), history, start, STEPS)
-            for series, name in enumerate(history.names):
-                rows += [
-                    {"span": f"{name} from {start}", "step": step, "on": days}
-                    | asdict(result.scores(step, series, days))
-                    for step in STEPS
-                    for days in ("all", "holidays")
-                ]
+            rows += [
+                {"span": f"{file} from {start}", "earlier": span > 0, "step": step, "on": days}
+                | asdict(result.scores(step, days=days))
+                for step in STEPS
+                for days in ("all", "holidays")
+            ]
+            history = history.before(start)
     scores = pd.DataFrame(rows).assign(held=lambda all_: all_["coverage"] * all_["days"])
     print(scores.query("on == 'all'").pivot(index="span", columns="step", values="coverage").round())
-    sums = scores.groupby(["on", "step"])[["held", "days"]].sum()
-    print((sums["held"] / sums["days"]).unstack().round(), sums["days"].unstack(), sep="\n")
+    for by in (["earlier", "on"], ["on"]):
+        sums = scores.groupby([*by, "step"])[["held", "days"]].sum()
+        print((sums["held"] / sums["days"]).unstack().round(), sums["days"].unstack(), sep="\n")
 
 
 def simulated(seed: int) -> None:
@@ -173,13 +167,13 @@ def main() -> None:
     parser.add_argument(
         "--validate", action="store_true", help="drop the test days, and score the 120 before"
     )
-    parser.add_argument("--bands", action="store_true", help="only the bands, on spans before the test days")
+    parser.add_argument("--bands", action="store_true", help="only the bands, on the test days and before")
     arguments = parser.parse_args()
     if arguments.bands:
-        earlier_bands(arguments.data, arguments.seed)
+        bands(arguments.data, arguments.seed)
         return
     for file, countries in RUNS:
-        history = read(arguments.data / "daily" / f"{file}.csv", countries)
+        history = replace(read(arguments.data, file), calendar=Calendar(countries))
         if arguments.validate:
             history = history.before(history.date_of(history.days - TEST_DAYS))
         results = compare(history, history.date_of(history.days - TEST_DAYS), arguments.seed)

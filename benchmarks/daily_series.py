@@ -1,8 +1,10 @@
-"""Made-up daily series with presale queries, for tests and for benchmarks that no public data covers."""
+"""The real daily series, and made-up ones with presale queries, which no public data covers."""
 
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 
 from models.calendar import Calendar
@@ -10,6 +12,13 @@ from models.daily.history import DailySeries
 
 FIRST_DAY = date(2024, 1, 8)
 PRESALE_DAYS = 15
+COUNTRIES = {"west-kowloon": ["HK", "CN"], "beijing-metro": ["CN"], "taiwan-railways": ["TW"]}
+
+
+def read(data: Path, name: str) -> DailySeries:
+    rows = pd.read_csv(data / "daily" / f"{name}.csv", parse_dates=["date"])
+    table = rows.pivot(index="date", columns="series", values="passengers").asfreq("D")
+    return DailySeries(table.to_numpy(float).T, list(table), table.index[0].date(), Calendar(COUNTRIES[name]))
 
 
 def simulate(series: int, days: int, seed: int = 0) -> DailySeries:

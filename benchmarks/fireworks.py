@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from models.calendar import Calendar
+from benchmarks.daily_series import read
 from models.daily import tuning, window_mlp
 from models.daily.calendar_mlp import SeriesParameters
-from models.daily.history import DailySeries
 from models.daily.training import BUDGET
 from models.fireworks import minimise
 
@@ -66,9 +64,8 @@ def race(
 
 def tuning_jobs(data: Path) -> dict[str, tuning.TuningJob]:
     """West Kowloon, without its test days."""
-    table = pd.read_csv(data / "daily" / "west-kowloon.csv", parse_dates=["date"])
-    table = table.pivot(index="date", columns="series", values="passengers").asfreq("D")[:-TEST_DAYS]
-    history = DailySeries(table.to_numpy(float).T, list(table), table.index[0].date(), Calendar(["HK", "CN"]))
+    history = read(data, "west-kowloon")
+    history = history.before(history.date_of(history.days - TEST_DAYS))
     rng = np.random.default_rng(0)
     return {
         "default MLP": tuning.TuningJob(

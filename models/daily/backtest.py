@@ -1,4 +1,4 @@
-"""How a model would have done, beside the same day last week. It runs the code that the service runs."""
+"""How a model would have done, beside two baselines. It runs the code that the service runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,14 @@ from typing import Literal
 
 import numpy as np
 
+from models.calendar import Calendar
+from models.daily.analyst_rule import analyst_rule
 from models.daily.history import DailySeries, take_days
 from models.daily.model import DailyModel
 
-Days = Literal["all", "holidays", "others"]
+Days = Literal["all", "holidays", "others", "spring_festival"]
+
+SPRING_FESTIVAL = range(-5, 8)  # the days scored as such, counted from the lunar new year
 
 
 @dataclass(frozen=True)
@@ -20,9 +24,12 @@ class DailyScores:
     days: int
     mape: float
     smape: float
+    wmape: float
     coverage: float  # of the p10 to p90 band
     baseline_mape: float
     baseline_smape: float
+    rule_mape: float  # the analyst's rule, on those of the days that it can forecast
+    rule_wmape: float
 
 
 @dataclass(frozen=True)
@@ -33,19 +40,28 @@ class DailyBacktest:
     steps: tuple[int, ...]
     quantiles: np.ndarray  # [series, day, step, 3]
     baseline: np.ndarray  # [series, day, step]: the latest value known on the same weekday
+    rule: np.ndarray  # [series, day, step]: the analyst's rule
     actual: np.ndarray  # [series, day]
-    holiday: np.ndarray  # [day], in any of the calendar's countries
+    kinds: dict[Days, np.ndarray]  # [day]: which are of each kind
 
     def scores(self, step: int = 1, series: int | None = None, days: Days = "all") -> DailyScores:
         """For the series in that row, or for all together."""
         rows, column = slice(None) if series is None else [series], self.steps.index(step)
         actual, quantiles = self.actual[rows], self.quantiles[rows, :, column]
-        chosen = {"all": True, "holidays": self.holiday, "others": ~self.holiday}[days]
-        scored = (actual > 0) & np.isfinite(quantiles[..., 1]) & chosen
+        scored = (actual > 0) & np.isfinite(quantiles[..., 1]) & self.kinds[days]
         actual, (low, median, high) = actual[scored], quantiles[scored].T
-        coverage = _percent((low <= actual) & (actual <= high))
-        baseline = percentage_errors(self.baseline[rows, :, column][scored], actual)
-        return DailyScores(len(actual), *percentage_errors(median, actual), coverage, *baseline)
+        baseline, rule = (each[rows, :, column][scored] for each in (self.baseline, self.rule))
+        return DailyScores(
+            days=len(actual),
+            mape=_mape(median, actual),
+            smape=_smape(median, actual),
+            wmape=_wmape(median, actual),
+            coverage=_percent((low <= actual) & (actual <= high)),
+            baseline_mape=_mape(baseline, actual),
+            baseline_smape=_smape(baseline, actual),
+            rule_mape=_mape(rule, actual),
+            rule_wmape=_wmape(rule, actual),
+        )
 
 
 def backtest(
@@ -68,9 +84,8 @@ def backtest(
         days_back = step + -step % 7
         baseline[..., column] = take_days(latest, start - days_back, history.days - days_back)
     dates = [history.date_of(origin + 1) for origin in origins]
-    calendars = history.calendar, *history.calendar.abroad
-    holiday = np.array([any(each.day_type(day) == "holiday" for each in calendars) for day in dates])
-    return DailyBacktest(dates, tuple(steps), quantiles, baseline, history.values[:, start:], holiday)
+    rule, kinds = analyst_rule(history, start, steps), _kinds(history.calendar, dates)
+    return DailyBacktest(dates, tuple(steps), quantiles, baseline, rule, history.values[:, start:], kinds)
 
 
 def held_out_error(model: DailyModel, history: DailySeries, since: date) -> float:
@@ -86,10 +101,31 @@ def held_out_error(model: DailyModel, history: DailySeries, since: date) -> floa
     return _percent(losses / level[:, None, None, None])
 
 
-def percentage_errors(forecast: np.ndarray, actual: np.ndarray) -> tuple[float, float]:
-    """MAPE and SMAPE, for actuals above zero."""
-    error = np.abs(forecast - actual)
-    return _percent(error / actual), _percent(2 * error / (np.abs(forecast) + actual))
+def _kinds(calendar: Calendar, dates: list[date]) -> dict[Days, np.ndarray]:
+    """A holiday in any of the calendar's countries counts."""
+    countries = calendar, *calendar.abroad
+    holiday = np.array([any(each.day_type(day) == "holiday" for each in countries) for day in dates])
+    new_years = calendar.lunar_new_years(dates[0].year, dates[-1].year)
+    festival = np.array([any((day - first).days in SPRING_FESTIVAL for first in new_years) for day in dates])
+    return {
+        "all": np.ones_like(holiday),
+        "holidays": holiday,
+        "others": ~holiday,
+        "spring_festival": festival,
+    }
+
+
+def _mape(forecast: np.ndarray, actual: np.ndarray) -> float:
+    return _percent(np.abs(forecast - actual) / actual)
+
+
+def _smape(forecast: np.ndarray, actual: np.ndarray) -> float:
+    return _percent(2 * np.abs(forecast - actual) / (forecast + actual))
+
+
+def _wmape(forecast: np.ndarray, actual: np.ndarray) -> float:
+    known = np.isfinite(forecast)
+    return _percent(np.abs(forecast - actual) / actual[known].mean()) if known.any() else np.nan
 
 
 def _percent(shares: np.ndarray) -> float:

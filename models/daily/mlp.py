@@ -1,9 +1,27 @@
-"""A trained MLP, run without torch, and the examples that one is trained on."""
+"""A trained MLP, run without torch, and the examples and settings that one is trained with."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+
+class HyperParameters(NamedTuple):
+    """The five settings of an MLP that the search chooses."""
+
+    seed: int
+    batch_size: int
+    epochs: int
+    look_back: int
+    width: int
+
+
+class Trial(NamedTuple):
+    """Settings that the search tried, and their error on the validation examples."""
+
+    settings: HyperParameters
+    error: float
 
 
 @dataclass(frozen=True)

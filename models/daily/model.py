@@ -11,6 +11,7 @@ import numpy as np
 
 from models.daily.calendar_mlp import CalendarMlp
 from models.daily.history import MAX_STEPS, DailySeries
+from models.daily.mlp import Trial
 from models.daily.weekday_level import weekday_level
 from models.daily.window_mlp import WindowMlp
 
@@ -34,6 +35,7 @@ class DailyModel:
     first_day: date  # of the days it was trained on
     last_day: date
     forecaster: CalendarMlp | WindowMlp | None
+    trials: tuple[Trial, ...] = ()  # of the networks in its ensemble; for reports, and not stored
 
     @classmethod
     def untrained(cls) -> "DailyModel":

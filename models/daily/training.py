@@ -39,7 +39,7 @@ def train(
     if len(examples.targets) < MIN_EXAMPLES:
         return DailyModel.untrained()
 
-    network = tuning.TuningJob(examples, recipe).best_ensemble(budget, seed, progress)
+    network, trials = tuning.TuningJob(examples, recipe).best_ensemble(budget, seed, progress)
     return DailyModel(
         tuple(history.names),
         history.calendar.countries,
@@ -48,6 +48,7 @@ def train(
         CalendarMlp.with_series_corrections(history, profiles, network)
         if method == "calendar"
         else window_mlp.WindowMlp.with_band(history, network),
+        trials,
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch.optim.adamw import adamw
 
 from models import fireworks
 from models.daily.calendar_mlp import NORMAL_QUANTILES
-from models.daily.mlp import Examples, Mlp
+from models.daily.mlp import Examples, HyperParameters, Mlp, Trial
 
 ENSEMBLE = 10
 VALIDATION_SHARE = 0.25  # of the examples: the latest
@@ -20,16 +19,6 @@ LEARNING_RATE = 3e-3
 _LEVELS, _UNTRAINED = torch.tensor([0.1, 0.5, 0.9]), torch.from_numpy(NORMAL_QUANTILES).float()
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
-
-
-class HyperParameters(NamedTuple):
-    """The five settings of an MLP that the search chooses."""
-
-    seed: int
-    batch_size: int
-    epochs: int
-    look_back: int
-    width: int
 
 
 @dataclass(frozen=True)
@@ -87,19 +76,21 @@ class TuningJob:
         self._split = int(len(by_day) * (1 - VALIDATION_SHARE))
 
     def error_at(self, point: np.ndarray) -> float:
-        network = self._fit(point, self._split)
+        network = self._fit(_settings_at(point), self._split)
         outputs = torch.from_numpy(network(self._inputs[self._split :].numpy()))
         return float(self.recipe.fitness(outputs, self._targets[self._split :]))
 
-    def best_ensemble(self, budget: int, seed: int, progress: fireworks.Progress | None) -> Mlp:
-        """The best settings found, each trained again on all the examples."""
+    def best_ensemble(
+        self, budget: int, seed: int, progress: fireworks.Progress | None
+    ) -> tuple[Mlp, tuple[Trial, ...]]:
+        """The best settings found, each trained again on all the examples; and those settings, the best first."""
         search = fireworks.minimise(self.error_at, self.recipe.bounds, budget, seed=seed, progress=progress)
-        best = search.points[np.argsort(search.errors)[:ENSEMBLE]]
-        return Mlp.mean_of([self._fit(point, len(self._inputs)) for point in best])
+        best = np.argsort(search.errors)[:ENSEMBLE]
+        trials = tuple(Trial(_settings_at(search.points[n]), float(search.errors[n])) for n in best)
+        return Mlp.mean_of([self._fit(trial.settings, len(self._inputs)) for trial in trials]), trials
 
-    def _fit(self, point: np.ndarray, count: int) -> Mlp:
+    def _fit(self, settings: HyperParameters, count: int) -> Mlp:
         """Train on the first `count` examples."""
-        settings = HyperParameters(*(round(value) for value in np.exp(point)))
         generator = torch.Generator().manual_seed(settings.seed)
         in_sight = torch.from_numpy(self._ages <= settings.look_back)
         inputs = self._inputs[:count] * in_sight
@@ -119,6 +110,10 @@ class TuningJob:
                 outputs = torch.relu(batch @ hidden + hidden_bias) @ output + output_bias
                 descend(self.recipe.loss(outputs, targets), LEARNING_RATE * (1 - epoch / settings.epochs))
         return Mlp(*(each.detach().numpy() for each in weights))
+
+
+def _settings_at(point: np.ndarray) -> HyperParameters:
+    return HyperParameters(*(round(value) for value in np.exp(point)))
 
 
 def _adamw_step(weights: list[torch.Tensor], weight_decay: float) -> Callable[[torch.Tensor, float], None]:

@@ -13,6 +13,7 @@ from streams.core.local_time import LocalTime
 from streams.daily.series import totals_of
 from streams.ingest.count_tables import COUNTS, DAILY, read_count_table
 from streams.offline.analysis.daily_forecast import DailyForecastReport
+from tests.reports import texts_of, untranslated
 from tests.servers import railpulse
 
 
@@ -67,6 +68,8 @@ def test_a_holidays_total_joins_its_actual_days_to_its_forecast_ones_beside_last
     (row,) = DailyForecastReport(history, quantiles, []).holiday_totals().to_dict("records")
     assert (row["holiday"], row["from"], row["to"]) == ("National Day", date(2025, 9, 30), date(2025, 10, 9))
     assert row["total"] == actual["2025-09-30":].sum() + 7500
+    # Seven days are forecast, each give or take 100: errors in step would make 700, and unrelated ones 265.
+    assert 265 < row["total"] - row["total_p10"] == row["total_p90"] - row["total"] < 700
     assert row["a_day_last_year"] == actual["2024-09-30":"2024-10-08"].mean()
     assert (row["peak_date"], row["peak"]) == (date(2025, 10, 6), 1500)
 
@@ -95,3 +98,16 @@ def test_a_workbook_with_a_column_for_each_series_gives_whole_passengers_and_nam
     page = browser.new_page()
     page.goto((tmp_path / "out.html").as_uri())
     assert page.locator(".scatterlayer .trace").count() == 6
+
+
+@pytest.mark.parametrize("command", ["forecast", "backtest daily --test-from 2025-01-15"])
+def test_a_published_report_in_chinese_shows_the_hyper_parameters_chosen(command):
+    days = pd.date_range("2023-12-01", "2025-02-20")
+    sheet = pd.DataFrame({"日期": days, "到达": 100 + days.day_of_week, "出发": 200, "新线": 50})
+    sheet.assign(新线=sheet["新线"].where(days > "2025-02-10")).to_csv("days.csv", index=False)
+    options = "days.csv --out out.csv --published --budget 10 --lang zh"
+    said = railpulse(*command.split(), *options.split()).stdout
+
+    assert "look_back" in said and {"超参数", "回看天数"} <= set(texts_of("out.html"))
+    assert untranslated("out.html") == []
+    assert {"forecast": "清明节", "backtest": "同比推算 WMAPE"}[command.split()[0]] in texts_of("out.html")

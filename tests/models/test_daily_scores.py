@@ -1,6 +1,7 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from models.calendar import Calendar
@@ -35,3 +36,29 @@ def test_no_forecast_starts_inside_the_training_span():
 def test_holidays_are_scored_apart():
     result = backtest_from_day_21([100] * 35, first_day=date(2025, 4, 7))  # Labour Day ran from 1 to 5 May
     assert (result.scores(days="holidays").days, result.scores(days="others").days) == (5, 9)
+
+
+@pytest.mark.parametrize(
+    ("day", "like_day"),
+    [
+        ("2025-01-24", "2024-02-05"),  # five days before the lunar new year
+        ("2025-06-01", "2024-06-11"),  # the day after the Dragon Boat Festival
+        ("2025-03-12", "2024-03-13"),  # an ordinary Wednesday
+    ],
+)
+def test_analysts_rule_is_last_years_like_day_times_the_growth_known_at_the_origin(day, like_day):
+    days = pd.date_range("2023-12-01", "2025-06-30")
+    flow = pd.Series(np.random.default_rng(0).uniform(1, 2, len(days)).cumsum(), days)
+    history = DailySeries(flow.to_numpy()[None], ["a"], days[0].date(), Calendar("CN"))
+    result = backtest(DailyModel.untrained(), history, date(2025, 1, 1), steps=(14,))
+
+    now, then = (flow[:one].iloc[-42:-14].median() for one in (day, like_day))
+    assert result.rule[0, result.dates.index(date.fromisoformat(day)), 0] == pytest.approx(
+        flow[like_day] * now / then
+    )
+    assert result.scores(14, days="spring_festival").days == 13
+
+
+def test_analysts_rule_is_not_scored_without_a_last_year():
+    scores = backtest_from_day_21([100] * 21 + [200, 100]).scores()
+    assert np.isnan([scores.rule_mape, scores.rule_wmape]).all() and scores.wmape == pytest.approx(100 / 3)

@@ -5,6 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from models.daily.history import DailySeries, take_days
+from models.daily.totals import band_of_total
+from streams.core.language import listed, say, sentences
 from streams.daily.series import running
 from streams.domain.outputs.report import COLOURS, Report
 from streams.domain.outputs.tables import labelled, quantile_columns
@@ -20,7 +22,8 @@ BAND = (
 )
 TOTALS = (
     "A holiday is taken with its eve and the day after. Its total adds up the days' p50, and the actual passengers "
-    "of any that have passed. Last year's is the same holiday's actual mean; its length may have differed."
+    "of any that have passed. Eight totals in ten are meant to fall between their p10 and p90. Last year's is "
+    "the same holiday's actual mean; its length may have differed."
 )
 
 
@@ -38,20 +41,28 @@ class DailyForecastReport:
         self.dates = [history.date_of(history.days + step) for step in range(quantiles.shape[1])]
         self._holidays = holiday_periods(history.calendar, self.dates[0], self.dates[-1])
         self.caveats += [
-            f"{one.name} runs past the last day forecast, so it has no total."
+            say("{holiday} runs past the last day forecast, so it has no total.", holiday=one.title)
             for one in self._holidays
             if one.last > self.dates[-1] and one.holiday.first <= self.dates[-1]
         ]
-        self.about = (
-            f"The {len(self.dates)} days from {self.dates[0]}, going by the table since {history.first_day} "
-            f"and the holidays of {' and '.join(history.calendar.countries)}."
+        self.about = say(
+            "The {days} days from {first}, going by the table since {since} and the holidays of {countries}.",
+            days=len(self.dates),
+            first=self.dates[0],
+            since=history.first_day,
+            countries=listed(history.calendar.countries),
         )
 
     def result(self) -> StudyResult:
         summary, totals = [self.about, *self.caveats], self.holiday_totals()
-        notes, report = [*summary, BAND, "steps is the number of days ahead."], self._report(totals)
+        notes = [*summary, say(BAND), say("steps is the number of days ahead.")]
         return StudyResult(
-            self._table(), "forecasts", report, notes, summary, holiday_totals=(totals, [*summary, TOTALS])
+            self._table(),
+            "forecasts",
+            self._report(totals),
+            notes,
+            summary,
+            holiday_totals=(totals, [*summary, say(TOTALS)]),
         )
 
     def _table(self) -> pa.Table:
@@ -73,15 +84,22 @@ class DailyForecastReport:
         return pd.concat(totals) if totals else pd.DataFrame()
 
     def _report(self, totals: pd.DataFrame) -> Report:
-        report = new_report("Daily forecast", f"{self.about} {BAND}", self.caveats)
+        report = new_report(say("Daily forecast"), sentences(self.about, say(BAND)), self.caveats)
         names = self._history.names
         if len(totals):
-            report.heading("Holidays")
-            report.note(TOTALS + (f" These are the {LISTED} busiest series." if len(names) > LISTED else ""))
-            report.frame(totals.groupby(["holiday", "from"]).head(LISTED))
+            report.heading(say("Holidays"))
+            report.note(say(TOTALS))
+            if len(names) > LISTED:
+                report.note(say("These are the {n} busiest series.", n=LISTED))
+            titles = {"holiday": {one.name: one.title for one in self._holidays}}
+            report.frame(totals.groupby(["holiday", "from"]).head(LISTED).replace(titles))
         if len(names) > PLOTTED:
             report.note(
-                f"Of {len(names):,} series, the {PLOTTED} busiest are plotted. The table has them all."
+                say(
+                    "Of {all:,} series, the {n} busiest are plotted. The table has them all.",
+                    all=len(names),
+                    n=PLOTTED,
+                )
             )
         first = max(0, self._history.days - PLOTTED_PAST_DAYS)
         shapes = holiday_shading(
@@ -90,19 +108,22 @@ class DailyForecastReport:
         for row in np.argsort(-self._quantiles[..., 1].sum(axis=1), kind="stable")[:PLOTTED]:
             report.heading(names[row])
             traces = self._traces(row, first)
-            report.plot(traces, "Holidays are shaded", "Passengers", yaxis=FROM_ZERO, shapes=shapes)
+            report.plot(traces, say("Holidays are shaded"), say("Passengers"), yaxis=FROM_ZERO, shapes=shapes)
         return report
 
     def _totals(self, one: HolidayPeriod) -> pd.DataFrame:
-        days, before = self._passengers(one), one.a_year_before()
-        last_year = self._passengers(before).mean(axis=1) if before else np.full(len(days), np.nan)
+        bands, before = self._passengers(one), one.a_year_before()
+        days, (low, total, high) = bands[..., 1], self._rounded(band_of_total(bands)).T
+        last_year = self._passengers(before)[..., 1].mean(axis=1) if before else np.full(len(days), np.nan)
         peak = np.nan_to_num(days).argmax(axis=1)
         columns = {
             "holiday": one.name,
             "from": one.first,
             "to": one.last,
             "series": self._history.names,
-            "total": self._rounded(days.sum(axis=1)),
+            "total": total,
+            "total_p10": low,
+            "total_p90": high,
             "a_day": self._rounded(days.mean(axis=1)),
             "a_day_last_year": self._rounded(last_year),
             "peak_date": np.array(one.days)[peak],
@@ -111,8 +132,8 @@ class DailyForecastReport:
         return pd.DataFrame(columns).sort_values("total", ascending=False, kind="stable")
 
     def _passengers(self, one: HolidayPeriod) -> np.ndarray:
-        """[series, day]: actual, or else forecast."""
-        values = np.hstack([self._history.values, self._quantiles[..., 1]])
+        """[series, day, 3]: the forecast, or the actual passengers three times."""
+        values = np.hstack([self._history.values[..., None].repeat(3, axis=2), self._quantiles])
         start = self._history.index_of(one.first)
         return take_days(values, start, start + len(one.days))
 
@@ -126,7 +147,13 @@ class DailyForecastReport:
         low, median, high = self._quantiles[row].T.tolist()
         band = {"fill": "toself", "fillcolor": BAND_COLOUR, "mode": "none", "hoverinfo": "skip"}
         return [
-            {"name": "Actual", "x": past, "y": actual, "mode": "lines", "line": {"color": COLOURS[0]}},
-            {"name": "p10 to p90", "x": ahead + ahead[::-1], "y": high + low[::-1]} | band,
-            {"name": "Forecast", "x": ahead, "y": median, "mode": "lines", "line": {"color": COLOURS[1]}},
+            {"name": say("Actual"), "x": past, "y": actual, "mode": "lines", "line": {"color": COLOURS[0]}},
+            {"name": say("p10 to p90"), "x": ahead + ahead[::-1], "y": high + low[::-1]} | band,
+            {
+                "name": say("Forecast"),
+                "x": ahead,
+                "y": median,
+                "mode": "lines",
+                "line": {"color": COLOURS[1]},
+            },
         ]

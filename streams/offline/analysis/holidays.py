@@ -1,12 +1,11 @@
 """Holidays as a railway plans for them: with the day before and the day after."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from models.calendar import DAY, Calendar, Holiday
+from streams.core.language import language_in_use, say
 from streams.offline.analysis.plots import shaded_span
-
-SAME_FESTIVAL = timedelta(days=35)  # a lunar festival moves by less from one year to the next
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,12 @@ class HolidayPeriod:
     name: str
     holiday: Holiday
     calendar: Calendar  # of its country
+
+    @property
+    def title(self) -> str:
+        """Its name in the language in use."""
+        chinese = self.calendar.name_in_chinese(self.holiday) if language_in_use() == "zh" else None
+        return self.name.replace(self.holiday.name, chinese or say(self.holiday.name))
 
     @property
     def first(self) -> date:
@@ -30,12 +35,8 @@ class HolidayPeriod:
         return [self.first + DAY * n for n in range(self.holiday.length + 2)]
 
     def a_year_before(self) -> "HolidayPeriod | None":
-        then = self.holiday.festival - timedelta(days=365)
-        near = self.calendar.holidays_between(then - SAME_FESTIVAL, then + SAME_FESTIVAL)
-        return next(
-            (HolidayPeriod(self.name, one, self.calendar) for one in near if one.name == self.holiday.name),
-            None,
-        )
+        before = self.calendar.a_year_before(self.holiday)
+        return HolidayPeriod(self.name, before, self.calendar) if before else None
 
 
 def holiday_periods(calendar: Calendar, first: date, last: date) -> list[HolidayPeriod]:
