@@ -48,7 +48,8 @@ def read_table(
     path: Path, schemas: list["CountTableSchema"], settings: "Settings", counts: "CountTable | None" = None
 ) -> "CountTable":
     """Says how the table was understood. An od table is checked against `counts`, if there are any."""
-    from streams.ingest.count_tables import checked_against, read_count_table
+    from streams.ingest.count_tables import read_count_table
+    from streams.ingest.tables.exit_times import checked_against
 
     with progress("Reading", None):
         table = read_count_table(path, schemas, settings)

@@ -1,61 +1,50 @@
 """Tables of counts, such as taps by station or trips by OD. A row that may be wrong refuses the whole table."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from streams.core.config import Settings
 from streams.core.config.base import Mapping, as_tuple
 from streams.core.errors import UserError
-from streams.core.local_time import DAY_S, LocalTime, date_of
-from streams.ingest.files import InputFile, read_file_if_it_fits
+from streams.ingest.files import InputFile, read_file, read_file_if_it_fits
 from streams.ingest.headers import matching_layout
 from streams.ingest.known_stations import station_names
 from streams.ingest.layouts import Layout, Schema
-from streams.ingest.stations import StationNames, folded
-from streams.ingest.stray_dates import FAR_DAYS, far_from_the_rest
-from streams.ingest.tables import exit_times, running_totals
-from streams.ingest.tables.cells import Column, Table, groups_of, listed, refuse
-from streams.ingest.tables.long_table import LongTable, Rows
+from streams.ingest.stations import StationNames
+from streams.ingest.tables.cells import Column, Table, listed
+from streams.ingest.tables.checks import Checks
+from streams.ingest.tables.long_table import LongTable
 from streams.ingest.tables.reading import read_cells
+from streams.ingest.tables.schema import CountTable as CountTable
+from streams.ingest.tables.schema import CountTableSchema as CountTableSchema
 from streams.ingest.tables.understanding import ROLES, understood
 from streams.ingest.tables.when import date_order_of, dated_rows
 
-
-@dataclass(frozen=True)
-class CountTable:
-    """A validated table: `values[n]` were counted for the `names` in `keys[n]`, from `minutes[n]` on."""
-
-    schema: Schema
-    minutes: np.ndarray
-    keys: np.ndarray  # [row, key column]
-    values: np.ndarray  # [row, value column]; NaN where blank
-    names: list[str]
-    notes: tuple[str, ...] = ()  # on how the file was understood, for the user
-
-
-@dataclass(frozen=True)
-class CountTableSchema(Schema):
-    """The columns of a count table: a time, `key_columns` names, and then values, some of them optional."""
-
-    key_columns: int = 1
-    keyed_values: int = 0  # how many of the first values also tell one row from another
-    may_repeat: bool = False
-    is_history: bool = True  # so its days are past, and none lies far from the rest
-    names_stations: bool = True
-    max_names: int = 4096
-
-
 COUNTS = CountTableSchema(
-    "counts", ("time", "station", "entries"), ("exits",), ("time", "station", "entries")
+    "counts",
+    ("time", "station", "entries"),
+    ("exits",),
+    ("time", "station", "entries"),
+    in_any_shape="counts by the hour or finer",
 )
-OD = CountTableSchema("od", ("time", "origin", "destination", "trips"), (), ("time", "trips"), key_columns=2)
+OD = CountTableSchema(
+    "od",
+    ("time", "origin", "destination", "trips"),
+    (),
+    ("time", "trips"),
+    key_columns=2,
+    in_any_shape="trips between stations",
+)
 DAILY = CountTableSchema(
-    "daily", ("date", "series", "passengers"), (), ("date", "series"), names_stations=False
+    "daily",
+    ("date", "series", "passengers"),
+    (),
+    ("date", "series"),
+    names_stations=False,
+    in_any_shape="a count for each day",
 )
 FEATURES = CountTableSchema(
     "features",
@@ -78,11 +67,7 @@ SEATS = CountTableSchema(
 )
 
 
-IN_ANY_SHAPE = {
-    COUNTS: "counts by the hour or finer",
-    OD: "trips between stations",
-    DAILY: "a count for each day",
-}
+IN_ANY_SHAPE = (COUNTS, OD, DAILY)
 
 
 def layouts_of(schemas: Sequence[Schema], settings: Settings) -> list[Layout]:
@@ -98,26 +83,25 @@ def read_count_table(
     With `allow_future`, a table wholly in the future is read: it can be studied, but not imported.
     """
     stations, encoding = station_names(settings), settings.files.encoding
-    fixed = layouts_of([one for one in schemas if one not in IN_ANY_SHAPE], settings)
-    if file := fixed and read_file_if_it_fits(path, fixed, encoding):
+    fixed = layouts_of([one for one in schemas if not one.in_any_shape], settings)
+    read = read_file_if_it_fits if any(one.in_any_shape for one in schemas) else read_file
+    if file := fixed and read(path, fixed, encoding):
         return count_table_of(file, settings, stations, allow_future=allow_future)
     schema, long = understand(read_cells(path, encoding), settings)
     if schema not in schemas:
-        needed = " or ".join(
-            f"{IN_ANY_SHAPE.get(one, one.name)} ({', '.join(one.required)})" for one in schemas
-        )
+        needed = " or ".join(f"{one.in_any_shape or one.name} ({', '.join(one.required)})" for one in schemas)
         raise UserError(
-            f"{path} has {IN_ANY_SHAPE[schema]}, and this needs {needed}. Give such a table, or name the column "
+            f"{path} has {schema.in_any_shape}, and this needs {needed}. Give such a table, or name the column "
             "that was missed, as in --column time=DATE+HOUR."
         )
-    return _Checks(long, schema, settings, stations).table(allow_future)
+    return Checks(long, schema, settings, stations).table(allow_future)
 
 
 def understand(table: Table, settings: Settings) -> tuple[CountTableSchema, LongTable]:
     """Our own headings, a mapping that fits and `files.columns` settle roles. The rest are worked out."""
     if unknown := settings.files.columns.keys() - ROLES:
         raise UserError(f"--column cannot set {min(unknown)}. Put one of {', '.join(ROLES)} before the =.")
-    layouts = layouts_of(list(IN_ANY_SHAPE), settings)
+    layouts = layouts_of(IN_ANY_SHAPE, settings)
     whole = matching_layout([one.heading for one in table.columns], layouts)
     mappings = (one.mapping for one in ([whole] if whole else layouts))
     mapping = next(
@@ -180,147 +164,4 @@ def count_table_of(
     when, *columns = (table := table.take(is_dated)).columns
     keys, values = columns[: schema.key_columns], columns[schema.key_columns :]
     long = LongTable(table, when, date_order_of(table, when, order), keys, values, notes=notes)
-    return _Checks(long, schema, settings, stations).table(allow_future)
-
-
-def checked_against(od: CountTable, counts: Sequence[CountTable], settings: Settings) -> CountTable:
-    """The od table, read as by time of exit if its trips lag the counts' entries and the user has not said which."""
-    if settings.od.time_of or not counts:
-        return od
-    trips, *entries = (
-        pd.Series(one.values[:, 0], [one.minutes, pd.Index(one.names)[one.keys[:, 0]]])
-        for one in (od, *counts)
-    )
-    lag = exit_times.lag_minutes(trips, pd.concat(entries), LocalTime(settings.time))
-    if not lag >= exit_times.MIN_EXIT_LAG_MINUTES:
-        return od
-    noticed = (
-        f"The od table's trips come {lag:.0f} minutes after the counts' entries, so it is taken to be by time of "
-        "exit. If it is by entry, give --od-time entry."
-    )
-    return _by_entry(replace(od, notes=(*od.notes, noticed)), settings)
-
-
-def _by_entry(od: CountTable, settings: Settings) -> CountTable:
-    rows = pd.DataFrame(od.keys, columns=["origin", "destination"]).assign(minute=od.minutes, trips=od.values)
-    journeys = exit_times.journey_minutes(od.names, settings)
-    mean = np.nansum(journeys[tuple(od.keys.T)] * od.values[:, 0]) / max(np.nansum(od.values), 1)
-    moved = exit_times.moved_to_entry(rows, journeys, LocalTime(settings.time))
-    note = f"Trips are moved from their exit to an estimated entry, {mean:.0f} minutes earlier on average."
-    keys, trips = moved[["origin", "destination"]].to_numpy(), moved[["trips"]].to_numpy()
-    return replace(od, minutes=moved["minute"].to_numpy(), keys=keys, values=trips, notes=(*od.notes, note))
-
-
-class _Checks:
-    """What every table of counts goes through, whatever shape it came in."""
-
-    def __init__(
-        self, long: LongTable, schema: CountTableSchema, settings: Settings, stations: StationNames
-    ) -> None:
-        self._long, self._schema, self._settings, self._stations = long, schema, settings, stations
-        self._path, self._time, self._notes = long.table.path, LocalTime(settings.time), list(long.notes)
-
-    def table(self, allow_future: bool) -> CountTable:
-        schema = self._schema
-        rows = self._long.rows((schema.required + schema.optional)[1 + schema.key_columns :], self._time)
-        rows = rows.renamed(self._stations.canonical if schema.names_stations else self._stations.aliased)
-        if len(rows.names) > schema.max_names:
-            raise UserError(
-                f"{self._path} has {len(rows.names):,} different names under {schema.required[1]}, and the limit is "
-                f"{schema.max_names:,}. Check that it is the right column, or split the table."
-            )
-        if schema in IN_ANY_SHAPE:
-            rows = self._filled(self._as_counts(self._spelled_alike(rows)))
-        if not schema.may_repeat:
-            rows, notes = rows.without_repeats(self._long.table, schema.keyed_values)
-            rows, self._notes = rows.added_up(schema.keyed_values), self._notes + notes
-        if schema.is_history:
-            rows = rows.take(~self._stray_blanks(rows, allow_future))
-        table = CountTable(schema, rows.minutes, rows.keys, rows.values, rows.names, tuple(self._notes))
-        return (
-            _by_entry(table, self._settings)
-            if schema is OD and self._settings.od.time_of == "exit"
-            else table
-        )
-
-    def _spelled_alike(self, rows: Rows) -> Rows:
-        """Names that differ only in letter case or accents are one, in its known or else its commonest spelling."""
-        known, uses = self._stations.named, np.bincount(rows.keys.ravel())
-        best: dict[str, str] = {}
-        for _, name in sorted(
-            zip(uses, rows.names, strict=True), key=lambda one: (one[1] not in known, -one[0], one[1])
-        ):
-            best.setdefault(folded(name), name)
-        others = {
-            name: best[folded(name)]
-            for name in rows.names
-            if name not in known and name != best[folded(name)]
-        }
-        if not others:
-            return rows
-        alike = replace(rows.renamed(lambda name: others.get(name, name)), parts=rows.parts)
-        pairs = [f"{other} as {name}" for other, name in others.items()]
-        if groups_of(alike.identities(), rows.parts).max() < groups_of(rows.identities(), rows.parts).max():
-            raise UserError(
-                f"{self._path} has both {' and '.join(next(iter(others.items())))}, at the same time. "
-                "Under [stations.aliases], give one as the other, or each as itself if they are two."
-            )
-        self._notes.append(f"Taken to be the same name: {listed(pairs)}.")
-        return alike
-
-    def _as_counts(self, rows: Rows) -> Rows:
-        said = self._settings.files.running_totals
-        if (
-            said == "no"
-            or self._schema is OD
-            or not running_totals.are_running_totals(rows, said is not None)
-        ):
-            return rows
-        if not said:
-            raise UserError(
-                f"{self._path} seems to hold running totals, and not counts: they hardly ever fall. Give "
-                "--running-totals at-end if a row's total includes the interval that starts at its time, or at-start "
-                "if it was read at that time, as a turnstile's is. If they are counts, give --running-totals no."
-            )
-        counts = running_totals.as_counts(rows, said == "at-end")
-        blank = np.isnan(counts.values[:, 0]).sum()
-        lost = f" {blank:,} are blank, where a reading is missing or out of line." * bool(blank)
-        self._notes.append(f"The counts are the rises of the running totals.{lost}")
-        return counts
-
-    def _filled(self, rows: Rows) -> Rows:
-        """Without the zeros of days not filled in yet: those with nobody, that come last or are mostly blank."""
-        is_daily = self._schema is DAILY
-        days = (
-            self._time.calendar_days(rows.minutes) if is_daily else self._time.days_and_slots(rows.minutes)[0]
-        )
-        has_people, is_blank = (rows.values > 0).any(1), np.isnan(rows.values).all(1)
-        if not has_people.any():
-            return rows
-        days = days - days.min()
-        is_empty = np.bincount(days, has_people) == 0
-        is_mostly_blank = 2 * np.bincount(days, is_blank) >= np.bincount(days)
-        unfilled = (days > days[has_people].max()) | ((is_empty & is_mostly_blank)[days] & ~is_blank)
-        if (zeros := np.unique(rows.numbers[unfilled & ~is_blank])).size:
-            self._notes.append(f"Passed over, as not filled in yet: row {listed(zeros)}.")
-        return rows.take(~unfilled)
-
-    def _stray_blanks(self, rows: Rows, allow_future: bool) -> np.ndarray:
-        """Refuses counts whose date must be mistyped. Returns the rows with such a date that hold no count."""
-        written = counted = self._time.calendar_days(rows.minutes)
-        far = far_from_the_rest(written)
-        if self._schema is FEATURES:  # a very long lead sets only one of its two dates apart
-            counted = written - np.nan_to_num(rows.values[:, 0]).astype(np.int64)
-            far &= far_from_the_rest(counted)
-        future = counted > time.time() // DAY_S + 1  # in any time zone
-        future &= not (allow_future and future.all())
-        has_counts = np.isfinite(rows.values[:, self._schema.keyed_values :]).any(1)
-        if_right = "; if it is right, add rows with blank counts for the two days before it"
-        for stray, problem, or_else in (
-            (future, "whose counts would come from the future", ""),
-            (far, f"over {FAR_DAYS} days from the rest", if_right),
-        ):
-            if (bad := stray & (has_counts | stray.all())).any():
-                problem = f"has a date, {date_of(written[bad][0])}, {problem}"
-                refuse(self._path, rows.numbers[bad], problem, f"Mend or remove it{or_else}")
-        return future | far
+    return Checks(long, schema, settings, stations).table(allow_future)

@@ -33,9 +33,11 @@ from streams.ingest.sheets import PARQUETS, WORKBOOKS, read_csv, read_parquet, r
 from streams.ingest.times import TIME_COLUMNS, possible_date_orders, year_first
 
 BLOCK_ROWS = 250_000
-# Text that is not UTF-8 is read unasked only in the first of these. The others are what could be mistaken for them.
-ENCODINGS = {"utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252"}
+# Read unasked, with a note that names those that could be mistaken. The others are only told apart from them.
+ENCODINGS = {"utf_8": "", "utf_16": "", "gb18030": "GBK", "cp1252": "Windows-1252"}
 OTHER_ENCODINGS = {"cp949": "Korean", "big5": "Traditional Chinese", "cp932": "Japanese"}
+# A file that spells one of these in GBK is in GBK, however few its other characters.
+_GBK_HEADINGS = re.compile("日期|时间|车站|站点|线路|客流|进站|出站|人数|卡号|出发|到达".encode("gbk"))
 
 logger = logging.getLogger(__name__)
 
@@ -123,6 +125,8 @@ def as_utf8(path: Path, content: bytes, encoding: str | None) -> bytes:
 
 
 def _likeliest_encoding(path: Path, content: bytes) -> str:
+    if _GBK_HEADINGS.search(content, 0, 4096):
+        return "gb18030"
     match = charset_normalizer.from_bytes(
         content, cp_isolation=[*ENCODINGS, *OTHER_ENCODINGS], threshold=1.0
     ).best()
@@ -132,11 +136,8 @@ def _likeliest_encoding(path: Path, content: bytes) -> str:
             f"{path} is not UTF-8, and its names could come out garbled. Save it as UTF-8, or name its encoding: "
             f"--encoding gbk for Simplified Chinese, {names}, or another, such as cp1252."
         )
-    if match.encoding != "utf_16":
-        _warn_once(
-            f"{path} is not UTF-8, and is read as {ENCODINGS[match.encoding]}. "
-            "If its names look wrong, give --encoding."
-        )
+    if name := ENCODINGS[match.encoding]:
+        _warn_once(f"{path} is not UTF-8, and is read as {name}. If its names look wrong, give --encoding.")
     return match.encoding
 
 

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-_BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+BLANKS = {"", "-", "--", "–", "—", "..", "…", "/", "na", "n/a", "#n/a", "nan", "null", "none"}
 _GROUPED = re.compile(r"\d{1,3}(([, '\xa0\u202f])\d{3})(\2\d{3})*(\.\d+)?")
 
 
 def read_count(text: str) -> float:
     """NaN for a blank, and -1 for nonsense."""
-    if text.lower() in _BLANKS:
+    if text.lower() in BLANKS:
         return np.nan
     try:
         value = float(re.sub(r"[^\d.]", "", text) if _GROUPED.fullmatch(text) else text.replace(",", "."))

@@ -35,6 +35,7 @@ _DATES = [
     for pattern in (
         r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[日일]?( ?[(（].{1,3}[)）])?",
         r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4}|\d\d)",
+        r"(?P<year>1\d\d)[/.年](?P<month>\d\d?)[/.月](?P<day>\d\d?)日?",  # Taiwan's years, from 1912
         r"(?P<day>\d\d?)[-/ ](?P<month>[A-Za-z]{3,9})[-/ ,]+(?P<year>\d{4}|\d\d)",
         r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
     )
@@ -169,7 +170,8 @@ def _iso_date(found: dict[str, str], order: DateOrder | None) -> str:
     else:
         name = found["month"]
         day, month = int(found["day"]), int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
-    return f"{found['year'].rjust(3, '0').rjust(4, '2')}-{month:02}-{day:02}"
+    year = int(found["year"]) + {2: 2000, 3: 1911}.get(len(found["year"]), 0)
+    return f"{year:04}-{month:02}-{day:02}"
 
 
 def _iso_clock(found: re.Match[str]) -> str:

@@ -26,6 +26,9 @@ _NAMES = {
         "(start)?(hour|hr|hh?)(ofday|start|beginning|ending)?|小?[时時][段間间]?帯?|시간?대?|hora|heure|stunde|ora|uur|час"
     ],
     "date": [f"{_EVENT}?(date|dt|day|日期)", ".*(date|day|日期|运营日|日付|일자|날짜|fecha|datum|дата).*"],
+    "year": ["year|yyyy|anio|ano|annee|jahr|年份?|년"],
+    "month": ["month|mm|mes|mois|monat|月份?|월"],
+    "day": ["day|dd|dia|jour|tag|日|일"],
     "card": [
         f"(card|票卡|卡|逻辑卡){_ID}?",
         f"(ticket|token|media|user|passenger|rider|票|车票|用户|乘客){_ID}?",
@@ -83,15 +86,19 @@ _WORDS = {
     "people": r"\b(passengers?|pax|rider(s|ship)?|rides|trips|journeys|count|cnt|volume|total|afluencia|pasajeros"
     r"|passageiros|viajes|voyageurs|validations|fahrgaste|passeggeri)\b|客流|客[运運]|[运運]量|人[次数數员員]|승객|인원",
     "total": rf"^({_TOTAL}|all|全网|全部|全線|전체|계|計)( (all|stations?|lines?|network|system))*$",
-    "code": r"\b(id|code|codigo|cod|no|nr|key|nlc|index|unnamed|zip)( \d)?$|^(id|cod|codigo|code) "
+    "code": r"\b(id|code|codigo|cod|no|nr|key|nlc|index|zip)$|^(unnamed|id|cod|codigo|code) "
     r"|([编序]号|[編序]號|[代编編][码碼號]|番号|コード|번호|코드|연번)$",
-    "other measure": r"[%‰°$€£¥]|\b(percent(age)?|pct|porcentaje|prozent|share|ratio|rate|growth|change|yoy|ytd|rank"
-    r"|lat(itude?)?|lon(gitude?)?|lng|km|temp(erature)?|rain(fall)?|precipitation|revenue|price|amount|capacity)\b"
+    "other measure": r"[%‰°$€£¥]|\b(percent(age)?|pct|porcentaje|prozent|ratio|yoy|revenue)\b"
+    r"|\b(share|rate|growth|change|rank|lat(itude?)?|lon(gitude?)?|lng|km|temp(erature)?|rain(fall)?"
+    r"|price|capacity)$"
     r"|率|[同环環占佔]比|百分|比例|强度|里程|[气氣]温|收入|金[额額]|[经纬經緯]度|비율",
+    "running total": r"\b(cumul|accumul|acumul|ytd|running total)|累[计計积積]|누[적계]",
     "calendar": r"^(year|month|week|quarter|(week ?)?day( of (week|month|year))?|dow|(is )?holiday"
     r"|anio|ano|mes|dia|annee|mois|jahr|monat|年份?|月份?|日|星期|曜日|년|월|요일)$",
-    "class": r"\b(fare|ticket|payment|class|category|type|tipo|tarifa?|titre|categorie)\b"
+    "class": r"\b(fare|ticket|payment|class|category|type|tipo|tarifa?|titre|categorie|product)\b"
     "|票|[类類][型别別]|種別|券|권종|유형",
+    "fare class": r"^(adults?|child(ren)?|students?|seniors?|concessions?|full fare|reduced)$"
+    "|成人|[学學]生|大人|청소년",
     "remark": r"\b(notes?|remarks?|comments?|status|revision|version|source|desc)\b|[备備][注註考]|状态|비고",
     "back office": "close|settle|upload|insert|update|receiv|ingest|expir|上传|结算|清算|入库|接收|更新|등록",
 }

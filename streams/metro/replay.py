@@ -1,5 +1,6 @@
 """The steps and results of a replay of taps."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,10 +18,13 @@ from streams.domain.replay import Replay, ReplayStep, by_period
 from streams.engine.grouping import joined, summed
 from streams.engine.shard import Changes
 from streams.ingest.outcomes import Reason
+from streams.ingest.stations import similar_names
 from streams.metro.aggregator import OD_CHECK_EVERY_MINUTES, TapAggregator
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.flow.tables import flow_table
 from streams.metro.taps.pairing import TRIP
+
+logger = logging.getLogger(__name__)
 
 FORECAST_EVERY_MINUTES = 30
 MIN_TAPS_TO_CHECK = min(
@@ -61,6 +65,11 @@ class TapReplay(Replay[TapAggregator]):
                 self._forecasts.append((closed, bands[:, :stations], forecast.warming_up))
 
     def tables(self) -> dict[str, pa.Table]:
+        places = self._aggregates.places
+        for similar in filter(None, map(similar_names, (places.stations, places.line_columns))):
+            logger.warning(
+                "%s and %s are counted apart. If they are one, let `railpulse init FILE` join them.", *similar
+            )
         return {"counts": self._counts_table(), "od": self._od_table(), "forecasts": self._forecasts_table()}
 
     def _is_reported(self, closed: int) -> bool:

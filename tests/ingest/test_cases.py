@@ -44,7 +44,6 @@ def saved(request):
         return f"case{suffix}"
 
     save.words = dict(zip(OURS.split(), WORDS.get(language, OURS).split(), strict=True))
-    save.is_unknown = language == "finnish"
     return save
 
 
@@ -57,14 +56,17 @@ def test_counts_in_another_shape_are_the_clean_ones(saved, name):
     assert rows(read(saved(name))[0]) == rows(CLEAN)
 
 
-def test_fare_classes_are_added_up_once_it_is_clear_which_column_is_the_station(saved):
-    path, given = saved("fare-classes.csv"), {}
-    if saved.is_unknown:  # two stations and two fares look alike
-        with pytest.raises(UserError, match="--column station="):
-            read(path)
-        given = {"station": ["asema"]}
-    found, said = read(path, columns=given)
+def test_fare_classes_are_added_up(saved):
+    found, said = read(saved("fare-classes.csv"))
     assert rows(found) == rows(CLEAN) and f"Added up over {saved.words['fare']}" in said
+
+
+def test_two_stations_and_two_fares_in_unknown_words_are_asked_about():
+    table = case("fare-classes.csv").replace({"adult": "aikuinen", "student": "opiskelija"})
+    table = table.set_axis(["aika", "asema", "nousut", "lippu"], axis=1)
+    with pytest.raises(UserError, match="--column station="):
+        read(table)
+    assert rows(read(table, columns={"station": ["asema"]})[0]) == rows(CLEAN)
 
 
 def test_network_total_is_one_station(saved):
@@ -161,6 +163,17 @@ def test_tides_without_tokens_gives_taps_and_no_trips_and_init_takes_no_medium_f
     )
     assert "Which column is the card?" in railpulse("init", "own.csv", "--force", check=False).stderr
     assert "60 counted" in railpulse("init", "own.csv", "--force", "--column", "card=none").stdout
+
+
+def test_two_spellings_of_a_line_in_taps_are_named_by_replay_and_joined_by_init():
+    taps = [
+        f"2025-03-03 08:0{n}:07,c{n},North,in,{line}"
+        for n, line in enumerate(["Línea 1", "Línea 1", "linea 1"])
+    ]
+    Path("taps.csv").write_text("\n".join(["time,card,station,direction,line", *taps]), encoding="utf-8")
+    assert "Línea 1 and linea 1 are counted apart" in railpulse("replay", "taps.csv", "--out", "out").stderr
+    assert "linea 1 = Línea 1" in railpulse("init", "taps.csv").stdout
+    assert "counted apart" not in railpulse("replay", "taps.csv", "--out", "out").stderr
 
 
 def test_commands_understand_a_table_alike_and_init_keeps_what_the_user_said(without_broker):

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from streams.core.config import Settings
-from streams.ingest.count_tables import COUNTS, OD, checked_against, read_count_table
+from streams.ingest.count_tables import COUNTS, OD, read_count_table
+from streams.ingest.tables.exit_times import checked_against
 
 RIDE = pd.Timedelta("30min")
 

@@ -183,7 +183,9 @@ def test_chinese_workbook_with_a_title_units_totals_a_footnote_and_a_sheet_of_no
         pd.DataFrame([["项目", "说明"], ["口径", "闸机"]]).to_excel(
             book, sheet_name="说明", index=False, header=False
         )
-        pd.DataFrame(sheet).to_excel(book, sheet_name="数据", index=False, header=False)
+        pd.DataFrame(dict(enumerate(row)) for row in sheet).to_excel(
+            book, sheet_name="数据", index=False, header=False
+        )
     found, said = read("book.xlsx")
     assert rows(found) == [row for row in BOTH if row[0].hour]
     assert "row 4, 462, 463" in said and "other rows: row 9" in said
@@ -211,7 +213,7 @@ def test_numbers_that_are_no_passengers_are_known_by_their_contents():
         "a": range(14),
         "b": 2025,
         "c": DATES.day,
-        "d": DATES.weekday,
+        "d": DATES.day_of_week,
         "e": np.linspace(3, 901, 14),
         "f": "74%",
     }
@@ -219,6 +221,76 @@ def test_numbers_that_are_no_passengers_are_known_by_their_contents():
     long = DAYS.assign(weather=DAYS["date"].dt.day * 37 + 1000)[["code", "date", "weather", "n"]]
     found, _ = read(long.rename(columns={"code": "a", "weather": "b"}))
     assert rows(found) == rows(DAYS[["date", "code", "n"]].astype({"code": str}))
+
+
+def test_running_total_beside_its_counts_is_left_out():
+    days = invented(2000, 60_000, date=pd.date_range("2025-01-01", periods=30), station=STATIONS[:1])
+    table = days[["date", "n"]].assign(x=days["n"].cumsum(), 本周累计客流=days["m"])
+    assert set(read(table)[0]["series"]) == {"n"}
+
+
+def test_stations_whose_names_hold_other_words_are_kept():
+    names = ["Lat Phrao", "Km 18", "Change Alley", "No 1"]
+    wide = DAYS.pivot(index="date", columns="station", values="n").set_axis(names, axis=1)
+    assert set(read(wide.reset_index())[0]["series"]) == set(names)
+
+
+def test_column_that_is_the_sum_of_the_others_is_the_entries():
+    table = HOURS[["time", "station", "n", "m"]].assign(x=HOURS["n"] + HOURS["m"])
+    assert rows(read(table)[0]) == rows(table[["time", "station", "x"]])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {
+            "a": HOURS["time"].dt.strftime("%F %H:00-")
+            + (HOURS["time"] + pd.Timedelta("1h")).dt.strftime("%H:00")
+        },
+        {"a": HOURS["time"] + pd.Timedelta("1h"), "b": HOURS["time"]},
+        {"a": HOURS["date"].dt.strftime("114/%m/%d"), "b": HOURS["hour"] * 1.0},
+        {"a": HOURS["date"].dt.strftime("%Y년 %m월 %d일"), "b": HOURS["hour"] * 100},
+        {"年": 2025, "月": 3, "日": HOURS["date"].dt.day, "時": HOURS["hour"]},
+    ],
+)
+def test_times_as_operators_write_them(times):
+    assert rows(read(HOURS[["station", "n"]].assign(**times))[0]) == ENTRIES
+
+
+def test_total_of_the_hours_and_a_note_below_days_across_change_nothing():
+    text = HOURS[["date", "hour", "station", "n"]].rename(columns={"hour": "x"}).to_csv(index=False)
+    assert rows(read(written(text + "Total,6960,,9"))[0]) == ENTRIES
+    text = DAYS.pivot(index="station", columns="date", values="n").to_csv()
+    assert rows(read(written(text + "Source: the gates"))[0].dropna()) == rows(DAYS[["date", "station", "n"]])
+
+
+def test_last_row_with_no_date_is_a_total_only_if_it_has_a_word_of_its_own():
+    text = DAYS[["station", "date", "n"]].to_csv(index=False)
+    assert "row 58" in read(written(text + "Yhteensä,,4"))[1]
+    with pytest.raises(UserError, match="row 58, has no date"):
+        read(written(text + "Exit Road,,4"))
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        (DAYS[["date", "station", "n"]].replace("Exit Road", "ZÃ³calo"), "look garbled"),
+        (
+            DAYS[["date", "station", "n"]].assign(date=[f"2024-{1 + n // 8:02}-01" for n in range(56)])[::8],
+            "one day's",
+        ),
+    ],
+)
+def test_what_may_be_wrong_is_said(table, note):
+    assert note in read(table)[1]
+
+
+def test_gbk_with_chinese_headings_needs_no_option_however_few_its_names():
+    for name in ("宝安", "福田", "罗湖", "大剧院", "香蜜湖", "侨城东"):
+        DAYS[["date", "n"]][::4].set_axis(["日期", name], axis=1).to_csv(
+            "gbk.csv", index=False, encoding="gbk"
+        )
+        assert set(read("gbk.csv")[0]["series"]) == {name}
 
 
 def test_lines_by_number_across_are_no_hours():

@@ -12,7 +12,7 @@ import pyarrow as pa
 from streams.core.errors import UserError
 from streams.ingest.columns import distinct
 from streams.ingest.headers import simplified
-from streams.ingest.numbers import read_count
+from streams.ingest.numbers import BLANKS, read_count
 from streams.ingest.times import DATE_THEN_CLOCK, looks_like_a_time
 from streams.ingest.vocabulary import named_like
 
@@ -73,7 +73,7 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Some filled cells, from top to bottom."""
-        filled = self.index[self.each(bool)]
+        filled = self.index[self.each(lambda text: text.lower() not in BLANKS)]
         return [self.texts[at] for at in filled[:: len(filled) // TRIED_ROWS + 1]]
 
     def mostly(self, test: Callable[[str], object]) -> bool:
@@ -147,12 +147,20 @@ class Table:
 
 
 def groups_of(*columns: Column | np.ndarray) -> np.ndarray:
-    """Numbers the rows from 0, in order of appearance, so that those alike in all these columns share a number."""
-    groups = np.zeros(1, np.int64)
+    """Numbers the rows from 0, in order of appearance, so that those alike in all these columns share a number.
+
+    Whole numbers among them must lie from 0 to 2**31.
+    """
+    groups, size = np.zeros(1, np.int64), 1
     for one in columns:
-        index = one.index if isinstance(one, Column) else pd.factorize(one, use_na_sentinel=False)[0]
-        groups = pd.factorize(groups * (int(index.max(initial=0)) + 1) + index)[0]
-    return groups
+        index = one.index if isinstance(one, Column) else one
+        index = pd.factorize(index, use_na_sentinel=False)[0] if index.dtype.kind == "f" else index
+        if size >= 1 << 31:  # or the next product could overflow
+            groups = pd.factorize(groups)[0]
+            size = int(groups.max()) + 1
+        width = int(index.max(initial=0)) + 1
+        groups, size = groups * width + index, size * width
+    return pd.factorize(groups)[0]
 
 
 def named(ours: str, columns: Iterable[Column], *, loosely: bool = True) -> list[Column]:

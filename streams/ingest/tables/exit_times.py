@@ -1,17 +1,50 @@
 """An od table by time of exit: noticing one, and moving its trips to their time of entry."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import scipy
 
 from streams.core.config import Settings
 from streams.core.local_time import DAY_MINUTES, LocalTime
+from streams.ingest.tables.schema import CountTable
 
 OFF_TRAIN_MINUTES = 10  # walking between gates and platforms, waiting and changing
 MIN_EXIT_LAG_MINUTES = 10  # by entry the lag is about 0, and few metros' journeys are shorter than this
 
 
-def journey_minutes(names: list[str], settings: Settings) -> np.ndarray:
+def checked_against(od: CountTable, counts: Sequence[CountTable], settings: Settings) -> CountTable:
+    """The od table, read as by time of exit if its trips lag the counts' entries and the user has not said which."""
+    if settings.od.time_of or not counts:
+        return od
+    trips, *entries = (
+        pd.Series(one.values[:, 0], [one.minutes, pd.Index(one.names)[one.keys[:, 0]]])
+        for one in (od, *counts)
+    )
+    lag = _lag_minutes(trips, pd.concat(entries), LocalTime(settings.time))
+    if not lag >= MIN_EXIT_LAG_MINUTES:
+        return od
+    noticed = (
+        f"The od table's trips come {lag:.0f} minutes after the counts' entries, so it is taken to be by time of "
+        "exit. If it is by entry, give --od-time entry."
+    )
+    return by_entry(replace(od, notes=(*od.notes, noticed)), settings)
+
+
+def by_entry(od: CountTable, settings: Settings) -> CountTable:
+    """Of a table by time of exit."""
+    rows = pd.DataFrame(od.keys, columns=["origin", "destination"]).assign(minute=od.minutes, trips=od.values)
+    journeys = _journey_minutes(od.names, settings)
+    mean = np.nansum(journeys[tuple(od.keys.T)] * od.values[:, 0]) / max(np.nansum(od.values), 1)
+    moved = _moved_to_entry(rows, journeys, LocalTime(settings.time))
+    note = f"Trips are moved from their exit to an estimated entry, {mean:.0f} minutes earlier on average."
+    keys, trips = moved[["origin", "destination"]].to_numpy(), moved[["trips"]].to_numpy()
+    return replace(od, minutes=moved["minute"].to_numpy(), keys=keys, values=trips, notes=(*od.notes, note))
+
+
+def _journey_minutes(names: list[str], settings: Settings) -> np.ndarray:
     """[origin, destination]: from gate to gate along the network, and `od.journey_minutes` where it has no path."""
     from streams.ingest.network.reading import load_network  # slow to import
 
@@ -27,7 +60,7 @@ def journey_minutes(names: list[str], settings: Settings) -> np.ndarray:
     return np.where(np.isfinite(minutes), minutes, settings.od.journey_minutes)
 
 
-def moved_to_entry(rows: pd.DataFrame, journeys: np.ndarray, time: LocalTime) -> pd.DataFrame:
+def _moved_to_entry(rows: pd.DataFrame, journeys: np.ndarray, time: LocalTime) -> pd.DataFrame:
     """Rows of minute, origin, destination and trips, each moved back by its journey.
 
     A row's trips are shared, whole, between the two intervals that they then overlap. No trip is lost, and none
@@ -47,7 +80,7 @@ def moved_to_entry(rows: pd.DataFrame, journeys: np.ndarray, time: LocalTime) ->
     return pd.concat(moved).query("trips > 0").groupby(keys, as_index=False).sum()
 
 
-def lag_minutes(trips: pd.Series, entries: pd.Series, time: LocalTime) -> float:
+def _lag_minutes(trips: pd.Series, entries: pd.Series, time: LocalTime) -> float:
     """How much later in the day the trips are than the entries, on average. NaN if they share no day.
 
     Each is people by minute and station. Only the hours and stations of a day that both have are compared.

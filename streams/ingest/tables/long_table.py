@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
 from streams.core.local_time import LocalTime
 from streams.ingest.numbers import read_count
@@ -74,6 +73,8 @@ class Rows:
     values: np.ndarray  # [row, value column]; NaN where blank
 
     def take(self, rows: np.ndarray) -> "Rows":
+        if rows.dtype == bool and rows.all():
+            return self
         arrays = (self.numbers[rows], self.minutes[rows], self.keys[rows])
         return Rows(*arrays, self.names, self.parts[rows], self.values[rows])
 
@@ -84,14 +85,14 @@ class Rows:
         parts = self.parts if len(names.texts) == len(self.names) else groups_of(self.parts, *self.keys.T)
         return Rows(self.numbers, self.minutes, keys, names.texts, parts, self.values)
 
-    def identities(self, keyed_values: int = 0) -> np.ndarray:
+    def identities(self, keyed_values: int, *more: np.ndarray) -> np.ndarray:
         """The same number for rows of one time and place."""
-        return groups_of(self.minutes, *self.keys.T, *self.values.T[:keyed_values])
+        return groups_of(self.minutes, *self.keys.T, *self.values.T[:keyed_values], *more)
 
     def without_repeats(self, table: Table, keyed_values: int) -> tuple["Rows", list[str]]:
         """And a note of the rows that repeated others exactly."""
-        identities = groups_of(self.identities(keyed_values), self.parts)
-        if not (is_repeat := pd.Index(identities).duplicated()).any():
+        identities = self.identities(keyed_values, self.parts)
+        if not (is_repeat := ~_firsts(identities)).any():
             return self, []
         first = np.flatnonzero(~is_repeat)[identities]
         differs = ~np.isclose(self.values, self.values[first], 0, 0, equal_nan=True).all(1)
@@ -113,8 +114,14 @@ class Rows:
 
     def added_up(self, keyed_values: int) -> "Rows":
         """A sum is blank if any of its parts is."""
+        if not self.parts.any():
+            return self
         identities = self.identities(keyed_values)
-        firsts = self.take(~pd.Index(identities).duplicated())
-        for at in range(keyed_values, self.values.shape[1]):
-            firsts.values[:, at] = np.bincount(identities, self.values[:, at])
-        return firsts
+        firsts = self.take(_firsts(identities))
+        sums = [np.bincount(identities, column) for column in self.values.T[keyed_values:]]
+        return replace(firsts, values=np.column_stack([firsts.values[:, :keyed_values], *sums]))
+
+
+def _firsts(groups: np.ndarray) -> np.ndarray:
+    """Which rows are the first of their group, as `groups_of` numbers them."""
+    return np.diff(np.maximum.accumulate(groups), prepend=-1) > 0

@@ -51,9 +51,13 @@ def read_cells(path: Path, encoding: str | None, max_rows: int = 1 << 62) -> Tab
             cells, numbers, unsplit = sheets.csv_columns(
                 path, text, separator, above, len(header), range(len(header)), ragged=True
             )
-            unsplit += numbers[cells.columns[-1].is_null().to_numpy()].tolist() * bool(header[-1].strip())
+            # A row of one field is a note. Other short rows may have been cut off.
+            is_short = cells.columns[-1].is_null().to_numpy() & cells.columns[1].is_valid().to_numpy()
+            unsplit += numbers[is_short].tolist() * bool(header[-1].strip())
     spread = np.arange(0, len(cells), len(cells) // max_rows + 1)
-    columns = [one.combine_chunks() for one in cells.take(spread).columns]
+    columns = [
+        one.combine_chunks() for one in (cells.take(spread) if len(spread) < len(cells) else cells).columns
+    ]
     return _table(path, numbers[spread], list(zip(header, columns, strict=True)), unsplit)
 
 

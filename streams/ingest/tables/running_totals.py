@@ -10,7 +10,7 @@ from streams.ingest.tables.cells import groups_of
 from streams.ingest.tables.long_table import Rows
 
 MIN_RISING_SHARE = 0.88  # counts rise about half the time; totals that restart each day, all but once a day
-MIN_CHANGES = 20
+MIN_CHANGES, TRIED_PLACES = 20, 30
 MAX_TIMES_USUAL = 20  # a rise past this multiple of the 99th percentile is a register that was swapped
 
 
@@ -21,14 +21,18 @@ def _in_order(rows: Rows) -> tuple[Rows, np.ndarray]:
     return rows.take(order), np.diff(registers[order], prepend=-1) == 0
 
 
-def are_running_totals(rows: Rows, is_expected: bool) -> bool:
-    """They hardly ever fall, and rise unevenly, unlike a smooth trend. If that `is_expected`, a few rows will do."""
-    ordered, follows = _in_order(rows)
-    changes = np.diff(ordered.values[:, 0], prepend=0)[follows]
+def rise_like_totals(changes: np.ndarray, is_expected: bool = False) -> bool:
+    """Totals hardly ever fall, and rise unevenly, unlike a smooth trend. If they are expected, a few will do."""
     rises, falls = changes[changes > 0], np.sum(changes < 0)
     if len(rises) < max(1 if is_expected else MIN_CHANGES, MIN_RISING_SHARE * (len(rises) + falls)):
         return False
     return is_expected or bool(np.abs(np.diff(rises)).mean() > 1 + 0.05 * rises.mean())
+
+
+def are_running_totals(rows: Rows, is_expected: bool) -> bool:
+    # A few places tell as well as all, and far sooner.
+    ordered, follows = _in_order(rows.take(rows.keys[:, 0] < TRIED_PLACES))
+    return rise_like_totals(np.diff(ordered.values[:, 0], prepend=0)[follows], is_expected)
 
 
 def as_counts(rows: Rows, at_end: bool) -> Rows:

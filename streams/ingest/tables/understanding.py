@@ -1,7 +1,9 @@
 """A table of counts in any shape, as rows of a time, a place and counts."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Literal
 
@@ -10,8 +12,9 @@ import numpy as np
 from streams.core.errors import UserError
 from streams.ingest.tables import when
 from streams.ingest.tables.cells import Column, Table, listed
+from streams.ingest.tables.contents import NotCounts
 from streams.ingest.tables.long_table import LongTable
-from streams.ingest.tables.roles import NotCounts, Roles
+from streams.ingest.tables.roles import Roles
 from streams.ingest.times import DATE_THEN_CLOCK, DateOrder
 from streams.ingest.vocabulary import direction_of, says, without_direction
 
@@ -31,15 +34,22 @@ def understood(
     table: Table, given: Given, order: DateOrder | None, may_be_daily: bool
 ) -> tuple[Kind, LongTable]:
     """Unless it `may_be_daily`, a table with the same time of day in every row is still of counts or trips."""
+    table = when.with_whole_dates(replace(table, columns=list(map(_without_point_zero, table.columns))))
+    table, across = (table, None) if "count" in map(ROLES.get, given) else when.with_times_down(table)
+    given = {**given, "entries": [across.heading]} if across else given
     known = _known_columns(table, given)
-    table, across = (table, None) if "count" in known else when.with_times_down(table)
-    known = _known_columns(table, given) | ({"count": [across]} if across else {})
-    dates, *clocks = (said := known.pop("time", None)) or _time_columns(table, known)
-    time = dates.joined(when.as_starts(clocks[0], not said), DATE_THEN_CLOCK) if clocks else dates
-    free = [one for one in table.columns if one is not dates and one not in clocks]
+    is_dated, notes = when.dated_rows(table, (known.get("time") or _time_columns(table, known))[0])
+    table = table if is_dated.all() else table.take(is_dated)
 
-    is_dated, notes = when.dated_rows(table, dates)
-    roles = Roles(Table(table.path, table.rows, free), time, known, order, may_be_daily).only(is_dated)
+    known = _known_columns(table, given)
+    dates, *clocks = (said := known.pop("time", None)) or _time_columns(table, known)
+    time = (
+        dates.joined(when.as_starts(clocks[0], not said), DATE_THEN_CLOCK)
+        if clocks
+        else when.without_ends(dates)
+    )
+    free = [one for one in table.columns if one is not dates and one not in clocks]
+    roles = Roles(Table(table.path, table.rows, free), time, known, order, may_be_daily)
     roles.refuse_events()
     if not roles.counts:
         raise NotCounts(
@@ -54,6 +64,12 @@ def understood(
         roles = roles.only(~totals)
     kind: Kind = "daily" if roles.is_daily else "od" if len(roles.places) == 2 else "counts"
     return kind, _days(roles, notes) if roles.is_daily else _intervals(roles, notes)
+
+
+def _without_point_zero(column: Column) -> Column:
+    """A spreadsheet may write the hour or the station 12 as 12.0."""
+    has_some = any(text.endswith(".0") for text in column.texts)
+    return column.rewritten(lambda text: re.sub(r"^(\d+)\.0$", r"\1", text)) if has_some else column
 
 
 def _known_columns(table: Table, given: Given) -> dict[str, list[Column]]:
@@ -82,14 +98,14 @@ def _time_columns(table: Table, known: dict[str, list[Column]]) -> tuple[Column,
 
 def _days(roles: Roles, notes: list[str]) -> LongTable:
     """A series for each place, direction and column of counts."""
-    # A spreadsheet writes the number 12 as 12.0.
-    places = [one.rewritten(lambda text: re.sub(r"^(\d+)\.0$", r"\1", text)) for one in roles.places]
-    names = [reduce(lambda a, b: a.joined(b, ">"), places)] if places else []
+    names = [reduce(lambda a, b: a.joined(b, ">"), roles.places)] if roles.places else []
     names += [roles.direction] if roles.direction and len(roles.direction.texts) > 1 else []
     headings = _headings(roles, roles.counts) if len(roles.counts) > 1 or not names else [""]
     pieces = [*(one.tiled(len(headings)) for one in names), roles.table.across("", headings)]
     series = reduce(lambda a, b: a.joined(b, " "), pieces).rewritten(str.strip)
     said = _described(roles, {"date": [roles.time], "series": names, "passengers": roles.counts})
+    if roles.days_apart >= 7:
+        said.append("The dates are a week or more apart, and each count is taken as one day's.")
     return _long(roles, roles.counts, [series], [], None, said + notes)
 
 
@@ -99,22 +115,22 @@ def _intervals(roles: Roles, notes: list[str]) -> LongTable:
     entries, exits = roles.measures(ours)
     counts, across = entries + exits, roles.table.across
     headings = _headings(roles, counts)
-    names = (
-        [NETWORK] * len(counts)
-        if len(entries) == 1
-        else list(map(without_direction, headings))
-        if exits
-        else headings
-    )
-    places = [one.tiled(len(counts)) for one in roles.places] or [across("", names)]
-    ways = roles.direction and roles.direction.rewritten(lambda text: direction_of(text) or "").tiled(
-        len(counts)
-    )
-    if exits or not ways:
-        ways = across("", ["in"] * len(entries) + ["out"] * len(exits))
+    names = list(map(without_direction, headings)) if exits else headings
+    places = [one.tiled(len(counts)) for one in roles.places]
+    places = places or [across("", names if len(entries) > 1 else [NETWORK] * len(counts))]
+    ways = across("", ["in"] * len(entries) + ["out"] * len(exits))
+    if roles.direction and not exits:
+        ways = roles.direction.tiled(len(counts))
     taken = {"time": [roles.time]} | {key: [one] for key, one in zip(keys, roles.places, strict=False)}
     taken |= {ours: entries, "exits": exits, "direction": list(filter(None, [roles.direction]))}
-    return _long(roles, counts, places, [across("", headings)], ways, _described(roles, taken) + notes)
+    return _long(
+        roles,
+        counts,
+        places,
+        [across("", headings)],
+        ways.each(lambda way: direction_of(way) == "out"),
+        _described(roles, taken) + notes,
+    )
 
 
 def _long(
@@ -122,13 +138,12 @@ def _long(
     counts: list[Column],
     keys: list[Column],
     parts: list[Column],
-    ways: Column | None,
+    is_exit: np.ndarray | None,
     notes: list[str],
 ) -> LongTable:
     """With the columns of `counts` one below another."""
     table = Table(roles.table.path, np.tile(roles.table.rows, len(counts)), [])
     time, *others = (one.tiled(len(counts)) for one in (roles.time, *roles.parts))
-    is_exit = ways.each(lambda way: way == "out") if ways else None
     return LongTable(
         table, time, roles.date_order, keys, [Column.stacked("", counts)], others + parts, is_exit, notes
     )
@@ -136,11 +151,11 @@ def _long(
 
 def _headings(roles: Roles, counts: list[Column]) -> list[str]:
     headings = [one.heading for one in counts]
-    for twice in (one.heading for one in roles.table.columns if one.heading in headings):
-        if sum(one.heading == twice for one in roles.table.columns) > 1:
-            raise UserError(
-                f"{roles.table.path} has two columns called {twice}. Give each its own heading, on one row."
-            )
+    times_used = Counter(one.heading for one in roles.table.columns)
+    if twice := [one for one in headings if times_used[one] > 1]:
+        raise UserError(
+            f"{roles.table.path} has two columns called {twice[0]}. Give each its own heading, on one row."
+        )
     return headings
 
 

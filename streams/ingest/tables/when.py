@@ -23,6 +23,7 @@ _CLOCK = re.compile(r"(?i)(?<!\d)(\d\d?)(?:[:时時点點시h]?(\d\d)(?::?\d\d)?
 _SAYS_CLOCK = re.compile(
     r"(?i)\d(:\d\d| ?[时時点點시]| ?([ap]m|h|hrs?|uhr)\b|h\d\d)|^(h|hr|hour|hora)[ _]?\d"
 )
+_END = re.compile(r"(?<=:\d\d) ?[~–-] ?\d\d?:\d\d$")
 _BARE = re.compile(r"[\d\s~–—至-]+")
 
 
@@ -67,12 +68,28 @@ def interval_clocks(columns: Sequence[Column]) -> list[Column]:
 
 def as_starts(clocks: Column, may_be_ends: bool) -> Column:
     """Written as HH:MM. If they `may_be_ends`, the hours 1 to 24 are."""
-    digits = clocks.clock_digits or 0
+    digits = (clocks.clock_digits or 0) * clocks.mostly(lambda text: len(text) > 2)
     clocks = clocks.rewritten(lambda text: text.zfill(digits) if text.isdigit() else text)
     starts = {text: start for text in clocks.texts if (start := _start(text)) is not None}
     ending = 60 * (may_be_ends and set(starts.values()) == set(range(60, 25 * 60, 60)))
     clocks = replace(clocks, heading=clocks.heading + " (1 to 24, as each hour ends)" * bool(ending))
     return clocks.rewritten(lambda text: _written(starts[text] - ending) if text in starts else text)
+
+
+def without_ends(times: Column) -> Column:
+    """Of ranges such as 2027-01-31 08:00-09:00. Were those offsets, there would be no more than two."""
+    ends = {found[0] for found in map(_END.search, times.texts) if found}
+    return times.rewritten(lambda text: _END.sub("", text)) if len(ends) > 2 else times
+
+
+def with_whole_dates(table: Table) -> Table:
+    """With a column of dates, if it has a year, a month and a day in place of one."""
+    parts = [named(part, table.columns)[:1] for part in ("year", "month", "day")]
+    if not all(parts) or dates_among(table.columns):
+        return table
+    (year,), (month,), (day,) = parts
+    others = [one for one in table.columns if one not in (year, month, day)]
+    return replace(table, columns=[year.joined(month, "-").joined(day, "-"), *others])
 
 
 def with_times_down(table: Table) -> tuple[Table, Column | None]:
@@ -82,7 +99,6 @@ def with_times_down(table: Table) -> tuple[Table, Column | None]:
         one for one in numbers if looks_like_a_time(one.heading) and not re.fullmatch(r"\d{5}", one.heading)
     ]
     hours = [one for one in numbers if _start(one.heading) is not None]
-    hours = [one for one in hours if _SAYS_CLOCK.search(one.heading) or _BARE.fullmatch(one.heading)]
     if len(days) > 1:
         across, labels = days, {"date": [one.heading for one in days]}
     elif len(hours) > 1 and _are_clocks([one.heading for one in hours]):
@@ -103,15 +119,22 @@ def dated_rows(table: Table, dates: Column) -> tuple[np.ndarray, list[str]]:
     first, last = table.rows[is_dated].min(initial=1 << 62), table.rows[is_dated].max(initial=0)
     odd = table.take(~is_dated)
     refuse(table.path, np.setdiff1d(unsplit, odd.rows), "does not have the header's columns")
+    if is_dated.all():
+        return is_dated, []
     is_total = np.any([one.each(lambda text: says(text, "total")) for one in odd.columns], 0)
     has_counts = np.any([one.counts >= 0 for one in odd.columns], 0)
-    has_word = dates.take(~is_dated).each(lambda text: bool(text) and not any(map(str.isdigit, text)))
+    has_word = np.any([_has_new_word(one, is_dated)[~is_dated] for one in table.columns], 0)
     is_harmless = is_total | (~has_counts | has_word) & ((odd.rows < first) | (odd.rows > last))
     refuse(
         table.path, odd.rows[~is_harmless | (last == 0)], f"has no date like 2027-01-31 under {dates.heading}"
     )
-    note = f"Passed over, as totals, units or notes: row {listed(np.unique(odd.rows))}."
-    return is_dated, [note] * bool(len(odd.rows))
+    return is_dated, [f"Passed over, as totals, units or notes: row {listed(np.unique(odd.rows))}."]
+
+
+def _has_new_word(column: Column, is_dated: np.ndarray) -> np.ndarray:
+    """One that no dated row has, as a total has in any language."""
+    is_word = column.each(lambda text: bool(text) and not any(map(str.isdigit, text)))
+    return is_word & ~np.isin(column.index, column.index[is_dated])
 
 
 def date_order_of(table: Table, time: Column, given: DateOrder | None) -> DateOrder | None:
@@ -133,6 +156,8 @@ def seconds_of(table: Table, time: Column, order: DateOrder | None, zone: ZoneIn
 
 def _start(text: str) -> int | None:
     """Minutes after midnight, of a time of day or of the start of a range."""
+    if not (_SAYS_CLOCK.search(text) or _BARE.fullmatch(text)):
+        return None
     found = [
         (int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)) * 60 + int(minute or 0)
         for hour, minute, half in _CLOCK.findall(tidy(text))

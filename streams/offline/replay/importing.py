@@ -21,12 +21,12 @@ from streams.ingest.count_tables import (
     DAILY,
     FEATURES,
     OD,
-    checked_against,
     layouts_of,
     read_count_table,
 )
 from streams.ingest.files import read_file_if_it_fits
 from streams.ingest.outcomes import describe, tally
+from streams.ingest.tables.exit_times import checked_against
 from streams.offline.replay.queries import query_days
 from streams.railway.decoder import QueryDecoder
 

@@ -19,7 +19,7 @@ from streams.ingest.layouts import Layout, MappedRows
 from streams.ingest.outcomes import Reason, describe, tally
 from streams.ingest.pseudonyms import Pseudonyms
 from streams.ingest.tables.cells import Table, listed
-from streams.ingest.tables.roles import NotCounts
+from streams.ingest.tables.contents import NotCounts
 from streams.ingest.tables.understanding import ROLES
 from streams.ingest.vocabulary import named_like
 from streams.ops.init.columns import mapping_of
