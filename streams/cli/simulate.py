@@ -11,6 +11,7 @@ import typer
 
 from streams.cli import file_options
 from streams.cli.common import Broker, Config, RedisUrl, input_of, progress, settings_from
+from streams.cli.studies import by_service_day, read_table
 from streams.core.errors import UserError
 
 
@@ -55,10 +56,8 @@ def simulate(
     import pyarrow as pa
 
     from models.network.network import MAX_STATIONS
-    from streams.core.local_time import LocalTime
-    from streams.domain.history.tables import DayTable
     from streams.domain.outputs.tables import check_writable, write_table
-    from streams.ingest.count_tables import OD, read_count_table
+    from streams.ingest.count_tables import OD
     from streams.offline.simulator.city import City
     from streams.offline.simulator.feed import CLEAN, REAL
     from streams.offline.simulator.network_tables import write_network
@@ -81,7 +80,7 @@ def simulate(
         typer.echo(f"Wrote the simulated city's links, stations, lines and timetable to {network}")
         if not out:
             return
-    table = od and DayTable.of(read_count_table(od, [OD], settings), LocalTime(settings.time))
+    table = od and by_service_day(read_table(od, [OD], settings), settings)
     days = days or (1 if out or table else None)
     earliest = min(table.rows_by_day) if table else date.today() - timedelta((days or 0) + 1)
     start = first.date() if first else earliest

@@ -1,5 +1,6 @@
 """Tables of counts, such as taps by station or trips by OD. A row that may be wrong refuses the whole table."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ from streams.ingest.tables.schema import CountTable as CountTable
 from streams.ingest.tables.schema import CountTableSchema as CountTableSchema
 from streams.ingest.tables.understanding import ROLES, understood
 from streams.ingest.tables.when import date_order_of, dated_rows
+
+logger = logging.getLogger(__name__)
 
 COUNTS = CountTableSchema(
     "counts",
@@ -145,7 +148,7 @@ def _mapped(table: Table, mapping: Mapping, given: dict[str, list[str]]) -> Tabl
 def count_table_of(
     file: InputFile, settings: Settings, stations: StationNames, *, allow_future: bool = False
 ) -> CountTable:
-    """For a file that has the schema's columns."""
+    """For a file that has the schema's columns. What is passed over is logged."""
     schema, order = file.schema, settings.files.date_order
     assert isinstance(schema, CountTableSchema)
     names, numbers, blocks, unsplit = schema.required + schema.optional, [], [], list[int]()
@@ -164,4 +167,7 @@ def count_table_of(
     when, *columns = (table := table.take(is_dated)).columns
     keys, values = columns[: schema.key_columns], columns[schema.key_columns :]
     long = LongTable(table, when, date_order_of(table, when, order), keys, values, notes=notes)
-    return Checks(long, schema, settings, stations).table(allow_future)
+    checked = Checks(long, schema, settings, stations).table(allow_future)
+    for note in checked.notes:
+        logger.warning("%s: %s", file.path, note)
+    return replace(checked, notes=())

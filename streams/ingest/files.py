@@ -149,9 +149,10 @@ def _read_lines(path: Path, text: bytes, layouts: Sequence[Layout]) -> InputFile
     top = text[: 1 << 18].splitlines()[:1000]
     by_schema = [list(same) for _, same in groupby(layouts, lambda layout: layout.schema)]
     fitting = [count_recognised(top, same) for same in by_schema]
-    if not any(fitting) and not re.match(rb"\s*\{", text):
+    if not any(fitting):
         refuse_unknown_log(path, top)
-        return None
+        if not re.match(rb"\s*\{", text):
+            return None
     best = by_schema[int(np.argmax(fitting))]
     best = [_layout_of_all_fields(path, text, best)] if best[0].schema.free_columns else best
     return InputFile(path, best[0].schema, _line_blocks(text, best), any(fitting))

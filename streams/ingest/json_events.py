@@ -40,10 +40,13 @@ def parse_records(
     origins["partition"], origins["offset"] = partitions, offsets
     origins["reason"][list(errors)] = [reason for reason, _ in errors.values()]
     origins["field"][list(errors)] = [FIELDS.index(field) for _, field in errors.values()]
-    if errors and (read_lines := layouts[0].schema.read_lines):
-        lines_of_text = [b"" if error == OVERSIZE else values[row] for row, error in errors.items()]
-        fits, part = read_lines(lines_of_text, layouts[0].mapping)
-        rows = np.array(list(errors))[fits]
+    mapping = layouts[0].mapping
+    tried = range(len(values)) if mapping.log_format else list(errors)  # a log's format may itself be JSON
+    if tried and (read_lines := layouts[0].schema.read_lines):
+        fits, part = read_lines(
+            [b"" if errors.get(row) == OVERSIZE else values[row] for row in tried], mapping
+        )
+        rows = np.array(tried)[fits]
         origins["reason"][rows] = origins["field"][rows] = 0
         for row in np.flatnonzero(origins["reason"] == Reason.BAD_JSON).tolist():
             if not values[row].lstrip().startswith((b"{", b"[{", b"\0")):

@@ -40,6 +40,7 @@ class QueryDecoder(Decoder):
     def __init__(self, settings: Settings, mapping: Mapping | None, pseudonyms: Pseudonyms) -> None:
         super().__init__(settings, mapping, pseudonyms)
         self._stations = query_stations(settings)
+        read_log_lines([], mapping or Mapping())  # refuses a bad log format at the start
 
     def _fill(self, rows: np.ndarray, part: MappedRows, names: dict[str, int]) -> None:
         exclude(rows, per_value(part["status"], _is_refusal, bool), Reason.REFUSED)

@@ -48,6 +48,11 @@ def test_forwarded_address_may_be_ipv6():
             r'LogFormat "%t\t%{X-Forwarded-For}i\t%h\t%m %U%q\t%>s %D \"%{User-Agent}i\"" timed',
             f'[12/Mar/2025:01:00:00 +0000]\t-\t10.0.0.1\tGET {REQUEST}\t200 1200 "phone"',
         ),
+        (
+            """log_format json escape=json '{"at":"$time_iso8601","ip":"$remote_addr","status":$status,'
+                                           '"uri":"$request_uri","ua":"$http_user_agent"}';""",
+            f'{{"at":"2025-03-12T09:00:00+08:00","ip":"10.0.0.1","status":200,"uri":"{REQUEST}","ua":"phone"}}',
+        ),
         ("$msec $remote_addr $request_uri $http_user_agent", f"1741741200.123 10.0.0.1 {REQUEST} phone"),
     ],
 )
@@ -60,7 +65,7 @@ def test_servers_own_format_places_each_field(log_format, line):
 
 def test_format_without_a_request_is_refused():
     with pytest.raises(UserError, match="no time or no request"):
-        decode([b"-"], mapping={"log_format": "$time_local $status"})
+        decode([query("09:00")], mapping={"log_format": "$time_local $status"})
 
 
 def test_unknown_layout_is_refused_with_an_option_that_init_keeps():

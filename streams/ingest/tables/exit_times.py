@@ -36,7 +36,7 @@ def checked_against(od: CountTable, counts: Sequence[CountTable], settings: Sett
 def by_entry(od: CountTable, settings: Settings) -> CountTable:
     """Of a table by time of exit."""
     rows = pd.DataFrame(od.keys, columns=["origin", "destination"]).assign(minute=od.minutes, trips=od.values)
-    journeys = _journey_minutes(od.names, settings)
+    journeys = journey_minutes(od.names, settings)
     mean = np.nansum(journeys[tuple(od.keys.T)] * od.values[:, 0]) / max(np.nansum(od.values), 1)
     moved = _moved_to_entry(rows, journeys, LocalTime(settings.time))
     note = f"Trips are moved from their exit to an estimated entry, {mean:.0f} minutes earlier on average."
@@ -44,7 +44,7 @@ def by_entry(od: CountTable, settings: Settings) -> CountTable:
     return replace(od, minutes=moved["minute"].to_numpy(), keys=keys, values=trips, notes=(*od.notes, note))
 
 
-def _journey_minutes(names: list[str], settings: Settings) -> np.ndarray:
+def journey_minutes(names: list[str], settings: Settings) -> np.ndarray:
     """[origin, destination]: from gate to gate along the network, and `od.journey_minutes` where it has no path."""
     from streams.ingest.network.reading import load_network  # slow to import
 

@@ -58,10 +58,11 @@ def sample_of_topic(
 
 
 def _is_log(source: object, records: list[bytes], settings: Settings) -> bool:
+    has_format = settings.queries.mapping and settings.queries.mapping.log_format
     texts = [
         record
         for record in records[:1000]
-        if record[:1].strip() and not re.match(rb"\0|{|\[\s*({|$)", record)
+        if record[:1].strip() and (has_format or not re.match(rb"\0|{|\[\s*({|$)", record))
     ]
     if texts and count_recognised(texts, QUERIES.layouts(settings)):
         return True
