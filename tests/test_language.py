@@ -8,6 +8,7 @@ import pandas as pd
 
 from streams.core.language import WORDS_FOLDER, board_words, listed, say, sentences, speaking, term
 from streams.domain.outputs.report import Report
+from streams.ingest.outcomes import Reason
 from tests.reports import texts_of, untranslated
 
 PHRASES = [
@@ -39,6 +40,11 @@ def test_a_text_is_translated_once_and_keeps_its_values():
     times = Counter([english for english, _ in PHRASES] + list(set(board_words("en").values())))
     assert [english for english, n in times.items() if n > 1] == []
     assert [english for english, chinese in PHRASES if fields(english) != fields(chinese)] == []
+
+
+def test_every_reason_for_a_rejection_has_a_translation():
+    with speaking("zh"):
+        assert [reason for reason in Reason if term(reason.label).isascii()] == []
 
 
 def test_reports_use_the_boards_words_while_chinese_is_spoken():

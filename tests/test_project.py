@@ -15,7 +15,7 @@ def imported_by(folder):
 def test_models_import_only_numeric_libraries():
     numeric = {"numpy", "scipy", "numba", "pandas", "sklearn", "torch", "holidays"}
     plain = {"collections", "dataclasses", "datetime", "enum", "functools", "heapq", "itertools", "math"}
-    allowed = {"models", *numeric, *plain, "json", "msgspec", "typing", "warnings"}
+    allowed = {"models", *numeric, *plain, "copy", "json", "msgspec", "typing", "warnings"}
     assert {name.partition(".")[0] for name in imported_by("models")} <= allowed
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from streams.cli import file_options
-from streams.cli.common import Config, Out, ReportPath, progress
+from streams.cli.common import Config, Lang, Out, ReportPath, progress
 from streams.cli.studies import Country, TestFrom, by_service_day, read_table, study_settings, write_result
 
 app = typer.Typer()
@@ -31,6 +31,7 @@ def alerts(
     drop_ratio: DropRatio = None,
     country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Surges, drops and feed gaps, as the service would have raised them."""

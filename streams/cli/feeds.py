@@ -16,6 +16,7 @@ from streams.cli.common import (
     ByCity,
     Config,
     IncludeBots,
+    Lang,
     RedisUrl,
     StationTable,
     progress,
@@ -42,6 +43,7 @@ def replay(
     station_table: StationTable = None,
     by_city: ByCity = None,
     include_bots: IncludeBots = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Count, forecast and alert on files, with no server."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from streams.cli import file_options
-from streams.cli.common import Config, Out, ReportPath, progress
+from streams.cli.common import Config, Lang, Out, ReportPath, progress
 from streams.cli.studies import (
     Country,
     Steps,
@@ -29,6 +29,7 @@ def od(
     steps: Steps = "1,2",
     country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Trips between each pair of stations, minutes ahead."""

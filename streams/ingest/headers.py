@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from streams.core.config import Settings
 from streams.core.errors import MissingColumns, UserError
 from streams.ingest.layouts import Layout
 
@@ -43,6 +44,6 @@ def find_header(
     fix = f"Name the columns so, or give their names under [{layout.schema.name}.mapping.columns] in railpulse.toml."
     if layout.schema.name in ("taps", "queries"):
         fix = "Name the columns so, or let `railpulse init FILE` write a mapping for theirs."
-    if layout.schema.free_columns:
+    if layout.schema.free_columns or layout.schema.name not in Settings.model_fields:  # it has no mapping
         fix = "Check the spelling, or add it."
     raise MissingColumns(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")

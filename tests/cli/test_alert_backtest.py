@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from streams.cli.alerts import app
 from streams.core.errors import UserError
+from tests.reports import untranslated
 
 COLUMNS = ["id", "kind", "subject", "start", "end", "severity", "observed", "expected"]
 STADIUM = "<b>Stadium</b>"
@@ -59,8 +60,9 @@ def test_known_events_are_scored_by_overlap():
     Path("events.csv").write_text(
         "\n".join(["start,end,station", *rows, "2025-03-10 15:00,2025-03-10 16:00,West"])
     )
-    lines = [line.split() for line in backtest("--events", "events.csv")[0].splitlines()]
+    lines = [line.split() for line in backtest("--events", "events.csv", "--lang", "zh")[0].splitlines()]
     assert ["railpulse", "2", "1", "1.00", "0.50", "0.67"] in lines
+    assert untranslated("out.html", STADIUM, "East", "West") == []
 
 
 def test_a_mistaken_station_is_named():

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from streams.cli.main import app
 from streams.core.errors import UserError
+from tests.reports import untranslated
 
 
 def table(minutes=20, days=2, stations=("A", "B", "<C>")):
@@ -32,7 +33,7 @@ def untrained(monkeypatch):
 
 def test_every_pair_is_forecast_and_the_printed_scores_are_the_files(tmp_path):
     actual = table()
-    printed = run(actual.query("trips > 0"), tmp_path)
+    printed = run(actual.query("trips > 0"), tmp_path, "--lang", "zh")
     written = pd.read_csv(tmp_path / "out.csv", parse_dates=["time"])
     both = written.query("steps == 1").merge(actual)
     errors = both["forecast"] - both["trips"]
@@ -43,7 +44,7 @@ def test_every_pair_is_forecast_and_the_printed_scores_are_the_files(tmp_path):
     assert rmse == pytest.approx(np.sqrt((errors**2).mean()), abs=0.01)
     assert wmape == pytest.approx(100 * errors.abs().sum() / both["trips"].sum(), abs=0.01)
     assert rmse < np.sqrt(2 * both["trips"].mean())  # what copying the one earlier day would give
-    assert "<C>" not in (tmp_path / "out.html").read_text()
+    assert "<C>" not in (tmp_path / "out.html").read_text() and untranslated("out.html") == []
 
 
 def test_a_station_that_falls_silent_changes_no_forecast_made_before(tmp_path):

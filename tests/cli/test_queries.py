@@ -11,6 +11,7 @@ from streams.offline.simulator.railway import Burst, RailwaySimulator
 from streams.offline.simulator.railway_feed import query_feed
 from tests import oracle
 from tests.feeds import WORKDAY
+from tests.reports import untranslated
 from tests.servers import railpulse
 
 pytestmark = pytest.mark.slow
@@ -45,7 +46,8 @@ def test_a_flood_of_bots_is_a_storm_and_no_surge_while_a_rush_of_people_is_a_sur
     pyarrow.csv.write_csv(
         query_feed(RailwaySimulator(**RAILWAY, flood=flood, surge=rush), WORKDAY).events, "queries.csv"
     )
-    railpulse("replay", "queries.csv", "--history", "history.csv", "--out", "out")
+    railpulse("replay", "queries.csv", "--history", "history.csv", "--out", "out", "--lang", "zh")
+    assert untranslated("out/report.html") == []
 
     alerts = pd.read_csv("out/alerts.csv")
     assert alerts.query("subject == 'EWH>EXH' and travel_date == '2025-03-17'")["kind"].tolist() == [

@@ -11,6 +11,7 @@ from streams.domain.outputs.tables import write_table
 from streams.offline.replay.results import replay
 from tests import oracle
 from tests.feeds import tap
+from tests.reports import untranslated
 from tests.servers import railpulse
 
 pytestmark = pytest.mark.slow
@@ -22,7 +23,7 @@ def test_shuffled_files_count_whole_and_a_surge_is_found_against_their_earlier_d
     taps = pd.read_parquet("taps.parquet").sample(frac=1, random_state=0)
     taps[::2].to_csv("one.csv", index=False)
     taps[1::2].to_json("two.jsonl", orient="records", lines=True)
-    railpulse("replay", "one.csv", "two.jsonl", "--out", "out")
+    railpulse("replay", "one.csv", "two.jsonl", "--out", "out", "--lang", "zh")
 
     assert oracle.from_csv("out/counts.csv", 2) == oracle.counts(taps)
     assert oracle.from_csv("out/od.csv", 3) == oracle.trips(taps, "min")
@@ -40,6 +41,7 @@ def test_shuffled_files_count_whole_and_a_surge_is_found_against_their_earlier_d
     page.goto((tmp_path / "out" / "report.html").as_uri())
     assert page.locator(".scatterlayer .trace").count() == 2
     assert page.get_by_role("cell", name="Stadium", exact=True).count() >= 2
+    assert untranslated("out/report.html", *set(taps["station"])) == []
 
 
 def test_a_stations_name_stays_text_in_tables_and_the_report(browser, tmp_path):

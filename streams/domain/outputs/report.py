@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from streams.core.language import Language, language_in_use, say, term
+from streams.core.language import language_in_use, say, term
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,8 +35,8 @@ class Report:
     Text is shown as it is given, so pass the product's own words through `say`. Only `frame` translates.
     """
 
-    def __init__(self, title: str, subtitle: str = "", language: Language | None = None) -> None:
-        self._title, self._subtitle, self._language = title, subtitle, language or language_in_use()
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self._title, self._subtitle = title, subtitle
         self._blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str) -> None:
@@ -72,7 +72,7 @@ class Report:
         return environment.get_template("report.html").render(
             title=self._title,
             subtitle=self._subtitle,
-            language=self._language,
+            language=language_in_use(),
             blocks=self._blocks,
             say=say,
             plotly=has_plots and PLOTLY_SCRIPT.read_text(encoding="utf-8"),

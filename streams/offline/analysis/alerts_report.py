@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from streams.core.config import Settings
+from streams.core.language import say, term
 from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_warnings, minute_at
+from streams.domain.alerts.wording import place_name
 from streams.domain.outputs.alerts_table import alerts_table
 from streams.domain.outputs.records.alerts import SEVERITIES
 from streams.domain.outputs.report import COLOURS, Report
 from streams.metro.flow.station_detector import DETECTORS
 from streams.metro.flow.tables import MEASURES
+from streams.offline.alert_listing import kind_title, list_alerts
 from streams.offline.analysis.alerts import AlertBacktest
 from streams.offline.analysis.plots import ACTUAL, BASELINE, FROM_ZERO, axis_times, line, shaded_span
 from streams.offline.analysis.result import StudyResult, new_report
@@ -27,29 +30,37 @@ def alerts_result(run: AlertBacktest, settings: Settings, scores: pd.DataFrame |
     rule, time, a_day = settings.surges, LocalTime(settings.time), len(run.alerts) / len(run.days)
     caveats = _blind_spots(run) + calendar_warnings(settings.time, run.days[-1])
     report = new_report(
-        "Alert backtest",
-        f"From {run.days[0]} to {run.days[-1]}, on slots of {run.history.slot_minutes} minutes. A surge is over "
-        f"{rule.ratio:g} times expected, {rule.people_per_hour:g} people an hour more, and {rule.sigmas:g} "
-        f"standard deviations. Stations with thresholds of their own: {len(rule.stations)}.",
+        say("Alert backtest"),
+        say(
+            "From {first} to {last}, on slots of {minutes} minutes. A surge is over {rule.ratio:g} times expected, "
+            "{rule.people_per_hour:g} people an hour more, and {rule.sigmas:g} standard deviations. "
+            "Stations with thresholds of their own: {own}.",
+            first=run.days[0],
+            last=run.days[-1],
+            minutes=run.history.slot_minutes,
+            rule=rule,
+            own=len(rule.stations),
+        ),
         caveats,
     )
     report.figures(
         {
-            "Days": len(run.days),
-            "Stations": len(run.stations),
-            "Alerts": len(run.alerts),
-            "Alerts a day": a_day,
-            "Incidents": len({alert.incident for alert in run.alerts}),
+            say("Days"): len(run.days),
+            say("Stations"): len(run.stations),
+            say("Alerts"): len(run.alerts),
+            say("Alerts a day"): a_day,
+            say("Incidents"): len({alert.incident for alert in run.alerts}),
         }
     )
     if scores is not None:
-        report.heading("Surges against the known events")
+        report.heading(say("Surges against the known events"))
         report.note(
-            "The baseline is 1.5 times the median of that time of the week, and 600 people an hour more."
+            say("The baseline is 1.5 times the median of that time of the week, and 600 people an hour more.")
         )
-        report.frame(scores)
-    report.heading("By kind")
-    report.frame(kinds := _by_kind(run))
+        report.frame(scores.rename(columns={"events": "known events"}).replace({"baseline": say("Baseline")}))
+    report.heading(say("By kind"))
+    kinds = _by_kind(run)
+    report.frame(kinds.assign(kind=list(map(kind_title, KINDS))))
     if len(stations := _by_station(run)):
         _add_details(report, run, stations, time)
     printed = [
@@ -78,7 +89,11 @@ def _by_station(run: AlertBacktest) -> pd.DataFrame:
 def _blind_spots(run: AlertBacktest) -> list[str]:
     """So that no alerts is not mistaken for nothing to report."""
     blind = int(np.isnan(run.expected).reshape(len(run.days), -1).all(1).sum())
-    caveat = f"{blind} of the {len(run.days)} days had no earlier day of their type, so could raise no surge or drop."
+    caveat = say(
+        "{n} of the {days} days had no earlier day of their type, so could raise no surge or drop.",
+        n=blind,
+        days=len(run.days),
+    )
     return [caveat] if blind else []
 
 
@@ -86,21 +101,22 @@ def _add_details(report: Report, run: AlertBacktest, stations: pd.DataFrame, tim
     daily = Counter((alert.kind, time.day_of(minute_at(alert.raised_at) - 1)) for alert in run.alerts)
     dates = list(map(str, run.days))
     bars = [
-        {"name": kind, "type": "bar", "x": dates, "y": [daily[kind, day] for day in run.days]}
+        {"name": kind_title(kind), "type": "bar", "x": dates, "y": [daily[kind, day] for day in run.days]}
         | {"marker": {"color": colour}}
         for kind, colour in COLOUR_OF.items()
     ]
-    report.plot(bars, y_title="Alerts a day", barmode="stack")
-    report.heading("Stations with the most alerts")
-    report.frame(stations)
+    report.plot(bars, y_title=say("Alerts a day"), barmode="stack")
+    report.heading(say("Stations with the most alerts"))
+    titled = stations.rename(columns={kind: kind_title(kind) for kind in KINDS})
+    report.frame(titled.assign(station=stations["station"].map(place_name)))
     for name in [name for name in stations["station"] if name in run.stations][:MAX_PLOTS]:
         _plot_station(report, run, name, time)
-    report.heading("The largest alerts")
+    report.heading(say("The largest alerts"))
     largest = sorted(run.alerts, key=lambda one: (-one.level, -abs(one.observed - one.expected)))[:MAX_LISTED]
-    listed = alerts_table(largest, time).drop_columns("id").to_pandas().round()
-    listed["minutes"] = [one.window_minutes for one in largest]
+    listed = alerts_table(largest, time).to_pandas()
+    listed["duration, min"] = [one.window_minutes for one in largest]
     listed["measure"] = [one.measure for one in largest]
-    report.frame(listed)
+    list_alerts(report, listed)
 
 
 def _plot_station(report: Report, run: AlertBacktest, name: str, time: LocalTime) -> None:
@@ -121,13 +137,13 @@ def _plot_station(report: Report, run: AlertBacktest, name: str, time: LocalTime
         for alert in alerts
         if alert.end and minute_at(alert.end) > run.minutes[shown][0]
     ]
-    report.heading(f"{name}, with its alerts shaded")
+    report.heading(say("{station}, with its alerts shaded", station=name))
     report.plot(
         [
-            line("Expected", times, run.expected[series], BASELINE),
-            line("Observed", times, run.observed[series], ACTUAL),
+            line(say("Expected"), times, run.expected[series], BASELINE),
+            line(say("Observed"), times, run.observed[series], ACTUAL),
         ],
-        y_title=f"{measure.capitalize()} per {run.history.slot_minutes} minutes",
+        y_title=say("{measure} per {n} minutes", measure=term(measure), n=run.history.slot_minutes),
         yaxis=FROM_ZERO,
         shapes=spans,
     )

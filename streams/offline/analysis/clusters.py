@@ -11,6 +11,7 @@ from models.presale.clusters import Clusters, day_classes, training_rows
 from models.presale.comparison import compare_methods
 from models.presale.presales import Presales
 from models.presale.profiles import cluster_profiles
+from streams.core.language import say, term
 from streams.domain.outputs.report import COLOURS, Report
 from streams.offline.analysis.demand import DemandStudy
 from streams.offline.analysis.line import geography
@@ -37,27 +38,31 @@ class ClusterStudy:
         self._geography = None if line is None else geography(line, study.curves)
         self.caveats = list(study.caveats)
         if self._geography is not None and self._geography["km"].isna().all():
-            self.caveats.append("No OD runs between stations of the line: check its names and telecodes.")
+            self.caveats.append(
+                say("No OD runs between stations of the line: check its names and telecodes.")
+            )
             self._geography = None
 
     def result(self, compare: bool) -> StudyResult:
         """`compare` adds other clustering methods to the report."""
         rows = pd.concat(map(self._rows, self._curves.travel_dates))
-        table, notes = pa.Table.from_pandas(rows, preserve_index=False), [*self.caveats, *GLOSSARY]
+        table, notes = pa.Table.from_pandas(rows, preserve_index=False), [*self.caveats, *map(say, GLOSSARY)]
         return StudyResult(table, "ODs and dates", self._report(compare), notes, self.caveats)
 
     def _report(self, compare: bool) -> Report:
         days = self._curves.observed_days
-        subtitle = (
-            f"Queries from {days[0]} to {days[-1]}. Cluster 0 is the coldest. A sample is one OD and date."
+        subtitle = say(
+            "Queries from {first} to {last}. Cluster 0 is the coldest. A sample is one OD and date.",
+            first=days[0],
+            last=days[-1],
         )
-        report = new_report("Clusters of presale curves", subtitle, self.caveats)
+        report = new_report(say("Clusters of presale curves"), subtitle, self.caveats)
         sample = cluster_sample(self._curves, self._study.settings)
         fitted = self._models.clusters.by_day_class if self._models.clusters else {}
         for day_class, rows in day_classes(sample).items():
             if day_class in fitted:
                 best = sample[training_rows(sample.curves, rows, self._settings)]
-                report.heading(f"{day_class.capitalize()} dates")
+                report.heading(term(f"{day_class} dates"))
                 self._describe(report, fitted[day_class], best)
                 if compare:
                     self._compare(report, best)
@@ -86,18 +91,23 @@ class ClusterStudy:
         seen = ~np.isnan(samples.curves[:, :, 0]).all(axis=0)
         if not seen.all():
             report.note(
-                "No such date has been seen through its whole presale, so the totals of clicks are rough."
+                say(
+                    "No such date has been seen through its whole presale, so the totals of clicks are rough."
+                )
             )
         _plot_curves(report, profiles, seen)
         _plot_embedding(report, clusters, samples, cluster)
 
     def _compare(self, report: Report, samples: Presales) -> None:
         if len(np.unique(np.nan_to_num(samples.curves), axis=0)) < MIN_TO_COMPARE:
-            report.note(f"Methods are not compared on fewer than {MIN_TO_COMPARE} different curves.")
+            report.note(say("Methods are not compared on fewer than {n} different curves.", n=MIN_TO_COMPARE))
             return
-        report.note(f"Means of {RUNS_TO_COMPARE} runs. Only the common space compares methods fairly.")
+        report.note(
+            say("Means of {n} runs. Only the common space compares methods fairly.", n=RUNS_TO_COMPARE)
+        )
         report.frame(
-            compare_methods(samples.curves, settings=self._settings, runs=RUNS_TO_COMPARE).reset_index()
+            compare_methods(samples.curves, settings=self._settings, runs=RUNS_TO_COMPARE).reset_index(),
+            terms=["method"],
         )
 
 
@@ -106,7 +116,7 @@ def _plot_curves(report: Report, profiles: pd.DataFrame, seen: np.ndarray) -> No
     leads = np.flatnonzero(seen).tolist()
     traces = [
         {
-            "name": f"Cluster {number}",
+            "name": say("Cluster {n}", n=number),
             "x": leads,
             "y": np.round(curve[seen], 2).tolist(),
             "line": {"color": _colour(number)},
@@ -114,7 +124,7 @@ def _plot_curves(report: Report, profiles: pd.DataFrame, seen: np.ndarray) -> No
         for number, curve in zip(profiles["cluster"], profiles["curve"], strict=True)
     ]
     axes = {"xaxis": {"autorange": "reversed"}, "yaxis": {"type": "log", "dtick": 1}}
-    report.plot(traces, "Days before travel", "Mean clicks a day", **axes)
+    report.plot(traces, say("Days before travel"), say("Mean clicks a day"), **axes)
 
 
 def _plot_embedding(report: Report, clusters: Clusters, samples: Presales, cluster: np.ndarray) -> None:
@@ -125,7 +135,7 @@ def _plot_embedding(report: Report, clusters: Clusters, samples: Presales, clust
     points = PCA(2).fit_transform(embedded).astype(float).round(3)
     traces = [
         {
-            "name": f"Cluster {number}",
+            "name": say("Cluster {n}", n=number),
             "mode": "markers",
             "marker": {"size": 4, "color": _colour(number)},
             "x": points[cluster == number, 0].tolist(),
@@ -133,7 +143,9 @@ def _plot_embedding(report: Report, clusters: Clusters, samples: Presales, clust
         }
         for number in np.unique(cluster).tolist()
     ]
-    report.plot(traces, "First principal component of the embedding", "Second component", height=420)
+    report.plot(
+        traces, say("First principal component of the embedding"), say("Second component"), height=420
+    )
 
 
 def _colour(cluster: int) -> str:

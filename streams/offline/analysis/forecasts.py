@@ -34,7 +34,7 @@ def forecast_result(
     report, printed = new_report(title, about, caveats), []
     if scores is not None:
         report.heading(scores_title or say("Scores, in per cent"))
-        report.frame(scores, terms=["measure", "on"])
+        report.frame(scores, terms=["measure", "method", "on"])
         printed.append(scores.to_string(index=False, float_format="{:.2f}".format, max_rows=60))
     for heading, traces in plots.items():
         report.heading(heading)

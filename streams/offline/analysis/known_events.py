@@ -1,6 +1,5 @@
 """Surge alerts scored against a list of crowds that are known to have happened."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -29,10 +28,7 @@ Span = tuple[str, int, int]  # a station, its first minute, and the first after 
 
 def read_events(path: Path, stations: list[str], settings: Settings) -> list[Span]:
     """Each event's window: from two hours before the hour in which it starts, to two hours after its end, inclusive."""
-    try:
-        rows = TextTable.of(read_file(path, EVENTS.layouts(), settings.files.encoding))
-    except UserError as error:  # this table has no mapping in the settings to point to
-        raise UserError(re.sub(r", or [^,]*\[events\.mapping.*", ".", str(error))) from None
+    rows = TextTable.of(read_file(path, EVENTS.layouts(), settings.files.encoding))
     time, names = LocalTime(settings.time), rows.each("station", station_names(settings).canonical)
     (start, bad_start), (end, bad_end) = (
         read_times(pa.array(rows[column], pa.string()), time.zone, dates_too=True)

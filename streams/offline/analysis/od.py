@@ -16,6 +16,7 @@ from models.od.backtest import UNFINISHED_MINUTES, OdTable, forecast_day, withou
 from models.od.shares import ratio
 from streams.core.config import Settings
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_of, calendar_warnings
 from streams.domain.history.od import MAX_STATIONS
 from streams.domain.history.tables import DayTable
@@ -96,22 +97,30 @@ class OdStudy:
         by_pair = np.concatenate(curves, 1)[:, -PLOTTED_SLOTS:].transpose(2, 0, 1)
         times = times[-PLOTTED_SLOTS:]
         plots = {
-            f"{self._names[origin]} to {self._names[to]}": [
-                line(name, times, trips, LINES[name]) for name, trips in zip(LINES, of_pair, strict=True)
+            f"{self._names[origin]} → {self._names[to]}": [
+                line(say(name), times, trips, LINES[name]) for name, trips in zip(LINES, of_pair, strict=True)
             ]
             for origin, to, of_pair in zip(*shown, by_pair, strict=True)
         }
-        about = (
-            f"From {min(self.slots)}, in slots of {self._table.interval} minutes, over all {stations**2:,} pairs. "
-            f"Of the last {UNFINISHED_MINUTES} minutes' trips, a forecast knows only each origin's total. "
-            f"Steps ahead in the plots: {self._steps[0]}."
+        about = say(
+            "From {first}, in slots of {minutes} minutes, over all {pairs:,} pairs. "
+            "Of the last {unfinished} minutes' trips, a forecast knows only each origin's total. "
+            "Steps ahead in the plots: {steps}.",
+            first=min(self.slots),
+            minutes=self._table.interval,
+            pairs=stations**2,
+            unfinished=UNFINISHED_MINUTES,
+            steps=self._steps[0],
         )
         blanks = int(np.isnan(self._table.tally.values).sum())
-        caveats = [f"Rows with no number of trips were taken as 0: {blanks:,}."] if blanks else []
+        caveats = [say("Rows with no number of trips were taken as 0: {n:,}.", n=blanks)] if blanks else []
         caveats += calendar_warnings(self._settings.time, max(self.slots))
-        table, title = pa.concat_tables(tables), "Scores: RMSE in trips, WMAPE and total error in per cent"
+        table, title = (
+            pa.concat_tables(tables),
+            say("Scores: RMSE in trips, WMAPE and total error in per cent"),
+        )
         return forecast_result(
-            "OD backtest", about, table, caveats, plots, "Trips per slot", scores.frame(), title
+            say("OD backtest"), about, table, caveats, plots, say("Trips per slot"), scores.frame(), title
         )
 
     def _entries(self, on_day: Callable[[int], None]) -> np.ndarray:
