@@ -56,5 +56,6 @@ def measure(folder: Path, *options: str) -> str:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         write_inputs(Path(name))
-        measure(Path(name))  # compiles the loops
+        measure(Path(name), "--advise")  # compiles the loops
         print("whatif:", measure(Path(name)))
+        print("whatif --advise:", measure(Path(name), "--advise"))

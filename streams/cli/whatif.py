@@ -27,6 +27,9 @@ def whatif(
     capacity: Annotated[
         int | None, typer.Option(help="People in a full train, for lines that give none.")
     ] = None,
+    advise: Annotated[
+        bool, typer.Option("--advise", help="Also find entry limits and extra trains, and try them.")
+    ] = False,
     country: Country = None,
     lang: Lang = "en",
     config: Config = None,
@@ -38,7 +41,8 @@ def whatif(
 
     from streams.ingest.count_tables import OD
     from streams.ingest.network.reading import load_network
-    from streams.offline.whatif.report import figures_of, whatif_report
+    from streams.offline.whatif.report import figures_of, verdict_on
+    from streams.offline.whatif.results import write_results
     from streams.offline.whatif.study import WhatIf
 
     if not (track := load_network(settings)):
@@ -47,7 +51,8 @@ def whatif(
     table = read_table(od, [OD], settings)
     with progress("Loading", None):
         study = WhatIf(table, date.date(), track, settings)
-        study.write(study.outcome, out)
-        whatif_report(study, study.outcome).write(out / "report.html")
+        advice = study.advice() if advise else None
+        write_results(study, advice, out)
     figures = [f"{name}: {figure:,}" for name, figure in figures_of(study.outcome).items()]
-    typer.echo("\n".join([study.about, *study.caveats, *figures, f"See {out / 'report.html'}"]))
+    verdict = [verdict_on(study, advice)] if advice else []
+    typer.echo("\n".join([study.about, *study.caveats, *figures, *verdict, f"See {out / 'report.html'}"]))

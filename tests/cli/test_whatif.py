@@ -82,6 +82,29 @@ def test_a_crowd_queues_and_extra_trains_shorten_the_queue():
     assert 1000 < whatif()[0]["most_waiting"] < 1100 + 500  # 167 now leave each minute
 
 
+@pytest.mark.parametrize("spare_trains", [0, 2])
+def test_advice_keeps_a_platform_within_capacity_and_gives_the_same_day_when_it_is_declared(spare_trains):
+    Path("railpulse.toml").write_text(f"[loads]\nspare_trains = {spare_trains}\n")
+    declare("events", "08:00", "08:30", station="A", entries=5400)
+    plain, (advised, _, _) = whatif("--advise")[0], results("out/advised")
+    assert (advised["carried"], advised["most_waiting"] <= 500 < plain["most_waiting"]) == (7800, True)
+    advice = pd.read_csv("out/advice.csv").convert_dtypes()
+    assert set(advice["kind"]) == ({"entry_limit", "extra_trains"} if spare_trains else {"entry_limit"})
+    for row in advice.to_dict("records"):
+        name, start, end = row.pop("kind").removesuffix("s"), row.pop("start")[11:16], row.pop("end")[11:16]
+        declare(
+            f"loads.{name}s", start, end, **{key: value for key, value in row.items() if value is not None}
+        )
+    assert whatif()[0] == advised
+    assert not [*Path("out").glob("advi*.csv"), *Path("out").glob("advised/*")]
+
+
+def test_an_ordinary_day_gets_no_advice():
+    summary, _, _, said = whatif("--advise")
+    assert (len(pd.read_csv("out/advice.csv")), results("out/advised")[0]) == (0, summary)
+    assert "no advice" in said
+
+
 def test_an_entry_limit_moves_the_queue_outside():
     declare("loads.entry_limits", "08:00", "09:00", station="A", people_per_5_minutes=50)
     summary, _, stations, _ = whatif()
@@ -203,8 +226,8 @@ def test_the_report_draws_each_direction_and_can_be_in_chinese(browser, tmp_path
     declare("loads.closed", "09:30", "10:00", from_="B", to="C")
     declare("loads.extra_trains", "08:00", "08:30", from_="A", to="C", trains=1)
     declare("loads.entry_limits", "08:00", "08:15", station="A", people_per_5_minutes=900)
-    whatif("--lang", "zh")
-    assert untranslated("out/report.html", "Red") == []
+    whatif("--lang", "zh", "--advise")
+    assert untranslated("out/report.html", "Red") == untranslated("out/advised/report.html", "Red") == []
     assert "7,800" in texts_of("out/report.html")
     page = browser.new_page()
     page.goto((tmp_path / "out/report.html").as_uri())

@@ -71,6 +71,21 @@ class ServiceBuilder:
                 trains[row] = plan.by_minute(np.array(slot))
         return trains.T
 
+    def declared(self, change: ExtraTrains | EntryLimit) -> ExtraService | GateLimit:
+        """As an operator would name it: the inverse of `resolved`."""
+        network, span = (
+            self._network,
+            {"start": self._time.iso(change.start), "end": self._time.iso(change.end)},
+        )
+        if isinstance(change, EntryLimit):
+            limit = {"station": network.stations[change.station], "people_per_5_minutes": change.people}
+            return GateLimit.model_validate(span | limit)
+        first, last = change.sections[[0, -1]]
+        ends = {"from": network.stations[network.start[first]], "to": network.stations[network.end[last]]}
+        return ExtraService.model_validate(
+            span | ends | {"line": network.lines[network.line[first]], "trains": change.trains}
+        )
+
     def _resolved(self, declared: Declaration) -> SectionClosure | ExtraTrains | EntryLimit:
         """In the network's numbers. Raises a UserError for a station, line or track that it does not have."""
         start, end = map(self._time.minute_of, (declared.start, declared.end))

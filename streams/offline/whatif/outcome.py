@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from models.network.advice import too_many
 from models.network.loading import Loading
 from streams.core.local_time import LocalTime
 from streams.domain.outputs.tables import labelled
@@ -63,6 +64,11 @@ class Outcome:
         hours = round(float(waiting[self._columns].sum()) / 60, 1)
         most = round(self.stations["waiting"].max())
         self.summary = Summary(round(trips.total), carried, without_path, still_waiting, hours, most)
+
+    @property
+    def too_many(self) -> float:
+        """Person-minutes beyond the platforms' capacity."""
+        return float(too_many(self.loading, self.loading.service.minutes.start).sum())
 
     def sum(self, by_minute: np.ndarray) -> np.ndarray:
         """A figure of the loading, added up over each step."""

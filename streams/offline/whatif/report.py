@@ -1,6 +1,6 @@
 """A what-if day as a page: its totals, what was changed, who is stranded or left waiting, and each line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,25 +10,70 @@ from models.network.network import UNNAMED_LINE, some_of
 from models.network.patterns import stopping_patterns
 from models.network.service import SectionClosure
 from streams.core.config.base import TimeSpan
+from streams.core.config.forecasts import DeclaredEvent
+from streams.core.config.network import ClosedSection, ExtraService, GateLimit
 from streams.core.language import say, sentences
 from streams.domain.outputs.report import Report
 from streams.offline.analysis.result import new_report
 from streams.offline.whatif.line_chart import plot_line
 from streams.offline.whatif.outcome import Outcome
-from streams.offline.whatif.study import WhatIf
+from streams.offline.whatif.study import DayAdvice, WhatIf
 
 WORST_ROWS = 10
 
 
-def whatif_report(study: WhatIf, outcome: Outcome) -> Report:
-    estimates = say("All figures are estimates, from a model that is checked against simulation only.")
-    report = new_report(
-        say("What if: {day}", day=study.day), sentences(study.about, estimates), study.caveats
+def whatif_report(study: WhatIf, advice: DayAdvice | None) -> Report:
+    report = _opening(say("What if: {day}", day=study.day), study, study.outcome, study.changes)
+    if advice:
+        report.heading(say("Advice"))
+        report.note(verdict_on(study, advice))
+        if advice.changes:
+            report.frame(_with_and_without(study, advice))
+            report.note(say("What to do:"))
+            _list_changes(report, study, advice.changes)
+    _add_details(report, study, study.outcome)
+    return report
+
+
+def advised_report(study: WhatIf, advice: DayAdvice) -> Report:
+    title = say("What if: {day}, with the advice", day=study.day)
+    report = _opening(title, study, advice.outcome, [*study.changes, *advice.changes])
+    _add_details(report, study, advice.outcome)
+    return report
+
+
+def verdict_on(study: WhatIf, advice: DayAdvice) -> str:
+    before, after = (round(one.too_many) for one in (study.outcome, advice.outcome))
+    if not advice.changes:
+        if not np.isfinite(study.outcome.load).any():
+            return say("There is no advice without a timetable and a train capacity.")
+        if not before:
+            return say("No platform is over its capacity, so there is no advice.")
+        return say(
+            "Some platforms are over their capacity, but no entry limit or extra train was found that helps."
+        )
+    limited = {one.station for one in advice.changes if isinstance(one, GateLimit)}
+    return say(
+        "Stations to limit: {stations}. Trains to add: {trains}. By estimate, the person-minutes beyond platforms' "
+        "capacity then fall from {before:,} to {after:,}.",
+        stations=len(limited),
+        trains=sum(one.trains for one in advice.changes if isinstance(one, ExtraService)),
+        before=before,
+        after=after,
     )
+
+
+def _opening(title: str, study: WhatIf, outcome: Outcome, changes: Sequence[TimeSpan]) -> Report:
+    estimates = say("All figures are estimates, from a model that is checked against simulation only.")
+    report = new_report(title, sentences(study.about, estimates), study.caveats)
     report.figures(figures_of(outcome))
-    if changes := list(_changes(study)):
+    if changes:
         report.heading(say("What is changed"))
-        report.table([say("From"), say("Until"), say("Change")], changes)
+        _list_changes(report, study, changes)
+    return report
+
+
+def _add_details(report: Report, study: WhatIf, outcome: Outcome) -> None:
     for heading, frame in (
         (say("Closed sections"), _gaps(study, outcome)),
         (say("Stations where people are held up"), _worst_stations(study, outcome)),
@@ -41,7 +86,6 @@ def whatif_report(study: WhatIf, outcome: Outcome) -> Report:
         report.heading(say("Whole network") if name == UNNAMED_LINE else say("Line: {name}", name=name))
         for pattern in stopping_patterns(study.network, line):
             plot_line(report, outcome, pattern, study.time)
-    return report
 
 
 def figures_of(outcome: Outcome) -> dict[str, int]:
@@ -56,26 +100,51 @@ def figures_of(outcome: Outcome) -> dict[str, int]:
     }
 
 
-def _changes(study: WhatIf) -> Iterator[tuple[str, str, str]]:
-    settings, rules = study.settings, study.settings.loads
-    event = "Event at {station}: {entries:,.0f} more entries, {exits:,.0f} more exits"
-    kinds: list[tuple[Sequence[TimeSpan], str]] = [
-        (settings.events, event),
-        (settings.closures, "{station} is closed"),
-        ([one for one in rules.closed if not one.one_way], "No trains between {first} and {last}"),
-        ([one for one in rules.closed if one.one_way], "No trains from {first} to {last}"),
-        (rules.extra_trains, "Extra trains from {first} to {last}: {trains}"),
-        (rules.entry_limits, "{station} lets in {people_per_5_minutes:,} people in 5 minutes"),
+def _list_changes(report: Report, study: WhatIf, changes: Sequence[TimeSpan]) -> None:
+    rows = [
+        [
+            *(_clock(study, study.time.minute_of(at)) for at in (one.start, one.end)),
+            say(_wording(one), **dict(one)),
+        ]
+        for one in changes
     ]
-    for spans, text in kinds:
-        for span in filter(study.falls_on_the_day, spans):
-            start, end = (_clock(study, study.time.minute_of(at)) for at in (span.start, span.end))
-            yield start, end, say(text, **dict(span))
+    report.table([say("From"), say("Until"), say("Change")], rows)
+
+
+def _wording(change: TimeSpan) -> str:
+    match change:
+        case DeclaredEvent():
+            return "Event at {station}: {entries:,.0f} more entries, {exits:,.0f} more exits"
+        case ClosedSection(one_way=True):
+            return "No trains from {first} to {last}"
+        case ClosedSection():
+            return "No trains between {first} and {last}"
+        case ExtraService():
+            return "Extra trains from {first} to {last}: {trains}"
+        case GateLimit():
+            return "{station} lets in {people_per_5_minutes:,} people in 5 minutes"
+    return "{station} is closed"
+
+
+def _with_and_without(study: WhatIf, advice: DayAdvice) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "plan": name,
+            "most at one station": outcome.summary.most_waiting,
+            "most held outside": round(outcome.stations["held_outside"].max()),
+            "hours waited": round(outcome.summary.waiting_hours),
+            "still waiting": outcome.summary.still_waiting,
+        }
+        for name, outcome in (
+            (say("Without the advice"), study.outcome),
+            (say("With the advice"), advice.outcome),
+        )
+    )
 
 
 def _gaps(study: WhatIf, outcome: Outcome) -> pd.DataFrame:
     rows = []
-    for declared in filter(study.falls_on_the_day, study.settings.loads.closed):
+    for declared in (one for one in study.changes if isinstance(one, ClosedSection)):
         closure = study.services.resolved(declared)
         assert isinstance(closure, SectionClosure)
         gap = gap_of(outcome.loading, closure, study.settings.loads.bus_capacity)

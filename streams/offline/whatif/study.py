@@ -1,24 +1,23 @@
 """Loads one day's trips on its trains."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 
+from models.network.advice import advise
 from models.network.assignment import Assignment
 from models.network.loading import load
 from models.network.network import Network, some_of
 from models.network.service import Service
 from streams.core.config import Settings
 from streams.core.config.base import TimeSpan
+from streams.core.config.network import ExtraService, GateLimit
 from streams.core.errors import UserError
 from streams.core.language import say
 from streams.core.local_time import LocalTime, calendar_warnings
 from streams.domain.history.tables import DayTable
-from streams.domain.outputs.tables import write_table
 from streams.ingest.count_tables import CountTable
 from streams.metro.loads.estimator import route_choice_of
 from streams.metro.loads.service import ServiceBuilder
@@ -28,6 +27,14 @@ from streams.offline.whatif.outcome import Outcome
 from streams.offline.whatif.trips import DayTrips
 
 HOMEWARD_MINUTES = 240  # for those who are still on their way when the service day turns
+
+
+@dataclass(frozen=True)
+class DayAdvice:
+    """What to add to the settings, which may be nothing, and how the day then goes."""
+
+    changes: list[ExtraService | GateLimit]
+    outcome: Outcome
 
 
 class WhatIf:
@@ -47,25 +54,37 @@ class WhatIf:
         assignment = Assignment(network, route_choice_of(settings), service.timetabled.T)
         self.outcome = Outcome(load(assignment, self.trips.window, service), self.trips)
 
+        rules = settings.loads
+        named = [
+            *settings.events,
+            *settings.closures,
+            *rules.closed,
+            *rules.extra_trains,
+            *rules.entry_limits,
+        ]
+        self.changes: list[TimeSpan] = list(filter(self._falls_on_the_day, named))
         self.about = chosen.about
         self.caveats = [
             *chosen.caveats,
             *problems,
             *network_caveats(network, od.names),
-            *self._caveats(service),
+            *self._caveats(service, len(named) - len(self.changes)),
         ]
         self.caveats += calendar_warnings(settings.time, day)
 
-    def falls_on_the_day(self, span: TimeSpan) -> bool:
+    def _falls_on_the_day(self, span: TimeSpan) -> bool:
         minutes = self.trips.minutes
         return (
             self.time.minute_of(span.start) < minutes.stop and self.time.minute_of(span.end) > minutes.start
         )
 
-    def write(self, outcome: Outcome, folder: Path) -> None:
-        for name, table in outcome.tables(self.time).items():
-            write_table(folder / f"{name}.csv", table)
-        (folder / "summary.json").write_text(json.dumps(outcome.summary._asdict(), indent=2) + "\n")
+    def advice(self) -> DayAdvice:
+        """Entry limits and extra trains for the whole day, given that all its trips are known."""
+        if not (found := advise(self.outcome.loading, self.trips.minutes.start, self.services.fleet)):
+            return DayAdvice([], self.outcome)
+        declared = self.services.declared
+        changes = [*map(declared, found.extra_trains), *map(declared, found.entry_limits)]
+        return DayAdvice(changes, Outcome(found.loading, self.trips))
 
     def _service(self) -> tuple[Service, list[str]]:
         """Trains that run when the day turns go on. The next morning's do not come."""
@@ -75,19 +94,12 @@ class WhatIf:
         timetabled[:, len(day) :] = timetabled[:, [len(day) - 1]]
         return replace(service, timetabled=timetabled), problems
 
-    def _caveats(self, service: Service) -> Iterator[str]:
-        settings, network, rules = self.settings, self.network, self.settings.loads
+    def _caveats(self, service: Service, on_other_days: int) -> Iterator[str]:
+        network = self.network
         if len(unknown := np.unique(network.line[np.isnan(service.places).all(1)])):
             yield say(
                 "Trains have room for everyone where the timetable or the train capacity is not known: {lines}.",
                 lines=some_of((network.lines[line] for line in unknown), say),
             )
-        spans = [
-            *settings.events,
-            *settings.closures,
-            *rules.closed,
-            *rules.extra_trains,
-            *rules.entry_limits,
-        ]
-        if elsewhen := sum(not self.falls_on_the_day(span) for span in spans):
-            yield say("Events and changes in the settings that fall on other days: {n}.", n=elsewhen)
+        if on_other_days:
+            yield say("Events and changes in the settings that fall on other days: {n}.", n=on_other_days)
