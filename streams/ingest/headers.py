@@ -43,7 +43,8 @@ def find_header(
     layout, row = max(pairs, key=lambda pair: len(pair[0].required) - len(lacking(*pair)))
     fix = f"Name the columns so, or give their names under [{layout.schema.name}.mapping.columns] in railpulse.toml."
     if layout.schema.name in ("taps", "queries"):
-        fix = "Name the columns so, or let `railpulse init FILE` write a mapping for theirs."
+        fix = "Name the columns so, or let `railpulse init FILE` write a mapping for theirs. "
+        fix += "A table of counts is for `forecast`, `periods` or `history import`."
     if layout.schema.free_columns or layout.schema.name not in Settings.model_fields:  # it has no mapping
         fix = "Check the spelling, or add it."
     raise MissingColumns(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")

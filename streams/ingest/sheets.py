@@ -42,12 +42,18 @@ def flattened(table: pa.Table) -> pa.Table:
     return table
 
 
-def workbook_rows(path: Path) -> dict[str, list[list[Any]]]:
+def workbook_rows(path: Path, *, unmerged: bool = False) -> dict[str, list[list[Any]]]:
+    """If `unmerged`, a name or date that is merged down several rows is in each. A number is not: it would add up."""
+    unmerged, sheets = unmerged and path.suffix.lower() != ".ods", {}
     with CalamineWorkbook.from_path(path) as book:
-        return {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=unmerged)
+            sheets[name] = rows = sheet.to_python(skip_empty_area=False)
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if unmerged else ():
+                for row in rows[top + 1 : bottom + 1]:
+                    if left < len(row) and not isinstance(rows[top][left], int | float):
+                        row[left] = rows[top][left]
+    return sheets
 
 
 def top_rows(rows: list[list[Any]]) -> list[list[str]]:

@@ -178,7 +178,7 @@ def test_two_spellings_of_a_line_in_taps_are_named_by_replay_and_joined_by_init(
 
 def test_commands_understand_a_table_alike_and_init_keeps_what_the_user_said(without_broker):
     registers = CASES / "turnstile-registers.csv"
-    assert "A table of counts" in railpulse("init", registers, "--running-totals", "at-end").stdout
+    assert "counts, with 100 rows" in railpulse("init", registers, "--running-totals", "at-end").stdout
     assert "rises of the running totals" in without_broker.command("history", "import", registers).stdout
     for name in ("counts-clean", "hours-across"):
         railpulse("periods", CASES / f"{name}.csv", "--out", f"{name}.csv")

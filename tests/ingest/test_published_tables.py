@@ -243,10 +243,7 @@ def test_column_that_is_the_sum_of_the_others_is_the_entries():
 @pytest.mark.parametrize(
     "times",
     [
-        {
-            "a": HOURS["time"].dt.strftime("%F %H:00-")
-            + (HOURS["time"] + pd.Timedelta("1h")).dt.strftime("%H:00")
-        },
+        {"a": HOURS["time"].dt.strftime("%F %H:00-") + (HOURS["time"].dt.hour + 1).map("{:02}:00".format)},
         {"a": HOURS["time"] + pd.Timedelta("1h"), "b": HOURS["time"]},
         {"a": HOURS["date"].dt.strftime("114/%m/%d"), "b": HOURS["hour"] * 1.0},
         {"a": HOURS["date"].dt.strftime("%Y년 %m월 %d일"), "b": HOURS["hour"] * 100},
@@ -291,6 +288,17 @@ def test_gbk_with_chinese_headings_needs_no_option_however_few_its_names():
             "gbk.csv", index=False, encoding="gbk"
         )
         assert set(read("gbk.csv")[0]["series"]) == {name}
+
+
+def test_title_with_known_words_is_no_header_and_departures_across_are_no_hours():
+    trains = ["07:30", "08:15", "10:05", "17:40"]
+    wide = DAYS.pivot(index="date", columns="station", values="n").set_axis(trains, axis=1)
+    assert set(read(written("Passengers, by date\n" + wide.to_csv()))[0]["series"]) == set(trains)
+
+
+def test_dates_and_stations_may_be_merged_down_their_rows():
+    HOURS.set_index(["date", "station", "hour"]).sort_index()["n"].to_excel("book.xlsx", merge_cells=True)
+    assert rows(read("book.xlsx")[0]) == ENTRIES
 
 
 def test_lines_by_number_across_are_no_hours():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,7 +21,7 @@ from streams.ingest.columns import column_of
 from streams.ingest.envelopes import is_json, unwrapped
 from streams.ingest.files import as_lines, read_text, reporting_damage
 from streams.ingest.tables.cells import Column, Table
-from streams.ingest.times import looks_like_a_time
+from streams.ingest.tables.when import is_written_date
 from streams.ingest.vocabulary import named_like, says
 
 MAX_COLUMNS = 5000
@@ -31,15 +31,27 @@ MIN_FIELD_SHARE = 0.01  # rarer ones may be data, such as cards used as keys
 Rows = list[list[str]]
 
 
+class _Rank(NamedTuple):
+    """How well a row would do as the header. Earlier fields weigh more."""
+
+    has_days_across: bool
+    has_dates: bool  # in it or below it
+    width: int  # up to that of the rows below
+    known_headings: int
+    filled_cells: int
+    minus_number: int  # so that the first wins a tie
+
+
 def read_cells(path: Path, encoding: str | None, max_rows: int = 1 << 62) -> Table:
     """Blank rows are left out. Past `max_rows`, the rows taken are spread over the file."""
     unsplit: list[int] = []
     with reporting_damage(path):
         if path.suffix.lower() in sheets.PARQUETS:
-            cells = sheets.flattened(pyarrow.parquet.read_table(path))
+            with pyarrow.parquet.ParquetFile(path) as file:
+                cells = sheets.flattened(file.read())
             header, numbers = cells.column_names, 1 + np.arange(len(cells))
         elif path.suffix.lower() in sheets.WORKBOOKS:
-            book = sheets.workbook_rows(path)
+            book = sheets.workbook_rows(path, unmerged=True)
             name, above, header = _header(path, {name: sheets.top_rows(rows) for name, rows in book.items()})
             cells = sheets.sheet_columns(book[name][above + 1 :], range(len(header)))
             numbers = above + 2 + np.arange(len(cells))
@@ -54,11 +66,11 @@ def read_cells(path: Path, encoding: str | None, max_rows: int = 1 << 62) -> Tab
             # A row of one field is a note. Other short rows may have been cut off.
             is_short = cells.columns[-1].is_null().to_numpy() & cells.columns[1].is_valid().to_numpy()
             unsplit += numbers[is_short].tolist() * bool(header[-1].strip())
-    spread = np.arange(0, len(cells), len(cells) // max_rows + 1)
-    columns = [
-        one.combine_chunks() for one in (cells.take(spread) if len(spread) < len(cells) else cells).columns
-    ]
-    return _table(path, numbers[spread], list(zip(header, columns, strict=True)), unsplit)
+    if len(cells) > max_rows:
+        spread = np.arange(0, len(cells), len(cells) // max_rows + 1)
+        cells, numbers = cells.take(spread), numbers[spread]
+    columns = [one.combine_chunks() for one in cells.columns]
+    return _table(path, numbers, list(zip(header, columns, strict=True)), unsplit)
 
 
 def cells_of_json(source: Path, records: list[bytes]) -> Table:
@@ -98,34 +110,38 @@ def _header(path: Path, tops: dict[str, Rows]) -> tuple[str, int, Sequence[str]]
     best = {name: max(found) for name, rows in tops.items() if (found := list(_possible_headers(rows)))}
     if not best:
         raise UserError(f"{path} has no row that names its columns. Add one at the top.")
+    if path.suffix.lower() in sheets.WORKBOOKS:  # a sheet of notes may be wider than the one with the data
+        fits = {
+            name: (rank.has_dates, rank.has_days_across or rank.known_headings > 1)
+            for name, rank in best.items()
+        }
+        best = {name: rank for name, rank in best.items() if fits[name] == max(fits.values())}
+        sheets.refuse_several(path, list(best))
     name = max(best, key=best.__getitem__)
-    if path.suffix.lower() in sheets.WORKBOOKS:
-        sheets.refuse_several(path, [one for one in best if best[one][:3] == best[name][:3]])
-    return name, -best[name][-1], tops[name][-best[name][-1]]
+    return name, -best[name].minus_number, tops[name][-best[name].minus_number]
 
 
-def _possible_headers(rows: Rows) -> Iterator[tuple[int, ...]]:
-    """A rank for each row above the data, which ends in minus its number.
-
-    A row with a time or a long number in it is data, and must never be shown as headings: it may hold a card.
-    """
+def _possible_headers(rows: Rows) -> Iterator[_Rank]:
+    """The rows above the data. One with a time or a long number is no header: it may hold a card."""
     cells = {
         n: filled for n, row in enumerate(rows) if len(filled := [*filter(None, map(str.strip, row))]) > 1
     }
-    dates = {
-        n: sum(looks_like_a_time(one) and not re.fullmatch(r"\d{5}", one) for one in cells[n]) for n in cells
-    }
-    across = {n: dates[n] >= max(MIN_DATES_ACROSS, len(cells[n]) / 2) for n in cells}
-    is_data = {n: dates[n] > 0 and not across[n] for n in cells}
+    dates = {n: sum(map(is_written_date, cells[n])) for n in cells}
+    across = {n for n in cells if dates[n] >= max(MIN_DATES_ACROSS, len(cells[n]) / 2)}
+    data = {n for n in cells if dates[n]} - across
+    widths = {n: max(at for at, one in enumerate(rows[n]) if one.strip()) for n in cells}
+    data_width = max(map(widths.__getitem__, data), default=MAX_COLUMNS)
+    long_number = re.compile(r"\d{7}" if data else r"\d{5}")  # stations' ids may be headings
     for n, below in pairwise([*cells, -1]):
-        if is_data[n] and is_data.get(below, True):
+        if n in data and (below in data or below < 0):
             return
-        if across[n] or not (is_data[n] or any(re.search(r"\d{7}", one) for one in cells[n])):
-            known = sum(bool(named_like(one, cells[n][:50])) for one in ("date", "time", "station"))
-            known += any(says(one, "people", "in") for one in cells[n][:50])
-            known *= not any(one.isdigit() for one in cells[n])
-            width = max(at for at, one in enumerate(rows[n]) if one.strip())
-            yield across[n], across[n] or any(is_data.values()), known > 1, width, len(cells[n]), known, -n
+        if n in across or not (n in data or any(map(long_number.search, cells[n]))):
+            first = [] if any(map(str.isdigit, cells[n])) else cells[n][:50]
+            known = sum(bool(named_like(one, first)) for one in ("date", "time", "station"))
+            known += any(says(one, "people", "in") for one in first)
+            yield _Rank(
+                n in across, n in across or bool(data), min(widths[n], data_width), known, len(cells[n]), -n
+            )
 
 
 def _events(record: bytes) -> Iterator[dict[str, Any]]:

@@ -34,7 +34,7 @@ def understood(
     table: Table, given: Given, order: DateOrder | None, may_be_daily: bool
 ) -> tuple[Kind, LongTable]:
     """Unless it `may_be_daily`, a table with the same time of day in every row is still of counts or trips."""
-    table = when.with_whole_dates(replace(table, columns=list(map(_without_point_zero, table.columns))))
+    table = when.with_whole_dates(replace(table, columns=list(map(_tidied, table.columns))))
     table, across = (table, None) if "count" in map(ROLES.get, given) else when.with_times_down(table)
     given = {**given, "entries": [across.heading]} if across else given
     known = _known_columns(table, given)
@@ -43,11 +43,7 @@ def understood(
 
     known = _known_columns(table, given)
     dates, *clocks = (said := known.pop("time", None)) or _time_columns(table, known)
-    time = (
-        dates.joined(when.as_starts(clocks[0], not said), DATE_THEN_CLOCK)
-        if clocks
-        else when.without_ends(dates)
-    )
+    time = dates.joined(when.as_starts(clocks[0], not said), DATE_THEN_CLOCK) if clocks else dates
     free = [one for one in table.columns if one is not dates and one not in clocks]
     roles = Roles(Table(table.path, table.rows, free), time, known, order, may_be_daily)
     roles.refuse_events()
@@ -66,8 +62,10 @@ def understood(
     return kind, _days(roles, notes) if roles.is_daily else _intervals(roles, notes)
 
 
-def _without_point_zero(column: Column) -> Column:
-    """A spreadsheet may write the hour or the station 12 as 12.0."""
+def _tidied(column: Column) -> Column:
+    """Without the ends of ranges of time, and the .0 that a spreadsheet adds to an hour or a station."""
+    if column.has_times and not column.has_numbers:
+        return when.without_ends(column)
     has_some = any(text.endswith(".0") for text in column.texts)
     return column.rewritten(lambda text: re.sub(r"^(\d+)\.0$", r"\1", text)) if has_some else column
 

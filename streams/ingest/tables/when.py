@@ -46,6 +46,11 @@ def dates_among(columns: Sequence[Column], ours: str = "date") -> list[Column]:
     return named(ours, written) or named("date", written) or written or named("date", dates, loosely=False)
 
 
+def is_written_date(text: str) -> bool:
+    """And not a number of five digits, which Excel would take for one."""
+    return looks_like_a_time(text) and not re.fullmatch(r"\d{5}", text)
+
+
 def date_orders(columns: Iterable[Column], *, certain: bool = False) -> set[DateOrder] | None:
     return possible_date_orders((text for one in columns for text in one.texts), certain=certain)
 
@@ -95,13 +100,17 @@ def with_whole_dates(table: Table) -> Table:
 def with_times_down(table: Table) -> tuple[Table, Column | None]:
     """If days or hours run across the table: the same with a row for each, and its column of counts."""
     numbers = [one for one in table.columns if one.has_numbers or not one.sample]
-    days = [
-        one for one in numbers if looks_like_a_time(one.heading) and not re.fullmatch(r"\d{5}", one.heading)
-    ]
+    days = [one for one in numbers if is_written_date(one.heading)]
     hours = [one for one in numbers if _start(one.heading) is not None]
+    # The departures of trains are uneven, and each is a series.
+    gaps = np.diff(np.unique([_start(one.heading) or 0 for one in hours]))
     if len(days) > 1:
         across, labels = days, {"date": [one.heading for one in days]}
-    elif len(hours) > 1 and _are_clocks([one.heading for one in hours]):
+    elif (
+        len(gaps)
+        and 2 * np.sum(gaps == gaps.min()) > len(gaps)
+        and _are_clocks([one.heading for one in hours])
+    ):
         across, labels = hours, {"hour": _starts_across([one.heading for one in hours])}
     else:
         return table, None

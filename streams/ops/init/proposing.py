@@ -40,7 +40,7 @@ def propose(
     zone = f"Times:      in {settings.time.zone}, unless they say (--zone)"
     if not topic and sample.table and _holds_counts(sample.table, answers, settings):
         table = read_count_table(sample.table.path, [*IN_ANY_SHAPE, FEATURES], settings)
-        found = f"A table of {table.schema.name}: {len(table.minutes):,} rows, for {listed(table.names)}"
+        found = f"Table:      {table.schema.name}, with {len(table.minutes):,} rows for {listed(table.names)}"
         return (
             table_settings_text(sample.name, settings),
             [found, *table.notes, zone],
