@@ -86,6 +86,7 @@ _WORDS = {
     "people": r"\b(passengers?|pax|rider(s|ship)?|rides|trips|journeys|count|cnt|volume|total|afluencia|pasajeros"
     r"|passageiros|viajes|voyageurs|validations|fahrgaste|passeggeri)\b|客流|客[运運]|[运運]量|人[次数數员員]|승객|인원",
     "total": rf"^({_TOTAL}|all|全网|全部|全線|전체|계|計)( (all|stations?|lines?|network|system))*$",
+    "some total": rf"\b({_TOTAL})\b|[合总總小][计計]",
     "code": r"\b(id|code|codigo|cod|no|nr|key|nlc|index|zip)$|^(unnamed|id|cod|codigo|code) "
     r"|([编序]号|[編序]號|[代编編][码碼號]|番号|コード|번호|코드|연번)$",
     "other measure": r"[%‰°$€£¥]|\b(percent(age)?|pct|porcentaje|prozent|ratio|yoy|revenue)\b"

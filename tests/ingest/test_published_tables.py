@@ -261,6 +261,13 @@ def test_total_of_the_hours_and_a_note_below_days_across_change_nothing():
     assert rows(read(written(text + "Source: the gates"))[0].dropna()) == rows(DAYS[["date", "station", "n"]])
 
 
+@pytest.mark.parametrize("row", ["Total week 1,,4", "3月合计,,4", "station,date,n"])
+def test_subtotal_or_second_header_among_the_rows_is_passed_over(row):
+    lines = DAYS[["station", "date", "n"]].to_csv(index=False).splitlines()
+    found, said = read(written("\n".join([*lines[:29], row, *lines[29:]])))
+    assert rows(found) == rows(DAYS[["date", "station", "n"]]) and "row 30" in said
+
+
 def test_last_row_with_no_date_is_a_total_only_if_it_has_a_word_of_its_own():
     text = DAYS[["station", "date", "n"]].to_csv(index=False)
     assert "row 58" in read(written(text + "Yhteensä,,4"))[1]

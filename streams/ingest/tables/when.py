@@ -123,17 +123,17 @@ def with_times_down(table: Table) -> tuple[Table, Column | None]:
 
 
 def dated_rows(table: Table, dates: Column) -> tuple[np.ndarray, list[str]]:
-    """Which rows have a date. The others must be totals, or units or notes at either end; a note names them."""
+    """Which rows have a date. The others must be totals or hold no counts; a note names them."""
     is_dated, unsplit = dates.each(looks_like_a_time), np.array(table.unsplit, np.int64)
     first, last = table.rows[is_dated].min(initial=1 << 62), table.rows[is_dated].max(initial=0)
     odd = table.take(~is_dated)
     refuse(table.path, np.setdiff1d(unsplit, odd.rows), "does not have the header's columns")
     if is_dated.all():
         return is_dated, []
-    is_total = np.any([one.each(lambda text: says(text, "total")) for one in odd.columns], 0)
+    is_total = np.any([one.each(lambda text: says(text, "total", "some total")) for one in odd.columns], 0)
     has_counts = np.any([one.counts >= 0 for one in odd.columns], 0)
     has_word = np.any([_has_new_word(one, is_dated)[~is_dated] for one in table.columns], 0)
-    is_harmless = is_total | (~has_counts | has_word) & ((odd.rows < first) | (odd.rows > last))
+    is_harmless = is_total | ~has_counts | has_word & ((odd.rows < first) | (odd.rows > last))
     refuse(
         table.path, odd.rows[~is_harmless | (last == 0)], f"has no date like 2027-01-31 under {dates.heading}"
     )
