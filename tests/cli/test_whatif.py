@@ -234,7 +234,7 @@ def test_the_report_draws_each_direction_and_can_be_in_chinese(browser, tmp_path
     assert (page.locator(".heatmaplayer image").count(), page.locator(".legend .traces").count()) == (4, 3)
 
 
-@pytest.mark.parametrize(("start", "end"), [("03:00", "23:59"), ("12:00", "20:00")])
+@pytest.mark.parametrize(("start", "end"), [("03:00", "23:59"), ("08:00", "11:00"), ("17:30", "18:15")])
 def test_on_bengalurus_trips_those_without_a_path_agree_with_a_plain_count(data, start, end):
     day, stops = "2025-08-12", pd.read_csv(data / "bengaluru/stops.csv")
     trips = pd.read_parquet(data / "bengaluru/od.parquet").query(
@@ -251,9 +251,16 @@ def test_on_bengalurus_trips_those_without_a_path_agree_with_a_plain_count(data,
     summary = whatif(table="od.parquet", day=day)[0]
 
     # The network is a tree, so the closure parts the eastern end of the Purple line from the rest.
-    purple = stops.query("line == 'Purple'").set_index("station")["order"]
+    stops["minute"] = ((40 + 60 * stops["km"]) / 60).fillna(0).groupby(stops["line"]).cumsum()
+    purple, green, yellow = (stops[stops["line"] == name].set_index("station")["minute"] for name in stops["line"].unique())
     east = purple.index[purple <= purple["Halasuru"]]
+    # Minutes from the gates to the closure: a walk of 1, a wait of 1.5, the ride, and 3.5 for each change.
+    away = 2.5 + np.minimum((purple - purple["Halasuru"]).abs(), (purple - purple["Trinity"]).abs())
+    for line in (green, yellow):
+        (junction,) = line.index.intersection(away.index)
+        away = away.combine_first(away[junction] + 3.5 + (line - line[junction]).abs())
     parted = trips[trips["origin"].isin(east) != trips["destination"].isin(east)]
-    parted = parted.query(f"'{day} {start}' <= time < '{day} {end}'")
+    first = parted["time"] + pd.to_timedelta(parted["origin"].astype(str).map(away), "min")
+    before = [((pd.Timestamp(f"{day} {at}") - first) / pd.Timedelta("1h")).clip(0, 1) for at in (start, end)]
     assert summary["trips"] == trips["trips"].sum()
-    assert summary["no_path"] == pytest.approx(parted["trips"].sum(), rel=0.01)
+    assert summary["no_path"] == pytest.approx(parted["trips"] @ (before[1] - before[0]), rel=0.01)

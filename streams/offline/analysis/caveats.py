@@ -1,12 +1,22 @@
-"""Caveats that the studies of a network share."""
+"""The checks and caveats that the studies of a network share."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
 
 from models.network.network import Network, some_of
+from streams.core.errors import UserError
 from streams.core.language import say
+from streams.ingest.count_tables import CountTable
 
 _ON_PATHS = ("No line names", "No run time", "No track", "The network does not know")
+
+
+def check_stations(network: Network, table: CountTable) -> None:
+    if len(network.unknown_names(table.names)) == len(table.names):
+        raise UserError(
+            f"The network has none of the {table.schema.name} table's stations, such as {table.names[0]}. "
+            "Use the same names, or give aliases."
+        )
 
 
 def network_caveats(network: Network, stations: Sequence[str], also: tuple[str, ...] = ()) -> list[str]:

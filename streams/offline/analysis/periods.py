@@ -16,7 +16,7 @@ from streams.ingest.count_tables import CountTable
 from streams.ingest.network.reading import load_network
 from streams.metro.periods.lines import Lines, OdDays
 from streams.metro.periods.planner import Planner, like_days
-from streams.offline.analysis.caveats import network_caveats, shift_caveats
+from streams.offline.analysis.caveats import check_stations, network_caveats, shift_caveats
 
 FIRST_COLUMNS = ["day_type", "start", "end", "level", "headway_s"]
 
@@ -133,10 +133,7 @@ def _network(settings: Settings, counts: CountTable, od: CountTable | None) -> N
     network = load_network(settings)
     if od and not network:
         raise UserError("An od table needs a network to find sections on. Add --network, or leave --od out.")
-    for name, table in (("counts", counts), ("od", od)):
-        if network and table and len(network.unknown_names(table.names)) == len(table.names):
-            raise UserError(
-                f"The network has none of the {name} table's stations, such as {table.names[0]}. "
-                "Use the same names, or give aliases."
-            )
+    for table in (counts, od):
+        if network and table:
+            check_stations(network, table)
     return network

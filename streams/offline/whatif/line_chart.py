@@ -19,70 +19,48 @@ MAX_LOAD_PERCENT = 150
 CLOSED_COLOUR, ROW_PX = "#59626e", 17
 MAX_LABEL = 26  # characters
 MIN_MARKED = 20  # people
+_TIME_AXIS = {"side": "top", "tickformat": "%H:%M", "nticks": 9, "tickangle": 0, "showgrid": False}
+_STATION_AXIS = {"tickfont": {"size": 11}, "ticks": "outside", "showgrid": False, "zeroline": False}
+_COLOUR_BAR = {"thickness": 12, "lenmode": "pixels", "len": 200, "y": 1, "yanchor": "top"}
 
 
 def plot_line(report: Report, outcome: Outcome, pattern: Pattern, time: LocalTime) -> None:
     """Stations run down the side, with a section between each two. Each direction has a panel."""
-    network, stations = outcome.loading.service.network, pattern.stations(outcome.loading.service.network)
-    names = [plot_text(_shortened(network.stations[at])) for at in stations]
+    network = outcome.loading.service.network
+    names = [plot_text(_shortened(network.stations[at])) for at in pattern.stations(network)]
     times = axis_times(time, outcome.minutes + STEP_MINUTES // 2)
-    ways = [(pattern.out, f"↓ {names[-1]}", 0), (pattern.back[::-1], f"↑ {names[0]}", 1)][
-        : 1 + bool(len(pattern.back))
-    ]
-    has_loads = np.isfinite(outcome.load[pattern.out]).any()
-    traces, layout = [], dict[str, Any]()
-    for sections, towards, panel in ways:
-        axis = "2" * panel
-        drawn = [*_sections(outcome, sections, times, has_loads), *_people(outcome, sections, panel, times)]
-        traces += [trace | {"xaxis": f"x{axis}"} for trace in drawn]
-        domain = [0, 1] if len(ways) == 1 else ([0, 0.475], [0.525, 1])[panel]
-        layout[f"xaxis{axis}"] = {
-            "domain": domain,
-            "side": "top",
-            "title": {"text": towards},
-            "tickformat": "%H:%M",
-            "nticks": 9,
-            "tickangle": 0,
-        } | {
-            "range": axis_times(time, [outcome.minutes[0], outcome.minutes[-1] + STEP_MINUTES]),
-            "showgrid": False,
-            "matches": "x" if panel else None,
-        }
-    seen = set()
-    for trace in traces:  # one entry in the legend serves both panels
-        trace |= {
-            "legendgroup": trace["name"],
-            "showlegend": trace["type"] == "scatter" and trace["name"] not in seen,
-        }
-        seen.add(trace["name"])
-    scale = (
-        {"colorscale": LOAD_COLOURS, "cmax": MAX_LOAD_PERCENT} if has_loads else {"colorscale": FLOW_COLOURS}
-    )
-    title = say("Load, % of places") if has_loads else say("People in 15 minutes")
-    bar = {
-        "title": {"text": title, "side": "right"},
-        "thickness": 12,
-        "lenmode": "pixels",
-        "len": 200,
-        "y": 1,
-        "yanchor": "top",
-    }
+    day = axis_times(time, [outcome.minutes[0], outcome.minutes[-1] + STEP_MINUTES])
+    has_loads, is_two_way = np.isfinite(outcome.load[pattern.out]).any(), len(pattern.back) > 0
+    traces = [*_sections(outcome, pattern.out, times, has_loads), *_people(outcome, pattern.out, 0, times)]
+    down = {"title": {"text": f"↓ {names[-1]}"}, "domain": [0, 0.475 if is_two_way else 1]}
+    layout: dict[str, Any] = {"xaxis": _TIME_AXIS | down | {"range": day}}
+    if is_two_way:
+        back, in_legend = pattern.back[::-1], {trace["name"] for trace in traces}
+        for trace in (*_sections(outcome, back, times, has_loads), *_people(outcome, back, 1, times)):
+            traces.append(
+                trace | {"xaxis": "x2"} | ({"showlegend": False} if trace["name"] in in_legend else {})
+            )
+        up = {"title": {"text": f"↑ {names[0]}"}, "domain": [0.525, 1], "matches": "x"}
+        layout["xaxis2"] = _TIME_AXIS | up | {"range": day}
+    rows = {"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.4, -0.6]}
     report.plot(
         traces,
         height=max(ROW_PX * len(names), 200) + 110,
         margin={"l": 60, "r": 20, "t": 60, "b": 40},
         legend={"orientation": "h", "y": 0, "yanchor": "top", "itemsizing": "constant"},
         showlegend=True,
-        coloraxis=scale | {"cmin": 0, "colorbar": bar},
-        yaxis={
-            "tickvals": list(range(len(names))),
-            "ticktext": names,
-            "tickfont": {"size": 11},
-            "zeroline": False,
-        }
-        | {"range": [len(names) - 0.4, -0.6], "showgrid": False, "ticks": "outside"},
+        coloraxis=_colours(has_loads),
+        yaxis=_STATION_AXIS | rows,
         **layout,
     )
+
+
+def _colours(has_loads: bool) -> dict[str, Any]:
+    title = say("Load, % of places") if has_loads else say("People in 15 minutes")
+    scale = (
+        {"colorscale": LOAD_COLOURS, "cmax": MAX_LOAD_PERCENT} if has_loads else {"colorscale": FLOW_COLOURS}
+    )
+    return scale | {"cmin": 0, "colorbar": _COLOUR_BAR | {"title": {"text": title, "side": "right"}}}
 
 
 def _sections(
@@ -135,6 +113,7 @@ def _people(
                 "type": "scatter",
                 "mode": "markers",
                 "name": name,
+                "legendgroup": name,
                 "x": [times[at] for at in step],
                 "y": (row + first_row).tolist(),
                 "customdata": people[row, step].round().tolist(),

@@ -14,14 +14,13 @@ from models.network.service import Service
 from streams.core.config import Settings
 from streams.core.config.base import TimeSpan
 from streams.core.config.network import ExtraService, GateLimit
-from streams.core.errors import UserError
 from streams.core.language import say
 from streams.core.local_time import LocalTime, calendar_warnings
 from streams.domain.history.tables import DayTable
 from streams.ingest.count_tables import CountTable
 from streams.metro.loads.estimator import route_choice_of
 from streams.metro.loads.service import ServiceBuilder
-from streams.offline.analysis.caveats import network_caveats
+from streams.offline.analysis.caveats import check_stations, network_caveats
 from streams.offline.whatif.days import rows_for
 from streams.offline.whatif.outcome import Outcome
 from streams.offline.whatif.trips import DayTrips
@@ -41,11 +40,7 @@ class WhatIf:
     """A date's trips, from an od table, loaded on the trains that the network and the settings give."""
 
     def __init__(self, od: CountTable, day: date, network: Network, settings: Settings) -> None:
-        if len(network.unknown_names(od.names)) == len(od.names):
-            raise UserError(
-                f"The network has none of the od table's stations, such as {od.names[0]}. "
-                "Use the same names, or give aliases."
-            )
+        check_stations(network, od)
         self.day, self.network, self.settings, self.time = day, network, settings, LocalTime(settings.time)
         self.services, table = ServiceBuilder(settings, network), DayTable.of(od, self.time)
         chosen = rows_for(table, day, settings)
@@ -72,12 +67,6 @@ class WhatIf:
         ]
         self.caveats += calendar_warnings(settings.time, day)
 
-    def _falls_on_the_day(self, span: TimeSpan) -> bool:
-        minutes = self.trips.minutes
-        return (
-            self.time.minute_of(span.start) < minutes.stop and self.time.minute_of(span.end) > minutes.start
-        )
-
     def advice(self) -> DayAdvice:
         """Entry limits and extra trains for the whole day, given that all its trips are known."""
         if not (found := advise(self.outcome.loading, self.trips.minutes.start, self.services.fleet)):
@@ -85,6 +74,12 @@ class WhatIf:
         declared = self.services.declared
         changes = [*map(declared, found.extra_trains), *map(declared, found.entry_limits)]
         return DayAdvice(changes, Outcome(found.loading, self.trips))
+
+    def _falls_on_the_day(self, span: TimeSpan) -> bool:
+        minutes = self.trips.minutes
+        return (
+            self.time.minute_of(span.start) < minutes.stop and self.time.minute_of(span.end) > minutes.start
+        )
 
     def _service(self) -> tuple[Service, list[str]]:
         """Trains that run when the day turns go on. The next morning's do not come."""
