@@ -252,7 +252,9 @@ def test_on_bengalurus_trips_those_without_a_path_agree_with_a_plain_count(data,
 
     # The network is a tree, so the closure parts the eastern end of the Purple line from the rest.
     stops["minute"] = ((40 + 60 * stops["km"]) / 60).fillna(0).groupby(stops["line"]).cumsum()
-    purple, green, yellow = (stops[stops["line"] == name].set_index("station")["minute"] for name in stops["line"].unique())
+    purple, green, yellow = (
+        stops[stops["line"] == name].set_index("station")["minute"] for name in stops["line"].unique()
+    )
     east = purple.index[purple <= purple["Halasuru"]]
     # Minutes from the gates to the closure: a walk of 1, a wait of 1.5, the ride, and 3.5 for each change.
     away = 2.5 + np.minimum((purple - purple["Halasuru"]).abs(), (purple - purple["Trinity"]).abs())
