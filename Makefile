@@ -42,7 +42,7 @@ bench-peers: .venv/installed-dev redis kafka-jars
 bench-models: .venv/installed-dev redis
 	for name in flow daily fireworks alerts periods modes; do $(BIN)/python -m benchmarks.$$name $(DATA) || exit; done
 	$(BIN)/python -m benchmarks.od $(DATA)/hangzhou/od.parquet
-	for name in tick loads demand query_alerts query_memory; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in tick loads mode_intervals demand query_alerts query_memory; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 kafka: .venv/installed kafka-jars
 	@$(BIN)/python -m infra.local_kafka

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from models.modes.comparison import BLEND, MEMBERS
-from models.modes.scores import accuracies, log_loss
+from models.modes.intervals import HALVES
+from models.modes.scores import FOLDS, accuracies, log_loss
 from models.modes.tuning import tune
 from models.modes.variables import inputs_of
 from streams.offline.modes.report import write_report
 from streams.offline.modes.roles import Roles
-from streams.offline.modes.shares import predict_shares
 from streams.offline.modes.study import study
 from streams.offline.modes.survey import read_survey
 from streams.offline.modes.travellers import read_travellers
@@ -75,10 +75,8 @@ def cost(name: str, data: Path, scratch: Path) -> None:
     started = time.process_time()
     survey, steps = read_survey(path, ROLES[name]), list[float]()
     found = study(survey, advance=lambda _: steps.append(time.process_time()))
-    write_report(scratch / "report.html", found, predict_shares(found.model, survey.answers, None, []), [])
-    searched = steps[
-        -len(found.comparison.fold_ensembles) - 2
-    ]  # a step follows for each fold, and for all rows
+    write_report(scratch / "report.html", found, found.shares([]), [])
+    searched = steps[-FOLDS - HALVES - 2]  # a step follows for each fold, each half, and all rows
     print(
         f"{len(survey.chosen):,} rows: tuning {searched - started:.0f} s of CPU, "
         f"everything {time.process_time() - started:.0f} s, "

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.modes.boosting import TreeTrainer, grow_while_better
+from models.modes.intervals import draw_halves
 from models.modes.logit import Logit, fit_linear_logit
 from models.modes.scores import FOLDS, MIN_PROBABILITY, assign_folds, log_loss
 from models.modes.trees import Trees
@@ -45,6 +46,8 @@ class ModelComparison:
     folds: np.ndarray  # each row's
     fold_ensembles: list[Ensemble]  # each from the rows outside its fold
     held_out: dict[str, np.ndarray]  # each candidate's probabilities from those
+    halves: list[np.ndarray]  # masks of rows
+    half_ensembles: list[Ensemble]  # each from one half, with the same settings
     blend: dict[str, float]
     winner: str  # by log loss, which is steadier than accuracy and is what shares rest on
 
@@ -83,9 +86,22 @@ def compare_models(
             held_out[BLEND][~training] += weight * held_out[name][~training]
 
     ensemble = fit(slice(None), TreeTrainer(inputs, chosen, seed).grow(rounds))
+    halves = draw_halves(chosen, groups, seed)
+    half_ensembles = [
+        fit(half, TreeTrainer(inputs[half], chosen[half], seed).grow(rounds)) for half in halves
+    ]
     winner = min(held_out, key=lambda name: log_loss(held_out[name], chosen))
     return ModelComparison(
-        ensemble, tuning, rounds, folds, fold_ensembles, held_out, blend_weights(likelihoods), winner
+        ensemble,
+        tuning,
+        rounds,
+        folds,
+        fold_ensembles,
+        held_out,
+        halves,
+        half_ensembles,
+        blend_weights(likelihoods),
+        winner,
     )
 
 

@@ -24,7 +24,7 @@ def accuracy_lost(
     A large fold is sampled, and a small one is shuffled several times.
     """
     rng = np.random.default_rng(0)
-    edges = np.cumsum([0, *(len(variable.labels) for variable in variables)])
+    edges = np.cumsum([0, *(len(variable.labels()) for variable in variables)])
     columns = [slice(0), *map(slice, edges, edges[1:])]  # the first shuffles nothing
     truths, outcomes = [], []
     for fold, ensemble in enumerate(comparison.fold_ensembles):

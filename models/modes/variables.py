@@ -26,9 +26,8 @@ class Number(msgspec.Struct, frozen=True, tag=True):
         low, median, high = np.nanquantile(answers, [0, 0.5, 1]).tolist()
         return cls(name, low, median, high, bool(np.isnan(answers).any()))
 
-    @property
-    def labels(self) -> list[str]:
-        return [self.name, f"{self.name} unknown"][: 1 + self.has_blanks]
+    def labels(self, unknown: str = "unknown", other: str = "any other") -> list[str]:
+        return [self.name, f"{self.name} {unknown}"][: 1 + self.has_blanks]
 
     def inputs(self, answers: np.ndarray) -> np.ndarray:
         blank = np.isnan(answers)
@@ -47,9 +46,8 @@ class Category(msgspec.Struct, frozen=True, tag=True):
         common = int((np.bincount(answers) >= MIN_CATEGORY_ROWS).sum())
         return cls(name, categories, min(common, MAX_CATEGORIES) or 1)
 
-    @property
-    def labels(self) -> list[str]:
-        names = [category or "unknown" for category in self.categories[: self.common]] + ["any other"]
+    def labels(self, unknown: str = "unknown", other: str = "any other") -> list[str]:
+        names = [category or unknown for category in self.categories[: self.common]] + [other]
         return [f"{self.name}: {names[at]}" for at in self._order]
 
     def inputs(self, answers: np.ndarray) -> np.ndarray:

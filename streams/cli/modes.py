@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli import file_options
-from streams.cli.common import Out, ReportPath, progress
+from streams.cli.common import Lang, Out, ReportPath, progress
 from streams.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -62,13 +62,13 @@ def fit(
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the folds and the search.")
     ] = 0,
     report: ReportPath = None,
+    lang: Lang = "en",
 ) -> None:
     """Learn from a survey, compare the models, and save the best."""
     from streams.offline.modes.model import save
     from streams.offline.modes.report import write_report
     from streams.offline.modes.roles import Roles, unknown_answers
     from streams.offline.modes.scenarios import read_scenario
-    from streams.offline.modes.shares import predict_shares
     from streams.offline.modes.study import study
     from streams.offline.modes.survey import read_survey
 
@@ -84,11 +84,11 @@ def fit(
     with progress("Fitting", None) as advance:
         found = study(survey, model or (ModelName.LS_SVM if published else None), published, seed, advance)
         save(found.model, out)
-        ahead = predict_shares(found.model, survey.answers, survey.weights, scenarios)
+        ahead = found.shares(scenarios)
         write_report(report, found, ahead, [*notes, *ahead.doubts()])
     _print_table(found.scores())
     _print_table(ahead.rows())
-    _print_lines([*ahead.doubts(), found.verdict, f"Wrote {out}", f"See {report}"])
+    _print_lines([ahead.about_intervals(), *ahead.doubts(), found.verdict, f"Wrote {out}", f"See {report}"])
 
 
 @app.command()
@@ -99,13 +99,14 @@ def predict(
     out: Out,
     what_if: WhatIf = None,
     weight: Weight = None,
+    lang: Lang = "en",
 ) -> None:
     """Give each row's likeliest mode, and the probability of each."""
     from models.modes.scores import accuracies, log_loss
     from streams.domain.outputs.tables import check_writable, write_table
     from streams.offline.modes.model import load
     from streams.offline.modes.scenarios import read_scenario
-    from streams.offline.modes.shares import predict_shares
+    from streams.offline.modes.shares import shares_with_intervals
     from streams.offline.modes.sheet import rows_of
     from streams.offline.modes.travellers import read_travellers
 
@@ -115,12 +116,13 @@ def predict(
     scenarios = [read_scenario(text, saved.variables) for text in what_if or []]
     with progress("Predicting", None):
         travellers = read_travellers(table, saved, weight, file_options.given_encoding())
-        ahead = predict_shares(saved, travellers.answers, travellers.weights, scenarios)
+        ahead = shares_with_intervals(saved, travellers.answers, travellers.weights, scenarios)
     notes = [*travellers.notes, *(line for one in scenarios for line in one.warnings(travellers.answers))]
     notes += ahead.doubts()
     write_table(out, ahead.table(), notes)
     _print_lines(notes)
     _print_table(ahead.rows())
+    typer.echo(ahead.about_intervals())
     if (known := travellers.chosen >= 0).any():
         scored = ahead.probabilities[0, known], travellers.chosen[known]
         typer.echo(

@@ -42,9 +42,8 @@ class FetchDeserialiser:
         if self._deserialiser:
             self._sources = [log.source(n) for n in range(log.partitions)]
             states, missing = source_states(self._store, self._name), missing_schemas(self._store, self._name)
-            self._registry_from = [
-                (one in states and states[one].registry_from) or 0 for one in self._sources
-            ]
+            starts = {source: state.registry_from for source, state in states.items()}
+            self._registry_from = [starts.get(one) or 0 for one in self._sources]
             self._missing = [missing.get(one, {}) for one in self._sources]
 
     def as_json(self, fetch: Fetch) -> Fetch:
@@ -56,10 +55,10 @@ class FetchDeserialiser:
             values = self._deserialiser.as_json(fetch.values)
         except RegistryUnavailable as error:
             raise Blocked(error, self._topic, partial(self._deserialiser.as_json, fetch.values)) from None
-        if unread := [row for row, value in enumerate(values) if isinstance(value, Unreadable)]:
-            self._warn([values[row] for row in unread])
+        unread = {row: value for row, value in enumerate(values) if isinstance(value, Unreadable)}
+        self._warn(list(unread.values()) or values[:1])
         self._keep_rejected(fetch, values)
-        self._note_missing(fetch, [row for row in unread if getattr(values[row], "reason", 0) in _NO_SCHEMA])
+        self._note_missing(fetch, [row for row, value in unread.items() if value.reason in _NO_SCHEMA])
         return replace(fetch, values=values)
 
     def _keep_rejected(self, fetch: Fetch, values: list[bytes]) -> None:

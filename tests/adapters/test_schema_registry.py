@@ -219,7 +219,7 @@ def test_passwords_and_certificates_let_us_in_and_no_refusal_shows_a_secret(tmp_
 )
 def test_settings_that_cannot_work_are_refused(section, said):
     with pytest.raises(UserError, match=said) as refusal:
-        load_settings(options={"schema_registry": section})
+        load_settings(None, {"schema_registry": section})
     assert "hunter2" not in str(refusal.value)
 
 

@@ -13,10 +13,13 @@ from streams.core.errors import UserError
 from streams.engine.codec import pack, unpack
 from streams.offline.modes.model import load, save
 from streams.offline.modes.roles import Roles
-from streams.offline.modes.shares import predict_shares
+from streams.offline.modes.scenarios import read_scenario
+from streams.offline.modes.shares import predict_shares, shares_with_intervals
 from streams.offline.modes.study import study
 from streams.offline.modes.survey import read_survey
+from streams.offline.modes.travellers import read_travellers
 from tests.offline.surveys import MODES, simulated, true_probabilities
+from tests.reports import untranslated
 
 NEW = simulated(200, seed=1)
 
@@ -77,6 +80,43 @@ def test_a_scenario_gives_what_the_changed_table_would_and_nearly_the_true_shift
         (true_probabilities(faster) - true_probabilities(NEW))[:, 0].mean(), abs=0.02
     )
     assert "beyond the surveyed bus time" in predict(fitted[0], NEW, "--what-if", "bus time +200%")[1]
+
+
+def test_intervals_hold_their_figures_and_are_saved_with_the_model(fitted):
+    model = load(fitted[0])
+    simulated(12_000, seed=2).to_csv("new.csv", index=False)  # more than the intervals are worked out on
+    answers, scenario = read_travellers(Path("new.csv"), model).answers, "bus time -20%"
+    found = shares_with_intervals(model, answers, None, [read_scenario(scenario, model.variables)])
+    for (low, high), inside in ((found.intervals.shares, found.shares), (found.intervals.moves, found.moves)):
+        assert ((low < inside) & (inside < high) & (high - low < 15)).all()
+    assert predict(fitted[0], NEW, "--what-if", scenario)[1].count("90% interval") == 2
+
+
+def test_an_interval_is_as_wide_as_a_share_of_households_is_uncertain_however_often_each_is_asked():
+    table = simulated(600)[::2].loc[lambda rows: rows.index.repeat(3)]
+    found = studied(table, candidate="logit").shares([])
+    share, (low, high) = found.shares[0] / 100, found.intervals.shares[:, 0]
+    binomial = 100 * 2 * 1.645 * np.sqrt(share * (1 - share) / 300)
+    assert np.mean((high - low) / binomial) == pytest.approx(1.1, abs=0.3)
+
+
+def test_a_model_file_with_no_refits_predicts_and_says_that_it_has_no_intervals(fitted):
+    arrays, about = unpack(fitted[0].read_bytes())
+    del about["model"]["refits"]
+    Path("plain").write_bytes(pack(arrays, about))
+    found, said = predict("plain", NEW, "--what-if", "bus time -20%")
+    assert found.equals(predict(fitted[0], NEW, "--what-if", "bus time -20%")[0])
+    assert "gives no intervals" in said and "90%" not in said
+
+
+def test_the_chinese_report_keeps_only_the_surveys_own_words_in_english():
+    table = simulated(80).assign(wave=1, seat=["1", "2", "3+", None] * 20)
+    table.loc[0, "age"], table.loc[1, "mode"], table.loc[2, "mode"] = -1, "ferry", None
+    table.to_csv("survey.csv", index=False)
+    options = "--what-if", "bus time +200%", "--lang", "zh"
+    modes("fit", "survey.csv", "--target", "mode", "--out", "zh.model", *options)
+    assert untranslated("zh.html", *table, *MODES, "ferry", "yes", "no", "Logit") == []
+    assert "现状" in predict("zh.model", table, *options)[1]
 
 
 def test_the_report_has_every_part(fitted):

@@ -1,6 +1,6 @@
 """The saved model: one file of safetensors and JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -27,6 +27,7 @@ class ChoiceModel:
     variables: list[Variable]
     chooser: Ensemble
     weights: dict[str, float]  # of the chooser's members
+    refits: list[Ensemble] = field(default_factory=list)  # on halves of the survey, for intervals
 
     def probabilities(self, answers: np.ndarray, member: str) -> np.ndarray:
         blocks = np.split(answers, range(BLOCK_ROWS, len(answers), BLOCK_ROWS))

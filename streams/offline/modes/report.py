@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from models.modes.ratios import is_amount
 from models.modes.scores import FOLDS, accuracies, confusion, shares
 from models.modes.sensitivity import accuracy_lost
 from models.modes.variables import Number, inputs_of
+from streams.core.language import say, sentences
 from streams.domain.outputs.report import Report, plot_text
 from streams.offline.modes.scenarios import Change, Scenario
-from streams.offline.modes.shares import ModeShares, Rows, predict_shares
+from streams.offline.modes.shares import ModeShares, Rows, mode_labels, predict_shares
 from streams.offline.modes.study import Study
 
 CURVES = 4
@@ -25,20 +27,24 @@ def write_report(path: Path, study: Study, mode_shares: ModeShares, notes: Seque
     survey = study.survey
     held_out = study.comparison.held_out[study.saved]
     commonest = np.bincount(survey.chosen).max() / len(survey.chosen)
-    report = Report("Mode choice", f"{survey.roles.target} in {survey.path.name}. {study.verdict}")
+    report = Report(
+        say("Mode choice"),
+        sentences(
+            say("{target} in {file}.", target=survey.roles.target, file=survey.path.name), study.verdict
+        ),
+    )
     report.figures(
         {
-            "Rows": len(survey.chosen),
-            "Groups": int(survey.groups.max()) + 1,
-            "Variables": len(survey.variables),
-            "Accuracy, %": float(accuracies(held_out, survey.chosen)[0]),
-            "Always the commonest mode, %": float(100 * commonest),
+            say("Rows"): len(survey.chosen),
+            say("Groups"): int(survey.groups.max()) + 1,
+            say("Variables"): len(survey.variables),
+            say("Accuracy, %"): float(accuracies(held_out, survey.chosen)[0]),
+            say("Always the commonest mode, %"): float(100 * commonest),
         }
     )
     for note in notes:
         report.note(note)
-    if mode_shares.scenarios:
-        _what_if(report, study, mode_shares)
+    _what_if(report, study, mode_shares)
     _scores(report, study)
     lost = accuracy_lost(
         study.comparison, study.model.weights, survey.variables, survey.answers, survey.chosen
@@ -54,51 +60,62 @@ def _table(report: Report, rows: Rows) -> None:
     report.table([str(name) for name in rows[0]], rows[1:])
 
 
-def _bars(report: Report, names: Sequence[str], series: dict[str, np.ndarray], unit: str) -> None:
+def _bars(
+    report: Report,
+    names: Sequence[str],
+    series: dict[str, np.ndarray],
+    unit: str,
+    bounds: np.ndarray | None = None,
+) -> None:
+    """`bounds` are the first series' lows and highs."""
     labels = [plot_text(name) for name in names]
-    traces = [
+    traces: list[dict[str, Any]] = [
         {"type": "bar", "name": plot_text(name), "x": labels, "y": values.round(2).tolist()}
         for name, values in series.items()
     ]
+    if bounds is not None:
+        below, above = np.abs(bounds - traces[0]["y"]).round(2).tolist()
+        traces[0]["error_y"] = {"arrayminus": below, "array": above}
     report.plot(traces, y_title=unit, xaxis={"type": "category"})
 
 
 def _what_if(report: Report, study: Study, mode_shares: ModeShares) -> None:
     survey, moves = study.survey, {study.saved: mode_shares.moves} | mode_shares.moves_by_member
-    report.heading("What if")
+    report.heading(say("What if") if mode_shares.scenarios else say("Predicted shares"))
     _table(report, mode_shares.rows())
-    report.note(
-        "The models learnt what goes together, which need not be cause and effect. "
-        "Trust a change as far as they agree on it."
-    )
+    report.note(mode_shares.about_intervals())
     for at, scenario in enumerate(mode_shares.scenarios):
-        report.heading(f"If {scenario.text}")
-        by_model = {name: move[at] for name, move in moves.items()}
-        _bars(report, [f"Mode {mode}" for mode in survey.modes], by_model, "Change of share, points")
+        report.heading(say("If {scenario}", scenario=scenario.text))
+        bounds = mode_shares.intervals.moves[:, at] if mode_shares.intervals else None
+        by_model = {say(name): move[at] for name, move in moves.items()}
+        _bars(report, mode_labels(survey.modes), by_model, say("Change of share, points"), bounds)
 
 
 def _scores(report: Report, study: Study) -> None:
     survey, modes, held_out = study.survey, study.model.modes, study.comparison.held_out
-    report.heading("Scores")
+    report.heading(say("Scores"))
     report.note(
-        f"On rows that a model had not seen, in {FOLDS} folds. Accuracy is in per cent, overall and among those "
-        "who chose each mode, ± its standard deviation among the folds. A lower log loss is better."
+        sentences(
+            say("On rows that a model had not seen, in {n} folds.", n=FOLDS),
+            say("Accuracy is in per cent, overall and among those who chose each mode."),
+            say("± is its standard deviation among the folds. A lower log loss is better."),
+        )
     )
     _table(report, study.scores())
 
-    report.heading("Mode shares")
+    report.heading(say("Mode shares"))
     found = {"surveyed": np.eye(len(modes))[survey.chosen]} | held_out
     by_model = {name: shares(one, survey.weights) for name, one in found.items()}
     report.table(
-        ["Per cent", *(f"Mode {mode}" for mode in modes)],
-        [[name, *values.tolist()] for name, values in by_model.items()],
+        [say("Per cent"), *mode_labels(modes)],
+        [[say(name), *values.tolist()] for name, values in by_model.items()],
     )
 
-    report.heading(f"Confusion matrix of {study.saved}")
+    report.heading(say("Confusion matrix of {model}", model=say(study.saved)))
     counts = confusion(held_out[study.saved], survey.chosen).tolist()
     report.table(
-        ["Rows", *(f"Predicted {mode}" for mode in modes)],
-        [[f"Chose {mode}", *row] for mode, row in zip(modes, counts, strict=True)],
+        [say("Rows"), *(say("Predicted {mode}", mode=mode) for mode in modes)],
+        [[say("Chose {mode}", mode=mode), *row] for mode, row in zip(modes, counts, strict=True)],
     )
 
 
@@ -108,8 +125,11 @@ def _logit_rows(study: Study) -> tuple[Rows, str, list[bool]]:
     fitted = coefficients(inputs_of(survey.variables, survey.answers), survey.chosen, survey.groups)
     others = [at for at in range(len(survey.modes)) if at != fitted.reference]
     values, errors, p_values = (one[:, others] for one in (fitted.values, fitted.errors, fitted.p_values))
-    rows: Rows = [["Input", *(name for at in others for name in (f"Mode {survey.modes[at]}", "p"))]]
-    labels = [(at, label) for at, variable in enumerate(survey.variables) for label in variable.labels]
+    rows: Rows = [[say("Input"), *(name for at in others for name in (mode_labels(survey.modes)[at], "p"))]]
+    words = say("not known"), say("any other")
+    labels = [
+        (at, label) for at, variable in enumerate(survey.variables) for label in variable.labels(*words)
+    ]
     significant = [False] * len(survey.variables)
     for (variable, label), *own in zip(labels, values, errors, p_values, strict=True):
         rows.append([label, *(cell for one in zip(*own, strict=True) for cell in _coefficient(*one))])
@@ -119,7 +139,7 @@ def _logit_rows(study: Study) -> tuple[Rows, str, list[bool]]:
 
 def _coefficient(value: float, error: float, p_value: float) -> tuple[str, str]:
     if np.isnan(value):
-        return "base", ""
+        return say("base"), ""
     stars = "*" * sum(p_value < level for level in (0.05, 0.01, 0.001))
     return f"{value:+.3g} ± {error:.2g}", f"{p_value:.3f} {stars}".replace("0.000", "< 0.001")
 
@@ -127,23 +147,34 @@ def _coefficient(value: float, error: float, p_value: float) -> tuple[str, str]:
 def _effects(report: Report, study: Study, lost: np.ndarray, ranking: list[int]) -> None:
     rows, reference, significant = _logit_rows(study)
     names = [variable.name for variable in study.survey.variables]
-    kinds = ["Overall", *(f"Mode {mode}" for mode in study.model.modes)]
-    report.heading("What the accuracy rests on")
+    kinds = [say("Overall"), *mode_labels(study.model.modes)]
+    report.heading(say("What the accuracy rests on"))
     report.note(
-        f"Points of accuracy that {study.saved} loses when a variable is shuffled among the rows. "
-        "Variables that stand in for each other, such as distance and time, share the credit."
+        sentences(
+            say(
+                "Points of accuracy that {model} loses when a variable is shuffled among the rows.",
+                model=say(study.saved),
+            ),
+            say("Variables that stand in for each other, such as distance and time, share the credit."),
+        )
     )
     top = ranking[:PLOTTED_VARIABLES]
     plotted = dict(zip(kinds, np.nan_to_num(lost[top].T), strict=True))
-    _bars(report, [names[at] for at in top], plotted, "Points lost")
+    _bars(report, [names[at] for at in top], plotted, say("Points lost"))
     report.table(
-        ["Variable", *kinds, "Significant in logit"],
+        [say("Variable"), *kinds, say("Significant in logit")],
         [[names[at], *lost[at].tolist(), significant[at]] for at in ranking],
     )
-    report.heading("Logit coefficients")
+    report.heading(say("Logit coefficients"))
     report.note(
-        f"What one more unit adds to the log-odds of a mode against mode {reference}, ± its standard error. "
-        'Stars mark p under 0.05, 0.01 and 0.001. "base" follows from the rows above, which compare with it.'
+        sentences(
+            say(
+                "What one more unit adds to the log-odds of a mode against mode {mode}, ± its standard error.",
+                mode=reference,
+            ),
+            say("Stars mark p under 0.05, 0.01 and 0.001."),
+            say('"base" follows from the rows above, which compare with it.'),
+        )
     )
     _table(report, rows)
 
@@ -157,24 +188,33 @@ def _curves(report: Report, study: Study, ranking: list[int]) -> None:
     for at in amounts[:CURVES]:
         scenarios = [Scenario("", survey.variables, [Change(at, 1 + by / 100, 0)]) for by in CURVE_PERCENTS]
         moves = predict_shares(study.model, answers, weights, scenarios).moves.round(2)
-        report.heading(f"If everyone's {survey.variables[at].name} changed, and nothing else")
+        report.heading(say("If everyone's {name} changed, and nothing else", name=survey.variables[at].name))
         traces = [
-            {"name": plot_text(f"Mode {mode}"), "x": CURVE_PERCENTS, "y": move.tolist()}
-            for mode, move in zip(survey.modes, moves.T, strict=True)
+            {"name": plot_text(mode), "x": CURVE_PERCENTS, "y": move.tolist()}
+            for mode, move in zip(mode_labels(survey.modes), moves.T, strict=True)
         ]
-        report.plot(traces, "Change, %", "Change of share, points", height=280)
+        report.plot(traces, say("Change, %"), say("Change of share, points"), height=280)
 
 
 def _search(report: Report, study: Study) -> None:
     recipe, evolution = study.comparison.tuning.recipe, study.comparison.tuning.evolution
     gamma, sigma2 = evolution.best
-    report.heading("The genetic search")
+    report.heading(say("The genetic search"))
     report.note(
-        f"The LS-SVM has γ = {gamma:.3g} and σ² = {sigma2:.3g}, on {recipe.shape} inputs. "
-        f"The trees grew for {study.comparison.rounds} rounds."
+        sentences(
+            say(
+                "The LS-SVM has γ = {gamma:.3g} and σ² = {sigma2:.3g}, on {shape} inputs.",
+                gamma=gamma,
+                sigma2=sigma2,
+                shape=say(recipe.shape),
+            ),
+            say("The trees grew for {n} rounds.", n=study.comparison.rounds),
+        )
     )
-    series = {"Best": evolution.fitness.max(axis=1), "Median": np.median(evolution.fitness, axis=1)}
+    series = {say("Best"): evolution.fitness.max(axis=1), say("Median"): np.median(evolution.fitness, axis=1)}
     traces = [
         {"name": name, "x0": 1, "y": np.abs(values).round(5).tolist()} for name, values in series.items()
     ]
-    report.plot(traces, "Generation", "Accuracy, %" if recipe.published else "Log loss", height=280)
+    report.plot(
+        traces, say("Generation"), say("Accuracy, %") if recipe.published else say("Log loss"), height=280
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from models.modes.variables import Category, Number, Variable
+from streams.core.language import listed, say, sentences
 from streams.offline.modes import screening
 from streams.offline.modes.sheet import EVERY_COLUMN, Column, Sheet, Unknown, rows_of
 
@@ -51,27 +52,35 @@ class RoleGuesser:
     def take(self, column: Column) -> None:
         name, kept = column.name, column.name in self._kept
         if len(set(column.keys)) == 1:
-            self._notes.append(f"Left out {name}, which is the same in every row.")
+            self._notes.append(say("Left out {name}, which is the same in every row.", name=name))
             return
         variable, answers = self._read(column)
         if not kept and (reason := self._objection(column, variable, answers)):
-            self._notes.append(f'Left out {name}, which {reason}. To use it, add --keep "{name}".')
+            self._notes.append(
+                say(
+                    'Left out {name}, which {reason}. To use it, add --keep "{name}".',
+                    name=name,
+                    reason=reason,
+                )
+            )
             return
         if not kept and len(given_away := screening.modes_given_away(answers, self._chosen)):
-            self._notes.append(
-                f"{name} alone all but tells who chose {' or '.join(self._modes[at] for at in given_away)}. "
-                f'If it follows from the choice, the scores are too good: add --ignore "{name}".'
+            modes = say(" or ").join(self._modes[at] for at in given_away)
+            told = say("{name} alone all but tells who chose {modes}.", name=name, modes=modes)
+            advice = say(
+                'If it follows from the choice, the scores are too good: add --ignore "{name}".', name=name
             )
+            self._notes.append(sentences(told, advice))
         self.variables.append(variable)
         self.answers.append(answers)
 
     def _objection(self, column: Column, variable: Variable, answers: np.ndarray) -> str | None:
         if column.name not in self._categories and screening.is_identifier(column.name, answers):
             self.identifiers.append(column)
-            return "looks like an identifier"
+            return say("looks like an identifier")
         if isinstance(variable, Category) and len(variable.categories) > (~column.blank).sum() / 2 + 5:
-            return "is text that seldom repeats"
-        return "gives the mode away" if screening.copies_the_mode(answers, self._chosen) else None
+            return say("is text that seldom repeats")
+        return say("gives the mode away") if screening.copies_the_mode(answers, self._chosen) else None
 
     def _read(self, column: Column) -> tuple[Variable, np.ndarray]:
         if column.name not in self._categories:
@@ -86,7 +95,9 @@ class RoleGuesser:
                 fix = f'Mend it, or add --unknown "{column.name}={word}" or --category "{column.name}"'
                 self._sheet.refuse(column, words, "among numbers", fix)
             if len(numbers):
-                self._notes.append(f"{column.name} has both numbers and words, and is read as categories.")
+                self._notes.append(
+                    say("{name} has both numbers and words, and is read as categories.", name=column.name)
+                )
         index, names = column.categories()
         return Category.of(column.name, names, index), index
 
@@ -101,8 +112,13 @@ class RoleGuesser:
             or (rest.max() <= 1 and values[coded].min() == -1)
         ):
             return values
-        codes = " and ".join(f"{code:.0f}" for code in np.unique(values[coded]))
+        codes = listed(f"{code:.0f}" for code in np.unique(values[coded]))
         self._notes.append(
-            f'Read {codes} in {name} as unknown ({rows_of(coded)}). If wrong, add --keep "{name}".'
+            say(
+                'Read {codes} in {name} as unknown ({rows}). If wrong, add --keep "{name}".',
+                codes=codes,
+                name=name,
+                rows=rows_of(coded),
+            )
         )
         return np.where(coded, np.nan, values)

@@ -8,6 +8,7 @@ import numpy as np
 
 from models.modes.variables import Category, Number, Variable
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.ingest.headers import simplified
 from streams.offline.modes import cells
 
@@ -48,8 +49,15 @@ class Scenario:
     def warnings(self, answers: np.ndarray) -> list[str]:
         changed = self.applied_to(answers)
         return [
-            f'"{self.text}" takes {share:.0%} of the rows beyond the surveyed {variable.name} '
-            f"({variable.low:g} to {variable.high:g}), where the model can only guess."
+            say(
+                '"{scenario}" takes {share:.0%} of the rows beyond the surveyed {name} ({low:g} to {high:g}), '
+                "where the model can only guess.",
+                scenario=self.text,
+                share=share,
+                name=variable.name,
+                low=variable.low,
+                high=variable.high,
+            )
             for at in sorted({change.variable for change in self.changes})
             if isinstance(variable := self.variables[at], Number)
             and (share := np.mean((changed[:, at] < variable.low) | (changed[:, at] > variable.high)))

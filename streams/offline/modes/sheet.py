@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.ingest.columns import as_text, distinct
 from streams.ingest.files import read_file
 from streams.ingest.headers import simplified
@@ -140,4 +141,4 @@ def read_sheet(
 
 
 def rows_of(mask: np.ndarray) -> str:
-    return f"{mask.sum():,} row{'s' * (int(mask.sum()) != 1)}"
+    return say("1 row") if mask.sum() == 1 else say("{n:,} rows", n=mask.sum())

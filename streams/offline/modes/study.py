@@ -1,6 +1,6 @@
 """A survey's models, and the tables that say how good they are and what moves them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from models.modes.comparison import BLEND, ModelComparison, compare_models
 from models.modes.scores import score
 from models.modes.variables import inputs_of
+from streams.core.language import listed, say
 from streams.offline.modes.model import ChoiceModel
-from streams.offline.modes.shares import Rows
+from streams.offline.modes.scenarios import Scenario
+from streams.offline.modes.shares import ModeShares, Rows, mode_labels, shares_with_intervals
 from streams.offline.modes.survey import Survey
 
 
@@ -24,17 +26,30 @@ class Study:
 
     @property
     def verdict(self) -> str:
-        parts = ", ".join(f"{weight:.0%} {name}" for name, weight in self.model.weights.items())
-        what = f"the blend ({parts})" if self.saved == BLEND else self.saved
+        parts = listed(f"{weight:.0%} {say(name)}" for name, weight in self.model.weights.items())
+        what = say("the blend ({parts})", parts=parts) if self.saved == BLEND else say(self.saved)
         if self.saved == self.comparison.winner:
-            return f"Saved {what}, which has the least log loss."
-        return f"Saved {what}, as asked; {self.comparison.winner} has the least log loss."
+            return say("Saved {what}, which has the least log loss.", what=what)
+        return say(
+            "Saved {what}, as asked; {winner} has the least log loss.",
+            what=what,
+            winner=say(self.comparison.winner),
+        )
+
+    def shares(self, scenarios: Sequence[Scenario]) -> ModeShares:
+        """Of the people whom the survey stands for."""
+        survey = self.survey
+        return shares_with_intervals(
+            self.model, survey.answers, survey.weights, scenarios, self.comparison.halves
+        )
 
     def scores(self) -> Rows:
-        rows: Rows = [["Model", "Log loss", "Accuracy", *(f"Mode {mode}" for mode in self.model.modes)]]
+        rows: Rows = [[say("Model"), say("Log loss"), say("Accuracy"), *mode_labels(self.model.modes)]]
         for name, held_out in self.comparison.held_out.items():
             scores = score(held_out, self.survey.chosen, self.comparison.folds)
-            rows.append([name, f"{scores.log_loss:.3f}", *map(_with_spread, scores.accuracy, scores.spread)])
+            rows.append(
+                [say(name), f"{scores.log_loss:.3f}", *map(_with_spread, scores.accuracy, scores.spread)]
+            )
         return rows
 
 
@@ -55,6 +70,7 @@ def study(
         survey.variables,
         comparison.ensemble,
         comparison.weights(saved),
+        comparison.half_ensembles,
     )
     return Study(survey, comparison, saved, model)
 

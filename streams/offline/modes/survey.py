@@ -8,6 +8,7 @@ import numpy as np
 from models.modes.scores import FOLDS
 from models.modes.variables import Variable
 from streams.core.errors import UserError
+from streams.core.language import say, sentences
 from streams.offline.modes import cells
 from streams.offline.modes.roles import NO_ANSWER_CODES, RoleGuesser, Roles
 from streams.offline.modes.sheet import Column, Sheet, read_sheet, rows_of
@@ -44,7 +45,11 @@ def read_survey(path: Path, roles: Roles, encoding: str | None = None) -> Survey
     sheet = whole.only(~unanswered)
     if len(sheet.rows) < MIN_ROWS:
         raise UserError(f"{path} has {len(sheet.rows)} rows with a {roles.target}. A model needs {MIN_ROWS}.")
-    notes = [f"Left out {rows_of(unanswered)} whose {roles.target} is unknown."] if unanswered.any() else []
+    notes = (
+        [say("Left out {rows} whose {name} is unknown.", rows=rows_of(unanswered), name=roles.target)]
+        if unanswered.any()
+        else []
+    )
     modes, chosen = _modes(sheet, sheet[roles.target], notes)
 
     guesser = RoleGuesser(sheet, roles, modes, chosen, notes)
@@ -53,7 +58,7 @@ def read_survey(path: Path, roles: Roles, encoding: str | None = None) -> Survey
             guesser.take(column)
     if not guesser.variables:
         raise UserError(f"{path} has no variable to learn from. {' '.join(notes) or 'Add some columns.'}")
-    if (inputs := sum(len(variable.labels) for variable in guesser.variables)) > MAX_INPUTS:
+    if (inputs := sum(len(variable.labels()) for variable in guesser.variables)) > MAX_INPUTS:
         raise UserError(
             f"{path} has {inputs} numbers and categories, over {MAX_INPUTS}. Leave some out with --ignore."
         )
@@ -86,11 +91,14 @@ def _modes(sheet: Sheet, target: Column, notes: list[str]) -> tuple[list[str], n
         )
     order = np.lexsort([np.array([cells.key(name) for name in names]), cells.numbers(names, ".")])
     for name, count in zip(names, np.bincount(index), strict=True):
-        advice = f'If it means "not known", add --unknown "{target.name}={name}".'
+        advice = say(
+            'If it means "not known", add --unknown "{column}={name}".', column=target.name, name=name
+        )
         if count < FEW_ROWS:
-            notes.append(f"Mode {name} has only {count} of the rows, so its figures are rough. {advice}")
+            rare = say("Mode {name} has only {n} of the rows, so its figures are rough.", name=name, n=count)
+            notes.append(sentences(rare, advice))
         elif name in map(str, NO_ANSWER_CODES):
-            notes.append(f"{name} counts as a mode. {advice}")
+            notes.append(sentences(say("{name} counts as a mode.", name=name), advice))
     return [names[at] for at in order], order.argsort()[index]
 
 
@@ -115,8 +123,13 @@ def _groups(sheet: Sheet, name: str | None, identifiers: list[Column], notes: li
     name = min(options, key=lambda one: options[one].max(), default=None)
     if name is None or options[name].max() + 1 == len(sheet.rows):
         notes.append(
-            "Each row counts as another traveller. If some share a person or household, add --group."
+            say("Each row counts as another traveller. If some share a person or household, add --group.")
         )
         return np.arange(len(sheet.rows))
-    notes.append(f"Rows with the same {name} stay together in cross-validation. To change that, add --group.")
+    notes.append(
+        say(
+            "Rows with the same {name} stay together in cross-validation. To change that, add --group.",
+            name=name,
+        )
+    )
     return options[name]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from models.modes.variables import Category, Number
+from streams.core.language import listed, say
 from streams.offline.modes import cells
 from streams.offline.modes.model import ChoiceModel
 from streams.offline.modes.roles import NO_ANSWER_CODES
@@ -42,7 +43,10 @@ def read_travellers(
         chosen = _positions(target, model.modes)
         if (unknown_mode := (chosen < 0) & ~target.blank).any():
             notes.append(
-                f"{_found(target, unknown_mode)}, which the model has no mode for. They are not scored."
+                say(
+                    "{found}, which the model has no mode for. They are not scored.",
+                    found=_found(target, unknown_mode),
+                )
             )
     return Travellers(np.column_stack(answers).astype(float), chosen, weights_of(sheet, weight), notes)
 
@@ -56,12 +60,23 @@ def _numbers(sheet: Sheet, variable: Number, notes: list[str]) -> np.ndarray:
     blank, span = np.isnan(values), variable.high - variable.low
     if blank.any() and (blank.all() or not variable.has_blanks):
         notes.append(
-            f"{variable.name} is unknown in {rows_of(blank)}. Took the survey's median, {variable.median:g}."
+            say(
+                "{name} is unknown in {rows}. Took the survey's median, {median:g}.",
+                name=variable.name,
+                rows=rows_of(blank),
+                median=variable.median,
+            )
         )
     if (far := (values < variable.low - span) | (values > variable.high + span)).any():
         notes.append(
-            f"{variable.name} is far outside the survey's {variable.low:g} to {variable.high:g} in "
-            f"{rows_of(far)}, where the model can only guess. Check its unit."
+            say(
+                "{name} is far outside the survey's {low:g} to {high:g} in {rows}, where the model can only guess. "
+                "Check its unit.",
+                name=variable.name,
+                low=variable.low,
+                high=variable.high,
+                rows=rows_of(far),
+            )
         )
     return values
 
@@ -69,9 +84,13 @@ def _numbers(sheet: Sheet, variable: Number, notes: list[str]) -> np.ndarray:
 def _categories(column: Column, variable: Category, notes: list[str]) -> np.ndarray:
     positions = _positions(column, variable.categories)
     if (unseen := positions < 0).any():
-        commonest = variable.categories[0] or "a blank"
+        commonest = variable.categories[0] or say("a blank")
         notes.append(
-            f"{_found(column, unseen)}, which the survey never had. Took its commonest answer, {commonest}."
+            say(
+                "{found}, which the survey never had. Took its commonest answer, {commonest}.",
+                found=_found(column, unseen),
+                commonest=commonest,
+            )
         )
     return positions.clip(0)
 
@@ -82,6 +101,13 @@ def _positions(column: Column, names: list[str]) -> np.ndarray:
 
 
 def _found(column: Column, rows: np.ndarray) -> str:
-    texts = [repr(column.texts[at]) if column.texts[at] else "blank" for at in np.unique(column.index[rows])]
-    more = f" or {len(texts) - NAMED_CATEGORIES:,} more" if len(texts) > NAMED_CATEGORIES else ""
-    return f"In {rows_of(rows)} {column.name} is {', '.join(texts[:NAMED_CATEGORIES])}{more}"
+    texts = [
+        repr(column.texts[at]) if column.texts[at] else say("blank") for at in np.unique(column.index[rows])
+    ]
+    more = say(" or {n:,} more", n=len(texts) - NAMED_CATEGORIES) if len(texts) > NAMED_CATEGORIES else ""
+    return say(
+        "In {rows} {name} is {values}",
+        rows=rows_of(rows),
+        name=column.name,
+        values=listed(texts[:NAMED_CATEGORIES]) + more,
+    )
