@@ -11,7 +11,7 @@ from streams.offline.analysis.result import new_report
 from streams.offline.seats.plan import SeatPlan
 from streams.offline.seats.timetable import Timetable
 
-DETAILED_DATES, LISTED_ODS = 3, 20
+DETAILED_DATES, LISTED_ODS, LISTED_SECTIONS = 3, 20, 10
 LOAD_COLOURS = [[0, "#eef3fa"], [0.6, "#8db4ee"], [0.85, "#f0b46a"], [1, "#c9333f"]]
 
 
@@ -76,6 +76,7 @@ def seats_report(plans: Sequence[SeatPlan], timetable: Timetable, caveats: Seque
         _add_shortage(report, plan)
         report.heading(say("{day}: each section's load", day=plan.day))
         _plot_loads(report, plan.sections, timetable)
+        _list_fullest(report, plan.sections)
     return report
 
 
@@ -99,15 +100,29 @@ def _add_shortage(report: Report, plan: SeatPlan) -> None:
     if len(plan.unserved):
         report.heading(say("{day}: unserved demand", day=plan.day))
         shut_out = plan.unserved.query("seats == 0")["reason"]
-        report.note(
-            say(
-                "ODs that get no seat at all: {n:,}. Of those, with no direct train: {no_train:,}.",
-                n=len(shut_out),
-                no_train=(shut_out == "no_direct_train").sum(),
+        if len(shut_out):
+            report.note(
+                say(
+                    "ODs that get no seat at all: {n:,}. Of those, with no direct train: {no_train:,}.",
+                    n=len(shut_out),
+                    no_train=(shut_out == "no_direct_train").sum(),
+                )
             )
-        )
         names = {"demand": "wanted", "unserved_km": "unserved passenger-km"}
         report.frame(plan.unserved.head(LISTED_ODS).round().rename(columns=names), terms=["reason"])
+
+
+def _list_fullest(report: Report, sections: pd.DataFrame) -> None:
+    fullest = sections.nlargest(LISTED_SECTIONS, "load_factor")
+    columns = {
+        "train_number": fullest["train"],
+        "section": fullest["from"] + " → " + fullest["to"],
+        "seats": fullest["seats"],
+        "passengers": fullest["passengers"].round(),
+        "seats_filled": fullest["load_factor"].map("{:.0%}".format),
+    }
+    report.note(say("Fullest sections"))
+    report.frame(pd.DataFrame(columns))
 
 
 def _plot_loads(report: Report, sections: pd.DataFrame, timetable: Timetable) -> None:
