@@ -42,6 +42,7 @@ bench-peers: .venv/installed-dev redis kafka-jars
 bench-models: .venv/installed-dev redis
 	for name in flow daily fireworks alerts periods modes; do $(BIN)/python -m benchmarks.$$name $(DATA) || exit; done
 	$(BIN)/python -m benchmarks.od $(DATA)/hangzhou/od.parquet
+	for part in sales speed peers; do $(BIN)/python -m benchmarks.seats $$part || exit; done
 	for name in tick loads mode_intervals demand query_alerts query_memory; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 kafka: .venv/installed kafka-jars

@@ -242,9 +242,10 @@ def _with_plain_dates(path: Path, table: pa.Table, layout: Layout) -> pa.Table:
         if orders is None:
             continue
         if len(orders) != 1:
+            setting = f', or set date_order = "dmy" or "mdy" under [{layout.schema.name}.mapping]'
             raise UserError(
                 f"{path}: the dates in column {source} could be day first or month first. Write them as "
-                f'2027-01-31, or set date_order = "dmy" or "mdy" under [{layout.schema.name}.mapping].'
+                f"2027-01-31{setting if layout.schema.has_mapping else ''}."
             )
         order = orders.pop()
         rewritten = pa.array([year_first(text, order) for text in texts])

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from streams.core.config import Settings
 from streams.core.errors import MissingColumns, UserError
 from streams.ingest.layouts import Layout
 
@@ -45,6 +44,6 @@ def find_header(
     if layout.schema.name in ("taps", "queries"):
         fix = "Name the columns so, or let `railpulse init FILE` write a mapping for theirs. "
         fix += "A table of counts is for `forecast`, `periods` or `history import`."
-    if layout.schema.free_columns or layout.schema.name not in Settings.model_fields:  # it has no mapping
+    if not layout.schema.has_mapping:
         fix = "Check the spelling, or add it."
     raise MissingColumns(f"{path} has no column called {', '.join(lacking(layout, row))}. {fix}")

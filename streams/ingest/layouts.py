@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streams.core.config import Settings
 from streams.core.config.base import Mapping, as_tuple
 from streams.core.errors import UserError
 from streams.ingest.columns import as_text, distinct, per_value
@@ -30,6 +31,11 @@ class Schema:
     read_lines: Callable[[list[bytes], Mapping], tuple[np.ndarray, "MappedRows"]] | None = None
     free_columns: bool = False  # every column is read, under the file's own name; there is no mapping
     other_form: "Schema | None" = None  # for a mapping that names one of its required columns
+
+    @property
+    def has_mapping(self) -> bool:
+        """Whether the settings have a section for it, which a message may then point to."""
+        return self.name in Settings.model_fields and not self.free_columns
 
     def layouts(self, configured: Mapping | None = None) -> list["Layout"]:
         """The configured mapping alone, or else our own names and then the built-in mappings."""

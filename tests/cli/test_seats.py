@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from streams.cli.main import app
 from streams.core.errors import UserError
+from tests.docs.pages import ROOT, blocks
 from tests.reports import texts_of, untranslated
 
 TRAINS = """train,station,order,km,seats
@@ -68,6 +69,12 @@ def test_a_plan_has_its_seats_loads_unserved_demand_and_extra_train():
     assert "39,000" in texts_of("out/report.html")
 
 
+def test_the_example_in_the_docs_prints_what_they_say():
+    trains, demand = blocks(ROOT / "docs" / "seats.md", "csv")
+    (shown,) = blocks(ROOT / "docs" / "seats.md", "console")
+    assert seats(demand, trains).splitlines()[:4] == shown.splitlines()[1:5]
+
+
 def test_a_date_with_no_demand_or_no_train_for_it_gets_an_empty_plan():
     seats(f"{HEAD}passengers\nA,B,2027-02-05,0\nX,Y,2027-02-06,0\n")
     assert [len(rows(name)) for name in ("allocation", "sections", "unserved", "extra_trains")] == [
@@ -116,6 +123,8 @@ def test_names_stay_text_in_the_page_and_the_tables(browser):
         ({"demand": f"{HEAD}p50\nA,C,2027-02-05,3\n"}, "A to C on 2027-02-05 has neither passengers nor"),
         ({"demand": f"{HEAD}p10,p50,p90\nA,C,2027-02-05,5,3,9\n"}, "p10 <= p50 <= p90"),
         ({"demand": f"{HEAD}passengers\nB,A,2027-02-05,3\n"}, "No train in trains.csv serves an OD"),
+        ({"demand": f"{HEAD}passengers\nA,C,05/02/2027,3\n"}, "Write them as 2027-01-31.$"),
+        ({"trains": "train,station,order,km\nG1,A,1,0\n"}, "no column called seats. Check the spelling"),
         ({"trains": TRAINS + "G3,A,1,0,50\n"}, "row 7, is the only stop of train G3"),
         ({"trains": TRAINS + "G1,D,3,400,50\n"}, "row 7, repeats an order of train G1"),
         ({"trains": TRAINS + "G1,A,4,400,50\n"}, "row 7, repeats a station of train G1"),
