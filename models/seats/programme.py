@@ -59,4 +59,5 @@ class Programme:
             integrality=(columns < size) & (method == "whole seats"),
             options={"mip_rel_gap": 0, "mip_max_nodes": _MAX_NODES},
         )
-        return found.x[:size]
+        gave_up = method == "whole seats" and found.x is None
+        return np.zeros(size) if gave_up else found.x[:size]

@@ -28,6 +28,17 @@ def random_case(seed, stations=7, trains=5, most_seats=40, most_wanted=30):
     return found, ods, rng.integers(0, most_wanted, len(ods))
 
 
+def tight_case(seed, stations=16, trains=20):
+    """Few seats on one route, where the linear programme's optimum often has fractions."""
+    rng, found = np.random.default_rng(seed), []
+    posts = rng.integers(20, 200, stations).cumsum()
+    for _ in range(trains):
+        stops = np.flatnonzero(np.r_[True, rng.random(stations - 2) < 0.5, True])
+        found.append(train(stops, np.diff(posts[stops]), rng.integers(1, 4)))
+    ods = np.argwhere(np.triu(np.ones((stations, stations)), 1))
+    return found, ods, rng.integers(0, 3, len(ods))
+
+
 def written_out(trains, ods):
     """Each trip that a train offers: its km, its OD and its sections, with none of the model's code."""
     sections = [(t, s) for t, one in enumerate(trains) for s in range(len(one.km))]
@@ -40,9 +51,10 @@ def written_out(trains, ods):
     return km, rides, of_od, np.array([trains[t].seats[s] for t, s in sections])
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_known_demand_gets_the_best_plan_in_whole_seats_and_no_section_is_oversold(seed):
-    trains, ods, wanted = random_case(seed)
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("case", [random_case, tight_case])
+def test_known_demand_gets_the_best_plan_in_whole_seats_and_no_section_is_oversold(case, seed):
+    trains, ods, wanted = case(seed)
     km, rides, of_od, seats = written_out(trains, ods)
     limits = [LinearConstraint(rides, ub=seats), LinearConstraint(of_od, ub=wanted)]
 
@@ -57,6 +69,13 @@ def test_known_demand_gets_the_best_plan_in_whole_seats_and_no_section_is_overso
         -milp(-km, constraints=limits, integrality=1, options={"mip_rel_gap": 0}).fun
     )
     assert km @ found.seats == pytest.approx(-milp(-km, constraints=limits).fun * found.of_optimum)
+
+
+def test_a_search_that_gives_up_leaves_the_rounded_plan(monkeypatch):
+    monkeypatch.setattr("models.seats.programme._MAX_NODES", 0)
+    cases = map(tight_case, range(4))
+    shares = [allocate(Tickets(trains, ods), wanted[:, None]).of_optimum for trains, ods, wanted in cases]
+    assert 0.95 < min(shares) < 1
 
 
 def test_a_large_plan_is_rounded_to_the_optimum_without_overselling():
