@@ -114,7 +114,7 @@ def _add_details(report: Report, run: AlertBacktest, stations: pd.DataFrame, tim
     report.heading(say("The largest alerts"))
     largest = sorted(run.alerts, key=lambda one: (-one.level, -abs(one.observed - one.expected)))[:MAX_LISTED]
     listed = alerts_table(largest, time).to_pandas()
-    listed["duration, min"] = [one.window_minutes for one in largest]
+    listed["minutes_counted"] = [one.window_minutes for one in largest]
     listed["measure"] = [one.measure for one in largest]
     list_alerts(report, listed)
 
