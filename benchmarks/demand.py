@@ -9,62 +9,77 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.pickup import pick_up
 from benchmarks.query_runs import run_parts, show
 from benchmarks.railway_truth import gather_presales, od_facts
 from models.calendar import Calendar
+from models.presale.backtest import backtest
 from models.presale.clusters import DEFAULT, PUBLISHED, day_classes, fit_clusters
 from models.presale.comparison import compare_methods
+from models.presale.hot import HOT_RATIO
 from models.presale.presales import Presales
 from models.presale.projection import fit_presale_model, project
+from streams.offline.analysis.hot_backtest import errors, heat
 from streams.offline.simulator.railway import RailwaySimulator
 
 SEEDS = (7301, 7302, 7303, 7304, 7305)  # keep these out of development
 FEATURES = ["clicks", "users", "anonymous", "ips"]
-# The first day of live running, and the days of history before it.
+LEADS, SCORED_DAYS = (1, 3, 5, 7, 10, 13), 14
+# The first travel date scored, the days of history before it went on sale, and people's queries a day.
+ORDINARY = date(2026, 8, 3)
 SCENARIOS = {
-    "ordinary": (date(2026, 7, 20), 56),
-    "a week of history": (date(2026, 7, 20), 7),
-    "first holiday": (date(2026, 9, 12), 56),
+    "dense": (ORDINARY, 56, 1_000_000),
+    "thin": (ORDINARY, 56, 20_000),
+    "a week of history": (ORDINARY, 7, 1_000_000),
+    "first holiday": (date(2026, 9, 26), 56, 1_000_000),
 }
+TRIPLED_SHARE = 0.01
 
 
 def score_presales(seeds: Sequence[int]) -> None:
-    errors = {}
-    for name, scenario in SCENARIOS.items():
-        runs = pd.concat(_run_live(seed, *scenario) for seed in seeds)
-        for lead in (1, 3, 5, 7, 10, 13):
-            at = runs[runs.lead == lead]
-            errors[name, lead] = {
-                method: (at[method] - at.final).abs().sum() / at.final.sum()
-                for method in ("p50", "additive_pick_up", "multiplicative_pick_up")
-            } | {"within_p10_p90": at.final.between(at.p10, at.p90).mean()}
-    show("Absolute error over final clicks, by days left", pd.DataFrame(errors).T)
+    for name, (first, *history) in SCENARIOS.items():
+        rows = pd.concat(_backtest(_truth(seed, first, *history), first, LEADS) for seed in seeds)
+        by_lead = rows.groupby("days_left")
+        show(f"{name}, in per cent", pd.concat([by_lead.apply(errors), by_lead.apply(heat)], axis=1))
+        show("By usual clicks", rows.groupby(pd.cut(rows.usual, [0, 3, 10, 100, 1000, np.inf])).apply(errors))
+        chances = rows.groupby(pd.cut(rows.p_hot, np.linspace(0, 1, 6), include_lowest=True))
+        show("By the chance given", chances[["p_hot", "ended_hot"]].mean().assign(rows=chances.size()))
 
 
-def _run_live(seed: int, start: date, history_days: int) -> pd.DataFrame:
-    """Refit weekly and project each evening, through the whole presale of a fortnight's travel dates."""
-    railway = RailwaySimulator(seed, bot_ratio=0)
-    truth = _presales(railway, start - timedelta(days=history_days), history_days + 28, "clicks")
-    scored = (truth.days_left(start) >= 14) & (truth.days_left(start) < 28)
-    evenings = []
-    for day in range(28):
-        today = start + timedelta(days=day)
-        if day % 7 == 0:
-            history = truth.as_of(today - timedelta(days=1))
-            model = fit_presale_model(history)
-        lead = truth.days_left(today)
-        rows = np.flatnonzero(scored & (lead >= 0) & (lead < truth.presale_days))
-        known = truth[rows].as_of(today)
-        projection = project(model, known, today)
-        evening = {name: getattr(projection, name) for name in ("p10", "p50", "p90")} | {
-            "lead": lead[rows],
-            "final": truth.curves[rows].sum(axis=1),
-            "additive_pick_up": pick_up(history, known, today),
-            "multiplicative_pick_up": pick_up(history, known, today, multiplicative=True),
-        }
-        evenings.append(pd.DataFrame(evening))
-    return pd.concat(evenings)
+def score_tripled(seeds: Sequence[int]) -> None:
+    """Some dates, none of them in the history, have three times their clicks from their first day on sale."""
+    scores = {}
+    for daily_queries in (1_000_000, 10_000_000):
+        runs = []
+        for seed in seeds:
+            truth = _truth(seed, ORDINARY, 56, daily_queries)
+            tripled = (np.random.default_rng(seed).random(len(truth)) < TRIPLED_SHARE) & (
+                truth.days_left(ORDINARY) >= 0
+            )
+            truth.curves[tripled] *= 3
+            cells = pd.DataFrame({"od": truth.od, "travel_date": truth.travel_date, "tripled": tripled})
+            runs.append(_backtest(truth, ORDINARY, [10]).merge(cells))
+        rows = pd.concat(runs)
+        for name, some in {
+            "all": rows,
+            "200 clicks seen if tripled": rows.query("seen * (3 - 2 * tripled) >= 200"),
+        }.items():
+            scores[daily_queries, name] = {
+                "tripled": some.tripled.sum(),
+                "marked_hot": some.hot[some.tripled].mean(),
+                "precision": some.ended_hot[some.hot].mean(),
+            }
+    show("Ten days before travel", pd.DataFrame(scores).T)
+
+
+def _truth(seed: int, first: date, history_days: int, daily_queries: int) -> Presales:
+    """People's true clicks, up to the last date that is scored."""
+    railway, days_before = RailwaySimulator(seed, daily_queries, bot_ratio=0), history_days + 14
+    return _presales(railway, first - timedelta(days_before), days_before + SCORED_DAYS, "clicks")
+
+
+def _backtest(truth: Presales, first: date, leads: Sequence[int]) -> pd.DataFrame:
+    rows = pd.concat(table for day in backtest(truth, first, leads, HOT_RATIO) for table in day)
+    return rows.dropna(subset="final")
 
 
 def score_clusters(seeds: Sequence[int]) -> None:
@@ -110,6 +125,7 @@ def _od_numbers(railway: RailwaySimulator, table: pa.Table) -> np.ndarray:
 def main() -> None:
     parts = {
         "presales": score_presales,
+        "tripled": score_tripled,
         "clusters": score_clusters,
         "assignment": score_assignment,
     }

@@ -1,90 +1,74 @@
-"""When a date counts as hot: heading far above usual, on evidence that chance does not explain.
+"""What makes a date hot, the chance that it ends so, and when that chance is worth an alert.
 
-Three signs add up to log odds. Their weights come from a logistic regression on simulated dates.
+The chance starts as that of the clicks to come reaching the bar. A logistic regression on the data set's own past
+dates then corrects it.
 """
 
 import numpy as np
+from scipy.special import expit, logit
 
-from models.presale.usual import CLICK_DISPERSION
+from models.presale.blend import Rest
+from models.presale.pickup import SIGNS, Pickups
+from models.presale.trials import Trials, fit_linear
 
 HOT_RATIO = 1.8
-NOTICE_DAYS = 3
-MIN_CLICKS = 20  # seen; fewer may all be one person's
-_MIN_SHARE = 0.75  # of the hot ratio, for the projection: it lags behind a date that has just taken off
-_EVIDENCE_SHARE = 0.8  # of the hot ratio: what recent clicks must clearly exceed
-_MIN_SIGMAS = 1.5
-_DAY_VARIANCE = 0.02
-_PRIOR_CLICKS = 10
+NOTICE_DAYS = 3  # the fewest that are of use
+LIKELY = 0.5
+UNCALIBRATED = np.zeros(2 * len(SIGNS), np.float32)
 
-_EXCESS_DAYS, _RISE_DAYS = 4, 6
-_EXCESS_WEIGHT, _HEADING_WEIGHT, _RISE_WEIGHT = 0.9, 4.4, 2.8
-_THRESHOLD, _THRESHOLD_A_DAY = 4.8, 3.6
-_PLAIN_SHARE, _PLAIN_SHARE_A_DAY, _PLAIN_SIGMAS = 1.4, 0.2, 4.5
+_MIN_SIGMAS = 2
+_TAUGHT_RATIOS = (1.5, 1.8, 2.2)  # several give more hot dates to learn from, and serve any setting
+_PENALTY = 1.0
+
+_ALERT_CLICKS = 20  # seen; fewer may all be one person's
+_SURE, _LAST_CALL = 0.9, 0.25
+_FAR_ABOVE = 1.45  # times the bar
+_SHOWN = 0.15  # of a sign: about two standard deviations
 
 
-def is_hot(
-    projected: np.ndarray,
-    usual: np.ndarray,
-    days_left: np.ndarray,
-    clicks: np.ndarray,
-    due: np.ndarray,
-    level_variance: np.ndarray,
-    hot_ratio: float,
-) -> np.ndarray:
-    """`projected` and `usual` are final clicks; `clicks` and those `due` are [sample, lead], 0 where not seen.
+def hot_bar(usual: np.ndarray, dispersion: float, hot_ratio: float) -> np.ndarray:
+    """The final clicks that make a date hot: that multiple of the usual, and more than chance explains."""
+    beyond_chance = usual + _MIN_SIGMAS * np.sqrt(dispersion * usual) + dispersion
+    return np.ceil(np.maximum(hot_ratio * usual, beyond_chance))
 
-    The threshold is lowest on the last day that gives useful notice. Before it there is time to wait for
-    more queries; after it, only a large excess is still worth a word. A plain case needs no score.
+
+def chance_of_reaching(bar: np.ndarray, pickups: Pickups, rest: Rest, calibration: np.ndarray) -> np.ndarray:
+    log_odds, terms = _log_odds(bar, pickups, rest)
+    return np.where(pickups.seen >= bar, 1, expit(log_odds + terms @ calibration) * (rest.mean > 0))
+
+
+def is_worth_an_alert(chance: np.ndarray, bar: np.ndarray, band: np.ndarray, pickups: Pickups) -> np.ndarray:
+    """It must be speeding up, or far above the bar: a date that is only a little lucky stays on the watch list.
+
+    It must also be nearly sure, and rest on more than one day's jump, which may be a rumour. But on the last day of
+    useful notice there is no time to wait for that.
     """
-    hot = (projected >= _MIN_SHARE * hot_ratio * usual) & (clicks.sum(axis=1) >= MIN_CLICKS)
-    clicks, due = clicks[hot], due[hot]
-    excess = _excess(clicks, due, level_variance[hot], _EVIDENCE_SHARE * hot_ratio)
-    score = (
-        _EXCESS_WEIGHT * excess
-        + _HEADING_WEIGHT * np.log(_heading(clicks, due, usual[hot]) / hot_ratio)
-        + _RISE_WEIGHT * np.log(_rise(clicks, due))
+    rising, busy_before = (
+        pickups.signs[:, SIGNS.index(name)] >= _SHOWN for name in ("rising", "busy day before")
     )
-    days_to_spare = days_left[hot] - NOTICE_DAYS
-    threshold = _THRESHOLD + _THRESHOLD_A_DAY * np.sqrt(np.abs(days_to_spare))
-    plain_share = _PLAIN_SHARE + _PLAIN_SHARE_A_DAY * np.maximum(days_to_spare, 0)
-    plain = (projected[hot] >= plain_share * hot_ratio * usual[hot]) & (excess >= _PLAIN_SIGMAS)
-    # One day's jump may be a rumour, or a bot that was not detected. Only the last chance is taken on it.
-    confirmed = (days_to_spare == 0) | (_pace_of_day_before(clicks, due) >= _MIN_SHARE * hot_ratio)
-    hot[hot] = confirmed & (plain | (excess >= _MIN_SIGMAS) & (score >= threshold))
-    return hot
+    last_call = pickups.days_left == NOTICE_DAYS
+    far_above = np.where(last_call, band[1], band[0]) >= _FAR_ABOVE * bar
+    striking = far_above | rising & (pickups.days_left >= NOTICE_DAYS)
+    sure = np.where(last_call, chance >= _LAST_CALL, (chance >= _SURE) & busy_before)
+    return sure & striking & (pickups.seen >= _ALERT_CLICKS)
 
 
-def _excess(clicks: np.ndarray, due: np.ndarray, level_variance: np.ndarray, multiple: float) -> np.ndarray:
-    """Standard deviations by which the last days' clicks exceed that multiple of those due."""
-    count, recent_due = _latest(_EXCESS_DAYS, clicks, due)
-    floor = multiple * recent_due
-    # Square roots make the noise of a count the same at every size.
-    noise = np.sqrt(CLICK_DISPERSION + (_DAY_VARIANCE + level_variance) * floor) / 2
-    return (np.sqrt(count) - np.sqrt(floor)) / noise
+def fit_calibration(trials: Trials, rest: Rest) -> np.ndarray:
+    pickups, parts = trials.pickups, []
+    for ratio in _TAUGHT_RATIOS:
+        bar = hot_bar(pickups.usual, rest.dispersion, ratio)
+        columns = (*_log_odds(bar, pickups, rest), pickups.seen + trials.came >= bar, trials.weight)
+        parts.append([column[pickups.seen < bar] for column in columns])
+    log_odds, terms, ended_hot, weight = map(np.concatenate, zip(*parts, strict=True))
+
+    def loss(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = scores + log_odds
+        return np.logaddexp(0, scores) - ended_hot * scores, expit(scores) - ended_hot
+
+    return fit_linear(terms, 1, loss, weight / len(_TAUGHT_RATIOS), _PENALTY)[:, 0]
 
 
-def _heading(clicks: np.ndarray, due: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Final over usual clicks, if the last day's pace holds."""
-    still_due = np.maximum(usual - due.sum(axis=1), 0)
-    return (clicks.sum(axis=1) + still_due * _pace(*_latest(1, clicks, due))) / usual
-
-
-def _rise(clicks: np.ndarray, due: np.ndarray) -> np.ndarray:
-    """The last days' pace over that before them. A date that is merely lucky is so from its first day."""
-    count, recent_due = _latest(_RISE_DAYS, clicks, due)
-    before = _pace(clicks.sum(axis=1) - count, due.sum(axis=1) - recent_due, 3 * _PRIOR_CLICKS)
-    return _pace(count, recent_due) / np.maximum(before, 1)
-
-
-def _pace_of_day_before(clicks: np.ndarray, due: np.ndarray) -> np.ndarray:
-    return _pace(*np.subtract(_latest(2, clicks, due), _latest(1, clicks, due)))
-
-
-def _latest(days: int, clicks: np.ndarray, due: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The clicks, and those due, on the last days that were observed."""
-    within = np.cumsum(due > 0, axis=1) <= days
-    return clicks.sum(axis=1, where=within), due.sum(axis=1, where=within)
-
-
-def _pace(clicks: np.ndarray, due: np.ndarray, prior: float = _PRIOR_CLICKS) -> np.ndarray:
-    return (clicks + prior) / (due + prior)
+def _log_odds(bar: np.ndarray, pickups: Pickups, rest: Rest) -> tuple[np.ndarray, np.ndarray]:
+    """Uncorrected, and the terms that correct them: each sign may shift them, and scale them."""
+    log_odds = logit(rest.chance_above(np.maximum(bar - pickups.seen - 0.5, 0)).clip(1e-4, 1 - 1e-4))
+    return log_odds, np.hstack([pickups.signs, pickups.signs * (log_odds[:, None] / 4)])

@@ -26,6 +26,17 @@ class Presales:
     def presale_days(self) -> int:
         return self.curves.shape[1]
 
+    @property
+    def weekday(self) -> np.ndarray:
+        """Of travel, from 0 for Monday."""
+        return (self.travel_date.astype(np.int64) + 3) % 7
+
+    @property
+    def last_day(self) -> date:
+        """The last day that was observed. Raises ValueError if none was."""
+        unseen = np.isnan(self.curves)
+        return (self.travel_date - unseen.argmin(axis=1))[~unseen.all(axis=1)].max().item()
+
     def days_left(self, today: date) -> np.ndarray:
         return (self.travel_date - np.datetime64(today, "D")).astype(np.int64)
 

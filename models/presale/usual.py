@@ -4,7 +4,7 @@ The product is fitted to observed cells only, so part curves count. An OD leans 
 factors and curve until it has enough history of its own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,13 +12,14 @@ from scipy.sparse import csr_array
 from models.presale.dates import DateKind, is_holiday
 from models.presale.presales import Presales
 
-CLICK_DISPERSION = 5.0  # variance over mean of a count, since a person clicks several times
 _KINDS = len(DateKind)
 _HOLIDAY = is_holiday(np.arange(_KINDS))
 _KIND_PRIOR = np.array([1, 1, 2, 1, 2, 5, 5, 2.5, 5, 2.0])  # as published, for kinds not yet seen
 _DATE_VARIANCE = 0.03  # of log demand, between like dates of one OD
 _CURVE_PRIOR_CLICKS = 20
 _OUTLIER_RATIO = 1.8
+_OLDEST_SHARE, _OLDEST_PRIOR = 0.3, 5
+_DISPERSION_SAMPLES = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class UsualDemand:
 
     ods: np.ndarray  # sorted
     level: np.ndarray  # [od, kind]: final clicks
-    level_variance: np.ndarray  # [od, kind]: variance of the level's logarithm
     curve: np.ndarray  # [od, holiday, lead]: shares of the final clicks
+    dispersion: float  # variance over mean of a count: a person clicks several times, or books for several
 
     def rows(self, od: np.ndarray) -> np.ndarray:
         rows = np.searchsorted(self.ods, od)
@@ -43,48 +44,86 @@ class UsualDemand:
         curves *= self.level[rows, presales.kind][:, None]
         return curves
 
+    def ceiling(self, expected: np.ndarray) -> np.ndarray:
+        """The most clicks that an ordinary date has where so many are expected."""
+        return _OUTLIER_RATIO * expected + 2 * np.sqrt(self.dispersion * expected) + self.dispersion
+
 
 def fit_usual(history: Presales) -> UsualDemand:
-    """Raises ValueError if the history holds no query."""
+    """Hot dates are left out, past and present. Raises ValueError if the history holds no query."""
     observed = ~np.isnan(history.curves)
-    clicks = np.nan_to_num(history.curves)
+    clicks = np.where(observed, history.curves, 0)
     if not clicks.any():
         raise ValueError("there are no queries to learn from")
-    ods = np.unique(history.od)
-    group = np.searchsorted(ods, history.od) * _KINDS + history.kind
-    weight = np.ones(len(history), dtype=np.float32)
-    for _ in range(3):
-        totals = csr_array(
-            (weight, (group, np.arange(len(history)))), ((len(ods) + 1) * _KINDS, len(history))
-        )
-        shape = (-1, _KINDS, history.presale_days)
-        usual = UsualDemand(
-            ods, *_factorise((totals @ clicks).reshape(shape), (totals @ observed).reshape(shape))
-        )
-        # Past and present hot dates must not become what is usual.
-        expected = np.einsum("sl,sl->s", usual.expected(history), observed)
-        limit = _OUTLIER_RATIO * expected + 2 * np.sqrt(CLICK_DISPERSION * expected) + CLICK_DISPERSION
-        weight = np.where(clicks.sum(axis=1) > limit, 0.01, 1).astype(np.float32)
-    return usual
+    ods, od = np.unique(history.od, return_inverse=True)
+    group, seen = od * _KINDS + history.kind, clicks.sum(axis=1)
+
+    def fitted(weight: np.ndarray, dispersion: float) -> UsualDemand:
+        totals = totals_by(group, (len(ods) + 1) * _KINDS, weight, clicks, observed)
+        by_kind, days = (one.reshape(-1, _KINDS, history.presale_days) for one in totals)
+        return UsualDemand(ods, *_factorise(by_kind, days, dispersion), dispersion)
+
+    def due(usual: UsualDemand) -> np.ndarray:
+        return np.einsum("sl,sl->s", usual.expected(history), observed)
+
+    def without_hot(usual: UsualDemand, expected: np.ndarray) -> UsualDemand:
+        return fitted(np.where(seen > usual.ceiling(expected), 0.01, 1), usual.dispersion)
+
+    rough, some = fitted(np.ones(len(od)), 1), slice(None, None, 1 + len(od) // _DISPERSION_SAMPLES)
+    rough = replace(
+        rough, dispersion=_dispersion(clicks[some], rough.expected(history[some]) * observed[some])
+    )
+    usual = without_hot(rough, _before_any_surge(history, od, seen, due(rough), rough.dispersion))
+    return without_hot(usual, due(usual))
 
 
-def _factorise(clicks: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Level, its variance and curve from total clicks and observed days, both [od, kind, lead]."""
+def totals_by(group: np.ndarray, groups: int, weight: np.ndarray, *curves: np.ndarray) -> list[np.ndarray]:
+    """For each of `curves` [sample, lead], its weighted sums [group, lead]."""
+    members = csr_array((weight.astype(np.float32), (group, np.arange(len(group)))), (groups, len(group)))
+    return [members @ one for one in curves]
+
+
+def _before_any_surge(
+    history: Presales, od: np.ndarray, seen: np.ndarray, due: np.ndarray, dispersion: float
+) -> np.ndarray:
+    """`due`, lowered to the OD's level on the oldest dates. A mean that holds a lasting surge would hide it."""
+    days = history.travel_date.astype(np.int64)
+    oldest = (days <= np.quantile(days, _OLDEST_SHARE)) & ~is_holiday(history.kind)
+    then, due_then = (np.bincount(od, clicks * oldest) for clicks in (seen, due))
+    prior = _OLDEST_PRIOR * dispersion
+    return due * np.where(then > 0, np.minimum((then + prior) / (due_then + prior), 1), 1)[od]
+
+
+def _dispersion(clicks: np.ndarray, due: np.ndarray) -> float:
+    """From how unevenly neighbouring leads share their clicks, which a date's own level does not affect.
+
+    Small counts weigh most, since large ones vary for other reasons than chance.
+    """
+    (early, late), (due_early, due_late) = ((a[:, 1:].astype(float), a[:, :-1]) for a in (clicks, due))
+    both = due_early + due_late + 1e-9
+    share = due_early / both
+    weight = 1 / (both + 10) ** 2
+    uneven = (weight * (early - share * (early + late)) ** 2 * (share * (1 - share) > 1e-6)).sum()
+    by_chance = (weight * share * (1 - share) * (early + late)).sum()
+    return max(float(uneven / by_chance), 1.0) if by_chance > 0 else 1.0
+
+
+def _factorise(clicks: np.ndarray, days: np.ndarray, dispersion: float) -> tuple[np.ndarray, np.ndarray]:
+    """Level and curve from total clicks and observed days, both [od, kind, lead]."""
     clicks[-1], days[-1] = clicks[:-1].mean(axis=0), days[:-1].mean(axis=0)
     kind_factor, network_curve = _network_pattern(clicks[-1], days[-1])
     side = _HOLIDAY.astype(np.intp)
     curve = np.tile(network_curve, (len(clicks), 1, 1))
-    for _ in range(3):
+    by_kind = clicks.sum(axis=2)
+    for _ in range(2):
         whole_curves = np.einsum("okl,okl->ok", days, curve[:, side])
-        level, level_variance = _levels(clicks.sum(axis=2), whole_curves, kind_factor)
+        level = _levels(by_kind, whole_curves, kind_factor, dispersion)
         expected = days * network_curve[side] * level[:, :, None].astype(np.float32)
         lift = (clicks.sum(axis=1) + _CURVE_PRIOR_CLICKS) / (expected.sum(axis=1) + _CURVE_PRIOR_CLICKS)
         curve = network_curve * lift[:, None, :]
         curve /= curve.sum(axis=2, keepdims=True)
-    level, level_variance = _levels(
-        clicks.sum(axis=2), np.einsum("okl,okl->ok", days, curve[:, side]), kind_factor
-    )
-    return level.astype(np.float32), level_variance.astype(np.float32), curve.astype(np.float32)
+    level = _levels(by_kind, np.einsum("okl,okl->ok", days, curve[:, side]), kind_factor, dispersion)
+    return level.astype(np.float32), curve.astype(np.float32)
 
 
 def _network_pattern(clicks: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,22 +146,20 @@ def _network_pattern(clicks: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _levels(
-    clicks: np.ndarray, whole_curves: np.ndarray, kind_factor: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    clicks: np.ndarray, whole_curves: np.ndarray, kind_factor: np.ndarray, dispersion: float
+) -> np.ndarray:
     """Refine the network's factors for each OD: by its size, its liking for holidays, then each kind."""
     level = np.tile(kind_factor, (len(clicks), 1))
     level *= ((clicks.sum(axis=1) + 0.5) / ((whole_curves * level).sum(axis=1) + 1e-6))[:, None]
-    level_variance = np.zeros_like(level)
     pools = [(~_HOLIDAY, 1.0), (_HOLIDAY, 0.08)]
     pools += [(np.arange(_KINDS) == kind, 0.03 if _HOLIDAY[kind] else 0.015) for kind in DateKind]
     for kinds, prior_variance in pools:
         dates = whole_curves[:, kinds].sum(axis=1) + 1e-6
         expected = (whole_curves * level)[:, kinds].sum(axis=1) + 1e-6
-        noise = _DATE_VARIANCE / dates + CLICK_DISPERSION / expected
+        noise = _DATE_VARIANCE / dates + dispersion / expected
         trust = prior_variance / (prior_variance + noise)
         level[:, kinds] *= (1 + trust * (clicks[:, kinds].sum(axis=1) / expected - 1))[:, None]
-        level_variance[:, kinds] += ((1 - trust) * prior_variance)[:, None]
-    return level, level_variance
+    return level
 
 
 def _ratio(total: np.ndarray, count: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:

@@ -62,10 +62,11 @@ def query_settings_from(
     station_table: Path | None,
     by_city: bool | None,
     include_bots: bool | None,
+    country: str | None = None,
     **more: Any,
 ) -> "Settings":
     given = {"station_table": station_table, "by_city": by_city, "include_bots": include_bots}
-    return settings_from(config, queries=given | more)
+    return settings_from(config, time={"country": country}, queries=given | more)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """An analyst's commands on ticket queries."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,19 +11,24 @@ from streams.cli.common import (
     ByCity,
     Config,
     IncludeBots,
+    Lang,
     Out,
     ReportPath,
     StationTable,
     progress,
     query_settings_from,
 )
-from streams.cli.studies import HolidayTotals, check_totals, read_queries, write_result
+from streams.cli.studies import Country, HolidayTotals, check_totals, parse_steps, read_queries, write_result
+from streams.core.errors import UserError
 
 if TYPE_CHECKING:
     from streams.core.config import Settings
     from streams.offline.analysis.demand import DemandStudy
 
 Logs = Annotated[list[Path], typer.Argument(help="Query logs or their folder, or a queries.csv from replay.")]
+PresaleDays = Annotated[int | None, typer.Option(help="How many days each date is on sale; 15 by default.")]
+
+backtests = typer.Typer()
 
 
 @file_options.takes(*file_options.LOGS)
@@ -31,30 +37,75 @@ def hot(
     out: Out,
     totals: HolidayTotals = None,
     seats: Annotated[
-        Path | None, typer.Option(help="A table of seats, sales and waitlist to show beside.")
+        Path | None,
+        typer.Option(
+            "--seats", "--sales", help="Seats, sales and waitlist, of past dates too: ranks by the shortfall."
+        ),
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows to write.")] = 100_000,
+    presale_days: PresaleDays = None,
+    country: Country = None,
     report: ReportPath = None,
+    lang: Lang = "en",
     station_table: StationTable = None,
     by_city: ByCity = None,
     include_bots: IncludeBots = None,
     config: Config = None,
 ) -> None:
-    """Rank the coming ODs and dates by their projected demand. The report goes beside the table unless named."""
-    settings = query_settings_from(config, station_table, by_city, include_bots)
+    """Rank the coming ODs and dates, each with its chance of ending hot. The report goes beside the table."""
+    settings = query_settings_from(
+        config, station_table, by_city, include_bots, country, presale_days=presale_days
+    )
 
-    from streams.ingest.count_tables import SEATS, count_table_of, layouts_of
-    from streams.ingest.files import read_file
     from streams.offline.analysis.hot import HotList
-    from streams.railway.station_table import query_stations
+    from streams.offline.analysis.hot_report import hot_result
+    from streams.offline.analysis.passengers import read_sales
 
     check_totals(totals, out)
-    seats_file = read_file(seats, layouts_of([SEATS], settings), settings.files.encoding) if seats else None
-    supply = count_table_of(seats_file, settings, query_stations(settings)) if seats_file else None
+    sales = read_sales(seats, settings) if seats else None
     study = _study(files, out, settings)
     with progress("Projecting", None):
-        result = HotList(study, supply).result(top)
+        result = hot_result(HotList(study, sales), top)
     write_result(result, out, report, totals)
+
+
+@backtests.command("hot")
+@file_options.takes(*file_options.LOGS)
+def backtest_hot(
+    files: Logs,
+    test_from: Annotated[
+        datetime, typer.Option(formats=["%Y-%m-%d"], help="The first travel date to score.")
+    ],
+    out: Out,
+    days_left: Annotated[
+        str, typer.Option(help="Days before travel at which to project, as a list.")
+    ] = "3,7,14",
+    presale_days: PresaleDays = None,
+    country: Country = None,
+    report: ReportPath = None,
+    lang: Lang = "en",
+    station_table: StationTable = None,
+    by_city: ByCity = None,
+    include_bots: IncludeBots = None,
+    config: Config = None,
+) -> None:
+    """Each OD's final clicks, and its chance of ending hot, days before travel."""
+    settings = query_settings_from(
+        config, station_table, by_city, include_bots, country, presale_days=presale_days
+    )
+    leads = parse_steps(days_left, "--days-left")
+    if leads[-1] >= (on_sale := settings.queries.presale_days):
+        raise UserError(
+            f"With a presale of {on_sale} days, nothing is seen {leads[-1]} days before travel. "
+            "Lower --days-left, or raise --presale-days."
+        )
+
+    from streams.offline.analysis.hot_backtest import HotBacktest
+
+    study = HotBacktest(_study(files, out, settings), test_from.date(), leads)
+    with progress("Refitting and projecting", len(study.days)) as advance:
+        result = study.result(advance)
+    write_result(result, out, report)
 
 
 @file_options.takes(*file_options.LOGS)

@@ -50,7 +50,7 @@ for command in (
     app.command()(command)
 for commands in (periods.app, whatif.app, init.app, doctor.app):
     app.add_typer(commands)
-for commands in (od.app, alerts.app):
+for commands in (od.app, alerts.app, demand.backtests):
     studies.backtest.add_typer(commands)
 app.add_typer(studies.backtest, name="backtest")
 app.add_typer(modes.app, name="modes")

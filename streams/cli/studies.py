@@ -30,9 +30,9 @@ HolidayTotals = Annotated[
 ]
 
 
-def parse_steps(text: str) -> list[int]:
+def parse_steps(text: str, option: str = "--steps") -> list[int]:
     if not all(word.strip().isdecimal() and int(word) for word in text.split(",")):
-        raise UserError(f"Cannot read --steps {text}. Write whole numbers from 1, like 1,3,6.")
+        raise UserError(f"Cannot read {option} {text}. Write whole numbers from 1, like 1,3,6.")
     return sorted({int(word) for word in text.split(",")})
 
 

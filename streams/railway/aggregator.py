@@ -127,7 +127,7 @@ class QueryAggregator:
         presale = self._presale.model()
         clusters = self._clusters.model()
         days = self._settings.queries.presale_days
-        if presale is None or len(presale.deciles) != days:
+        if presale is None or presale.presale_days != days:
             return None
         if clusters and any(len(one.mean_curve) != days for one in clusters.by_day_class.values()):
             clusters = None

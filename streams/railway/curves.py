@@ -46,10 +46,13 @@ class Curves:
         self.observed_days: list[date] = []
         self.ods = np.empty(0, np.int64)  # sorted; `origins` and `destinations` go with them
         self.origins = self.destinations = np.empty(0, object)
+        self._asked_for: list[date] = []  # each day's first and last travel date
         for day in sorted(days):
             if (one := days[day]).whole or day == today:
                 self.observed_days.append(day)
                 self._add_ods(one)
+                ends = np.concatenate([one.cells[:1], one.cells[-1:]])
+                self._asked_for += [day + timedelta(lead) for lead in parts_of(ends)[0].tolist()]
         self._positions_of_day = lru_cache(presale_days)(self._positions)
 
     def name(self, od: int) -> str:
@@ -74,8 +77,10 @@ class Curves:
 
     @property
     def travel_dates(self) -> list[date]:
-        leads = range(self.presale_days)
-        return sorted({day + timedelta(lead) for day in self.observed_days for lead in leads})
+        """From the first that was asked for to the last. A table cut by travel date says nothing of the others."""
+        on_sale = {day + timedelta(lead) for day in self.observed_days for lead in range(self.presale_days)}
+        first, last = min(self._asked_for, default=date.max), max(self._asked_for, default=date.min)
+        return sorted(day for day in on_sale if first <= day <= last)
 
     def of(self, dates: Iterable[date], features: int = 4, most_ods: int | None = None) -> Presales:
         """Every OD, or the first few, on each date. The fifth feature is bots' clicks."""

@@ -12,9 +12,11 @@ from streams.engine.index import KeyedRows
 from streams.railway.curves import Curves
 from streams.railway.projections import DateProjection
 
-RESENT_AT = 0.05  # a change in p50
+RESENT_AT, RESENT_AT_CHANCE = 0.05, 0.1  # a change in p50, and in p_hot
 
-_SENT = np.dtype([("key", "<u8"), ("p50", "<f4"), ("hot", "?"), ("cluster", "i1"), ("known", "?")])
+_SENT = np.dtype(
+    [("key", "<u8"), ("p50", "<f4"), ("p_hot", "<f4"), ("hot", "?"), ("cluster", "i1"), ("known", "?")]
+)
 
 
 class DemandRecords:
@@ -41,9 +43,11 @@ def _revised(sent: np.ndarray, one: DateProjection, cluster: np.ndarray) -> tupl
     projection, new = one.projection, ~sent["known"]
     queried = (projection.seen > 0) | (projection.p50 >= 1)
     drifted = np.abs(projection.p50 - sent["p50"]) > RESENT_AT * sent["p50"] + 1
-    moved = np.flatnonzero(queried & (new | drifted | (projection.hot != sent["hot"])))
+    hot, p_hot = projection.hot, np.nan_to_num(projection.p_hot)
+    drifted |= (hot != sent["hot"]) | (np.abs(p_hot - sent["p_hot"]) >= RESENT_AT_CHANCE)
+    moved = np.flatnonzero(queried & (new | drifted))
     regrouped = np.flatnonzero(queried & (cluster != NO_CLUSTER) & (new | (cluster != sent["cluster"])))
-    sent["p50"][moved], sent["hot"][moved] = projection.p50[moved], projection.hot[moved]
+    sent["p50"][moved], sent["p_hot"][moved], sent["hot"] = projection.p50[moved], p_hot[moved], hot
     sent["known"][moved], sent["cluster"] = True, cluster
     return sent, moved, regrouped
 
@@ -55,10 +59,9 @@ def _forecasts(
     counts = [projection.seen, projection.p10, projection.p50, projection.p90, one.bot_clicks]
     counts.append(np.nan_to_num(projection.usual, nan=-1))
     whole = [count[ods].round().astype(np.int64).tolist() for count in counts]
-    rows = zip(
-        curves.origins[ods], curves.destinations[ods], projection.hot[ods].tolist(), *whole, strict=True
-    )
-    for origin, destination, hot, seen, p10, p50, p90, bot_clicks, usual in rows:
+    heat = projection.hot[ods].tolist(), projection.p_hot[ods].astype(float).round(3).tolist()
+    rows = zip(curves.origins[ods], curves.destinations[ods], *heat, *whole, strict=True)
+    for origin, destination, hot, p_hot, seen, p10, p50, p90, bot_clicks, usual in rows:
         yield DemandForecast(
             id=f"demand:{origin}>{destination}:{day}",
             origin=origin,
@@ -74,6 +77,7 @@ def _forecasts(
             usual=None if usual < 0 else usual,
             bot_clicks=bot_clicks,
             hot=hot,
+            p_hot=None if usual < 0 else p_hot,
         )
 
 

@@ -14,14 +14,14 @@ from streams.railway.projections import DateProjection
 
 # Dates are judged at fixed minutes of the day, so that the speed of a feed does not change what is found.
 # Each check has its multiple of the hot ratio, since half a day says less.
-RATIO_FACTOR_AT_CHECK = {11 * 60 + 30: 1.3, 12 * 60: 1.3, 22 * 60 + 30: 1.0, 23 * 60: 1.0}
+RATIO_FACTOR_AT_CHECK = {11 * 60 + 30: 1.6, 12 * 60: 1.6, 22 * 60 + 30: 1.0, 23 * 60: 1.0}
 COOLED_RATIO = 1.3
 SEVERITY_CLICKS = 500  # extra clicks, the unit in which severity rises
 _LAST_FOUND_KEY = "queries:suspects"  # the keys of the findings at the last check
 
 
 class HotDateDetector:
-    """Finds the ODs and travel dates that are hot at two checks in a row. It stores the last check's findings."""
+    """Finds the ODs and travel dates that are worth an alert at two checks in a row."""
 
     def __init__(self, multiples: tuple[float, float], state: StateStore) -> None:
         self._multiples, self._state = multiples, state
@@ -29,7 +29,7 @@ class HotDateDetector:
     def detect(
         self, curves: Curves, projections: Iterable[DateProjection], closed: int, alerts: list[Alert]
     ) -> tuple[list[Finding], set[str]]:
-        """Those that were hot at the last check too, since by then a flood of bots has been detected.
+        """Those that were found at the last check too, since by then a flood of bots has been detected.
 
         Also the keys that linger: an open alert does until its date has come, or it has cooled to near usual.
         """
@@ -50,7 +50,7 @@ def _findings(
     curves: Curves, one: DateProjection, closed: int, multiples: tuple[float, float]
 ) -> Iterator[Finding]:
     projection = one.projection
-    for od in np.flatnonzero(projection.hot | one.newly_in_hot_cluster()).tolist():
+    for od in np.flatnonzero(projection.alert).tolist():
         projected, usual = float(projection.p50[od]), float(projection.usual[od])
         yield Finding(
             subject=curves.name(od),

@@ -10,11 +10,8 @@ import numpy as np
 
 from models.presale.clusters import NO_CLUSTER, ClusterModel
 from models.presale.dates import is_holiday
-from models.presale.hot import MIN_CLICKS
 from models.presale.projection import PresaleModel, project
 from streams.railway.curves import Curves, clicks_of
-
-CLUSTER_CAUTION = 1.5  # times the hot ratio, since a large OD enters the hottest cluster on one busy day
 
 
 @dataclass(frozen=True)
@@ -53,20 +50,6 @@ class DateProjection:
         if not self._models.clusters:
             return np.full(len(self._presales), NO_CLUSTER), np.zeros(len(self._presales), bool)
         return self._models.clusters.assign(self._presales, self.projection.curves)
-
-    def newly_in_hot_cluster(self) -> np.ndarray:
-        """The ODs that are surely far above usual and heading for the hottest cluster, but are not usually in it."""
-        models, projection = self._models, self.projection
-        newly = projection.p10 >= CLUSTER_CAUTION * models.hot_ratio * projection.usual
-        newly &= projection.seen >= MIN_CLICKS
-        if not (models.clusters and newly.any()):
-            return np.zeros_like(newly)
-        seen = self._presales[newly]
-        unseen = replace(seen, curves=np.full_like(seen.curves, np.nan))
-        now = models.clusters.assign(seen, projection.curves[newly])[1]
-        usually = models.clusters.assign(unseen, models.presale.usual.expected(clicks_of(unseen)))[1]
-        newly[newly] = now & ~usually
-        return newly
 
 
 def project_dates(

@@ -1,6 +1,7 @@
 """Days of queries to and from tables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,6 +13,7 @@ from streams.domain.history.od import cells, parts_of
 from streams.domain.history.queries import FEATURES, NO_QUERIES, QueryDay
 from streams.engine.grouping import grouped, summed
 from streams.ingest.count_tables import CountTable
+from streams.railway.day_features import MIN_TO_SHOW_A_GAP
 from streams.railway.decoder import MAX_LEAD
 
 PART_OF_A_DAY = 0.6  # a first or last day with less than this of its neighbour's clicks was cut short
@@ -32,17 +34,22 @@ def days_of_features(counts: CountTable, time: LocalTime) -> dict[date, QueryDay
         raise UserError(f"The table has lead_days over {MAX_LEAD}. Give the days from query to travel.")
     queried = time.calendar_days(counts.minutes[known]) - values[:, 0]
     keys = cells(values[:, 0], origin, destination)
-    merged = {date_of(day): summed(keys[at], values[at, 1:]) for day, at in grouped(queried)}
+    merged = {day: summed(keys[at], values[at, 1:]) for day, at in grouped(queried)}
     clicks = [features[:, 0].sum() for _, features in merged.values()]
     cut_short = {
         n
         for n, neighbour in ((0, 1), (len(clicks) - 1, -2))
-        if len(clicks) > 2 and clicks[n] < PART_OF_A_DAY * clicks[neighbour]
+        if len(clicks) > 2 and max(clicks[n] / PART_OF_A_DAY, MIN_TO_SHOW_A_GAP) < clicks[neighbour]
     }
-    return {
-        day: QueryDay(counts.names, some, features, n not in cut_short)
-        for n, (day, (some, features)) in enumerate(merged.items())
+    days = {
+        day: QueryDay(counts.names, *found, n not in cut_short)
+        for n, (day, found) in enumerate(merged.items())
     }
+    if days and np.median(clicks) < MIN_TO_SHOW_A_GAP:  # where queries are so few, a day can pass without any
+        days = {
+            day: days.get(day) or replace(NO_QUERIES, whole=True) for day in range(min(days), max(days) + 1)
+        }
+    return {date_of(day): one for day, one in days.items()}
 
 
 def _day_table(day: date, one: QueryDay) -> pa.Table:

@@ -8,6 +8,7 @@ import numpy as np
 from models.presale import clusters, projection
 from models.presale.dates import date_kinds, is_holiday
 from models.presale.presales import Presales
+from models.presale.trials import TRIAL_DAYS, USUAL_DAYS
 from streams.core.config import Settings
 from streams.core.local_time import calendar_of
 from streams.domain.history.queries import LazyQueryDays, QueryHistory
@@ -16,7 +17,7 @@ from streams.engine.state_store import StateStore
 from streams.railway.curves import Curves, clicks_of, curves_of
 
 HELD_OUT_DAYS = 2
-RECENT_DATES = 70
+CLUSTERED_DATES = 70
 MAX_CURVES, MAX_CLUSTERED = 6_000_000, 200_000
 
 
@@ -24,20 +25,21 @@ def past_curves(settings: Settings, state: StateStore) -> Curves:
     return curves_of(LazyQueryDays(QueryHistory(state, settings.retention)), settings)
 
 
-def training_dates(curves: Curves, settings: Settings, most: int) -> list[date]:
-    """The recent dates and every holiday, newest first, as far as there is room."""
+def training_dates(curves: Curves, settings: Settings, recent: int) -> list[date]:
+    """So many recent dates and every holiday, newest first."""
     dates = curves.travel_dates[::-1]
     holiday = is_holiday(date_kinds(calendar_of(settings.time), np.array(dates, "datetime64[D]")))
-    return [day for n, day in enumerate(dates) if n < RECENT_DATES or holiday[n]][:most]
+    return [day for n, day in enumerate(dates) if n < recent or holiday[n]]
 
 
 def presale_history(curves: Curves, settings: Settings) -> Presales:
     most_dates = max(2 * settings.queries.presale_days, MAX_CURVES // len(curves.ods))
-    return clicks_of(curves.of(training_dates(curves, settings, most_dates), features=1))
+    dates = training_dates(curves, settings, settings.queries.presale_days + TRIAL_DAYS + USUAL_DAYS)
+    return clicks_of(curves.of(dates[:most_dates], features=1))
 
 
 def cluster_sample(curves: Curves, settings: Settings) -> Presales:
-    dates = training_dates(curves, settings, len(curves.travel_dates))
+    dates = training_dates(curves, settings, CLUSTERED_DATES)
     # ODs are in the order of their hashes, so the first are a random sample.
     return curves.of(dates, most_ods=MAX_CLUSTERED // len(dates))
 
@@ -56,7 +58,7 @@ def _presale_task(settings: Settings, state: StateStore) -> TrainingTask[project
         return projection.fit_presale_model(history.as_of(cut) if held_out else history)
 
     def error(model: projection.PresaleModel) -> float:
-        fits = len(model.deciles) == history.presale_days
+        fits = model.presale_days == history.presale_days
         return projection.held_out_error(model, history, [cut]) if fits else np.inf
 
     return _task(curves, fit, error)

@@ -2,11 +2,12 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from benchmarks.pickup import pick_up
 from benchmarks.railway_truth import gather_presales
 from models.calendar import Calendar
+from models.presale.backtest import backtest, plain_pick_up
 from models.presale.dates import DateKind, date_kind, date_kinds
 from models.presale.presales import Presales
 from models.presale.projection import PresaleModel, fit_presale_model, held_out_error, project
@@ -103,7 +104,7 @@ def test_an_unseen_od_is_projected_but_has_no_usual_level(model, selling):
     near = selling[selling.days_left(TODAY) == 2]
     projection = project(model, replace(near, od=near.od + 1), TODAY)
     assert np.isnan(projection.usual).all()
-    assert not projection.hot.any()
+    assert np.isnan(projection.p_hot).all() and not projection.hot.any()
     assert projection.p50.sum() == pytest.approx(near.curves.sum(), rel=0.1)
 
 
@@ -140,10 +141,77 @@ def test_the_held_out_error_prefers_the_better_model():
     assert np.isnan(held_out_error(good, truth, [TODAY]))
 
 
-def test_pick_up_adds_or_scales_by_what_usually_follows():
-    def one(curve):
-        return Presales(np.array([curve]), np.array([1]), np.array([np.datetime64(TODAY) + 1]), np.array([1]))
+def test_plain_pick_up_adds_or_scales_by_what_followed_on_that_weekday():
+    def dated(days, *curves):
+        return Presales(
+            np.array(curves), np.ones(len(days), int), np.datetime64(TODAY) + days, np.ones(len(days))
+        )
 
-    history, now = one([300.0, 99.0]), one([np.nan, 199.0])
-    assert pick_up(history, now, TODAY) == [499]
-    assert pick_up(history, now, TODAY, multiplicative=True) == [799]
+    history, now = dated(np.array([-6, -5]), [300.0, 100.0], [9.0, 9.0]), dated(np.array([1]), [5.0, 200.0])
+    assert plain_pick_up(history, now, TODAY) == {"additive": [500], "multiplicative": [800]}
+
+
+def test_a_date_tripled_from_its_first_day_is_hot_ten_days_before_travel(model, selling):
+    planted = (selling.od % 5000 == 4000) & (selling.days_left(TODAY) == 10)
+    selling.curves[planted] *= 3
+    projection = project(model, selling, TODAY)
+    np.testing.assert_array_equal(projection.hot, planted)
+    assert projection.p_hot[planted].min() > 0.8
+
+
+def test_a_surge_of_four_weeks_has_not_become_usual(model, selling):
+    truth = sales()
+    truth.curves[(truth.od == 5000) & (truth.days_left(TODAY) > -28)] *= 2.5
+    after = project(fit_presale_model(truth.as_of(TODAY)), truth.on_sale(TODAY), TODAY)
+    surging = (selling.od == 5000) & (selling.days_left(TODAY) <= 7)
+    assert after.usual[surging] == pytest.approx(project(model, selling, TODAY).usual[surging], rel=0.15)
+    assert after.hot[surging].all()
+
+
+def test_a_finished_presale_is_certain(model, selling):
+    ended = selling[selling.days_left(TODAY) == 0]
+    ended.curves[0] *= 2.5
+    projection = project(model, ended, TODAY)
+    assert (projection.p10 == projection.p90).all()
+    assert projection.p_hot.tolist() == [1] + [0] * 39
+
+
+def test_the_chance_does_not_jump_at_midnight(model, selling):
+    selling = selling[selling.days_left(TODAY) == 6]
+    selling.curves[:, 6:9] *= np.linspace(1, 3, 40)[:, None]
+    evening, selling.curves[:, 5] = project(model, selling, TODAY).p_hot, 0
+    morning = project(model, selling, TODAY + timedelta(1), day_share=0.001).p_hot
+    assert evening.max() > 0.9 and morning == pytest.approx(evening, abs=0.15)
+
+
+def backtested(ods, mean_of, scored=21):
+    """Nine weeks of history, then `scored` dates. `mean_of` gives the mean counts [sample, lead] of 20 leads."""
+    rng, dates = np.random.default_rng(0), np.datetime64(TODAY) + np.arange(-63, scored)
+    curves = rng.poisson(mean_of(rng, (ods * len(dates), 1)) * np.ones(20)).astype(np.float32)
+    truth = Presales(
+        curves, np.repeat(np.arange(ods), len(dates)), np.tile(dates, ods), np.ones(len(curves), int)
+    )
+    return pd.concat(table for day in backtest(truth, TODAY, [3, 7], 1.8) for table in day)
+
+
+def error(rows, method):
+    return (rows[method] - rows["final"]).abs().sum()
+
+
+def test_where_each_date_keeps_its_own_pace_two_months_teach_multiplicative_pick_up():
+    rows = backtested(1, lambda rng, shape: 30 * rng.lognormal(0, 0.3, shape), scored=14)
+    assert error(rows, "p50") < 1.1 * error(rows, "multiplicative") < 0.6 * error(rows, "additive")
+
+
+def test_where_early_counts_say_nothing_they_teach_additive_pick_up():
+    rows = backtested(
+        3, lambda rng, shape: np.where(np.arange(20) < 7, 10, 10 * rng.lognormal(0, 0.5, shape)), 14
+    )
+    assert error(rows, "p50") < 1.3 * error(rows, "additive") < 0.6 * error(rows, "multiplicative")
+
+
+def test_bands_and_chances_hold_on_small_counts():
+    rows = backtested(100, lambda rng, shape: 0.2 * rng.lognormal(0, 0.5, shape), scored=7)
+    assert 0.75 < rows["final"].between(rows["p10"], rows["p90"]).mean() < 0.85
+    assert rows["p_hot"].sum() == pytest.approx(rows["ended_hot"].sum(), rel=0.2)
+    assert rows.query("p_hot > 0.5")["ended_hot"].mean() > 0.75

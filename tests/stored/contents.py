@@ -61,7 +61,7 @@ def _predictions(models, state, settings):
     found = {
         "flow": forecaster.forecast(flow.read(last, stations)[:270], 2).p50,
         "daily": models["daily"].forecast(days, 3).quantiles[..., 1],
-        "presale": models["presale"].deciles[:3],
+        "usual clicks": models["presale"].usual.level[:3],
         "clusters": np.concatenate([one.mean_curve for one in models["clusters"].by_day_class.values()]),
     }
     return {name: np.ravel(values).astype(float).round(5).tolist() for name, values in found.items()}

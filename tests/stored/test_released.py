@@ -9,9 +9,16 @@ import pytest
 from confluent_kafka import TopicCollection
 from confluent_kafka.admin import AdminClient
 
+from models.presale.projection import project
+from streams.adapters.redis.migrations import migrate
 from streams.adapters.redis.store import RedisStore
 from streams.core.config import Settings
+from streams.domain.refit.refit import is_due
+from streams.domain.refit.versions import VersionStore
 from streams.engine.codec import FORMAT, pack, unpack
+from streams.engine.state_store import StateStore
+from streams.railway.curves import clicks_of
+from streams.railway.trainers import PRESALE, past_curves
 from tests import oracle
 from tests.servers import Service, eventually, fetch, railpulse
 from tests.stored.contents import contents
@@ -50,7 +57,10 @@ class Sample:
     def assert_found(self, store, kind):
         found, expected = contents(store, Settings()), dict(self.expected[kind]["contents"])
         predictions = found.pop("predictions")
+        # The sizes of errors under `presale` were those of a method that is gone. Its models have their own test.
         for name, values in expected.pop("predictions").items():
+            if name == "presale":
+                continue
             rel = 0.01 if name == "daily" else 1e-3  # its weights are now those of better patterns
             assert values and predictions[name] == pytest.approx(values, rel=rel, abs=1e-3), name
         assert json.loads(json.dumps(found)) == expected
@@ -128,6 +138,24 @@ def test_worker_on_a_released_dump_reads_on_from_its_place_in_kafka(sample, kafk
         assert {one["id"] for one in service.records("counts")} >= set(expected["unpublished counts"])
         assert not [one for one in service.records("alerts") if one["kind"] == "data_loss"]
         assert "3 still rejected" in service.command("rejects", "retry", "taps").stdout
+
+
+def test_released_presale_models_keep_their_usual_demand_and_project(sample, redis_server):
+    store = sample.load_dump(redis_server)
+    key = "models:presale:weights"
+    stored = {int(number): unpack(store.get_field(key, number))[0] for number in store.field_names(key)}
+    migrate(store)
+
+    state = StateStore(store)
+    curves = past_curves(Settings(), state)
+    today = curves.observed_days[-1]
+    selling = clicks_of(curves.of(curves.travel_dates)).on_sale(today)
+    assert stored and is_due(PRESALE, state)
+    for number, old in stored.items():
+        model = VersionStore(state, PRESALE).load(number)
+        assert (model.usual.level == old["level"]).all() and (model.usual.curve == old["curve"]).all()
+        projection = project(model, selling, today)
+        assert (projection.p90 >= projection.seen).all() and projection.p_hot.mean() < 0.1
 
 
 def test_released_mode_choice_model_predicts_as_it_did(sample):

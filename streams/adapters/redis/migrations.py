@@ -104,6 +104,24 @@ def _add_spring_festival_weight(state: StateStore) -> None:
                     state.put_fields(key, {number: pack(arrays, about)})
 
 
+def _start_presale_models_untaught(state: StateStore) -> None:
+    """Format 2 projected in one way only. Its usual demand is kept, and a refit is made due to teach the blend."""
+    key = "models:presale"
+    for weights in (f"{key}:weights", f"{key}:candidates"):
+        for number in state.field_names(weights):
+            with suppress(OSError, SafetensorError, KeyError):  # damaged weights stay so, and are refitted
+                old = unpack(state.get_field(weights, number) or b"")[0]
+                rows, _, leads = old["curve"].shape
+                ones = {"by_od": (rows, leads), "by_travel_day": (7, leads), "by_query_day": (7, leads)}
+                zeros = {"weighting": (12, 8), "widening": (12,), "deciles": (21, 2), "calibration": (24,)}
+                arrays = {name: old[name] for name in ("ods", "level", "curve", "history")}
+                arrays |= {name: np.ones(shape, np.float32) for name, shape in ones.items()}
+                arrays |= {name: np.zeros(shape, np.float32) for name, shape in zeros.items()}
+                state.put_fields(weights, {number: pack(arrays | {"dispersion": np.array([5.0])})})
+    if stored := state.get(key):
+        state.put(key, msgspec.json.encode(msgspec.json.decode(stored) | {"answered": "format 2"}))
+
+
 # Migration n takes format n - 1 to format n. Each step sees what those before it wrote.
 MIGRATIONS: dict[int, list[Step]] = {
     2: [_fence_out_older_workers, _keep_models_as_candidates, _start_counting_published],
@@ -111,6 +129,7 @@ MIGRATIONS: dict[int, list[Step]] = {
         _fence_out_older_workers,
         _gather_frames_trips,
         _add_spring_festival_weight,
+        _start_presale_models_untaught,
     ],
 }
 

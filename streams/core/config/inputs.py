@@ -40,7 +40,9 @@ class Queries(InputSettings):
     by_city: bool = Field(False, description="Roll stations up to their cities. Needs the station table.")
     include_bots: bool = Field(False, description="Count bots in the four features too.")
     hot_ratio: float = Field(
-        1.8, gt=1, description="Scales the bar for [hot dates](models/demand.md#hot-dates)."
+        1.8,
+        gt=1,
+        description="The multiple of its usual clicks that makes a [date hot](models/demand.md#hot-dates).",
     )
     surge_clients: int = Field(50, ge=1, description="Extra people in 5 minutes that make an `od_surge`.")
     storm_bots: int = Field(

@@ -45,6 +45,9 @@ def passengers(demand: pd.DataFrame, sales: pd.DataFrame) -> pd.DataFrame:
     `sales` has the `clicks` that its sales came from. Raises UserError if no conversion can be learnt.
     """
     sold = sales.dropna(subset=["sales", "clicks"])
+    # Sales so far convert otherwise than final ones, so they serve only an OD that has no past date.
+    past = sold["travel_date"] < demand["travel_date"].min()
+    sold = sold[past | ~past.groupby([sold[end] for end in OD]).transform("any")]
     od = pd.concat([demand[OD], sold[OD]]).groupby(OD).ngroup().to_numpy()
     wanted, sold_od = np.split(od, [len(demand)])
     clicks, tickets = sold[["clicks", "sales"]].to_numpy(float).T
