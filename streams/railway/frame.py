@@ -6,10 +6,12 @@ A frame holds the busiest ODs, and is kept for looking back. Beside the newest, 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Annotated
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+from msgspec import Meta
 
 from models.presale.clusters import NO_CLUSTER
 from streams.core.config import Settings
@@ -22,9 +24,20 @@ from streams.railway.curves import Curves
 from streams.railway.projections import DateProjection
 
 BUSIEST_ODS, MAX_ODS = 200, 400
+MAX_WATCHED, MIN_CHANCE_WATCHED = 50, 0.2
 PROJECT_EVERY_MINUTES = 30
 PAGES_KEY, PAGE_ODS = "queries:frame:pages", 2048
 _CLICKS = ("p10", "p50", "p90", "usual", "seen", "bots", "curves")
+
+
+class Watched(msgspec.Struct, gc=False):
+    """An OD and a coming date that may end hot, with its projected and usual final clicks."""
+
+    od: str
+    travel_date: date
+    p_hot: Annotated[float, Meta(description="The chance that it ends hot.")]
+    p50: int
+    usual: int
 
 
 class QueryFrame(Frame, kw_only=True):
@@ -38,6 +51,7 @@ class QueryFrame(Frame, kw_only=True):
     ods: list[str]
     status: Status
     holidays: list[date]
+    watched: list[Watched] = []  # of all ODs
 
 
 FRAMES = Frames("queries", QueryFrame, PROJECT_EVERY_MINUTES)
@@ -51,6 +65,7 @@ class FrameBuilder:
         chosen = dict.fromkeys([*curves.busiest(BUSIEST_ODS).tolist(), *curves.named(alerted).tolist()])
         self._ods = np.array(list(chosen)[:MAX_ODS], np.int64)
         self._holidays: list[date] = []
+        self._watched: list[tuple[float, Watched]] = []
         self._arrays = _blank(curves.presale_days, len(self._ods)) | {
             "totals": np.zeros((curves.presale_days, 2))
         }
@@ -60,7 +75,14 @@ class FrameBuilder:
     def add(self, one: DateProjection) -> DateProjection:
         names = ("p10", "p50", "p90", "usual", "hot", "curves", "seen")
         figures = {name: getattr(one.projection, name) for name in names}
-        self._add(one.days_left, figures | {"bots": one.bot_clicks, "cluster": one.clusters[0]})
+        figures |= {
+            "p_hot": one.projection.p_hot.round(2),
+            "bots": one.bot_clicks,
+            "cluster": one.clusters[0],
+        }
+        self._add(one.days_left, figures)
+        if one.days_left:
+            self._watch(one)
         if one.day_class == "holiday":
             self._holidays.append(one.travel_date)
         return one
@@ -80,6 +102,7 @@ class FrameBuilder:
             ods=[curves.name(od) for od in self._ods.tolist()],
             status=status,
             holidays=self._holidays,
+            watched=sorted((one for _, one in self._watched), key=lambda one: -one.p_hot),
         )
         FRAMES.put(state, frame, settings)
         ends = pa.array(
@@ -89,6 +112,16 @@ class FrameBuilder:
         state.replace_fields(
             PAGES_KEY, self._pages | {str(self._minute): pack(index, ends.dictionary.to_pylist())}
         )
+
+    def _watch(self, one: DateProjection) -> None:
+        """Keeps those with the most clicks at stake, so that small ODs do not crowd out the large."""
+        found = one.projection
+        likely = np.flatnonzero(found.p_hot >= MIN_CHANCE_WATCHED)
+        stake = found.p_hot * (np.maximum(found.p50, found.bar) - found.usual)
+        for od in likely[np.argsort(-stake[likely])[:MAX_WATCHED]].tolist():
+            figures = round(float(found.p_hot[od]), 2), round(found.p50[od]), round(found.usual[od])
+            self._watched.append((stake[od], Watched(self._curves.name(od), one.travel_date, *figures)))
+        self._watched = sorted(self._watched, key=lambda pair: -pair[0])[:MAX_WATCHED]
 
     def _add(self, lead: int, figures: dict[str, np.ndarray]) -> None:
         """`figures` are of every OD."""
@@ -147,7 +180,7 @@ def from_pages(
 
 
 def _blank(days: int, ods: int, *, curves: bool = True) -> dict[str, np.ndarray]:
-    shapes = dict.fromkeys(_CLICKS, (days, ods)) | {"curves": (days, ods, days)}
+    shapes = dict.fromkeys((*_CLICKS, "p_hot"), (days, ods)) | {"curves": (days, ods, days)}
     return {
         **{
             name: np.full(shape, np.nan, np.float32)

@@ -16,7 +16,7 @@ from streams.core.language import say
 from streams.domain.outputs.records.base import Status, Time
 from streams.domain.views.data import At, ViewData, whole_numbers
 from streams.domain.views.view import View, table_of
-from streams.railway.frame import FRAMES, OdIndex, QueryFrame, from_pages
+from streams.railway.frame import FRAMES, OdIndex, QueryFrame, Watched, from_pages
 
 SHOWN_ODS = 24
 
@@ -36,6 +36,7 @@ class Demand(msgspec.Struct, gc=False):
     bot_clicks: int | None
     hot: bool
     cluster: Annotated[int | None, Meta(description="From 0, the coldest, within its class of date.")]
+    p_hot: Annotated[float | None, Meta(description="The chance that it ends hot.")]
 
 
 class OdClicks(msgspec.Struct, gc=False):
@@ -85,6 +86,9 @@ class Railway(msgspec.Struct, kw_only=True):
         list[Demand], Meta(description="For the 24 hottest or busiest, and the chosen one. The CSV has all.")
     ] = []
     bots: Annotated[list[OdClicks], Meta(description="For the same ODs. The CSV has all.")] = []
+    watch_list: Annotated[
+        list[Watched], Meta(description="Up to 50 of all ODs and dates, the likeliest first.")
+    ] = []
     dates: list[TravelDate] = []
     chosen: Demand | None = None
     presale: Annotated[list[PresaleDay], Meta(description="The chosen OD and date's curve.")] = []
@@ -118,6 +122,7 @@ def railway(
         ods=[frame.ods[n] for n in ranked],
         demand=[row for some in shown for row in _rows(_demand(some), Demand)],
         bots=[row for some in shown for row in _rows(_bots(some), OdClicks)],
+        watch_list=frame.watched,
         dates=[
             TravelDate(day := frame.today + timedelta(n), day in frame.holidays, *clicks)
             for n, clicks in enumerate(whole_numbers(frame.arrays["totals"]))
@@ -200,6 +205,7 @@ def _demand(frame: QueryFrame) -> pa.Table:
             for column, name in clicks.items()
         }
         | {"hot": by_od["hot"], "cluster": pa.array(by_od["cluster"], mask=by_od["cluster"] == NO_CLUSTER)}
+        | {"p_hot": pa.array(by_od["p_hot"].astype(float).round(2), from_pandas=True)}
     )
 
 

@@ -77,7 +77,7 @@ def test_a_backtest_that_cannot_be_run_says_why(options, said):
 def test_sales_turn_clicks_into_passengers_and_the_shortfall_leads_the_ranking():
     sales = write_queries().groupby(CELL, as_index=False)["clicks"].sum()
     wanted = (sales.pop("clicks") * sales["origin"].map(CONVERSION)).round()
-    sales["seats"] = np.where(sales["travel_date"].dt.weekday == 4, 200, 500)  # B wants 300
+    sales["seats"] = np.where(sales["travel_date"].dt.day_of_week == 4, 200, 500)  # B wants 300
     sales["sales"] = np.minimum(wanted, sales["seats"]).where(sales["travel_date"] <= TODAY)
     sales.to_csv("sales.csv", index=False)
     sales.drop(columns="sales").to_csv("seats.csv", index=False)

@@ -15,6 +15,7 @@ from streams.engine.registry import NameRegistry
 from streams.engine.state_store import StateStore
 from streams.railway import aggregator as aggregator
 from streams.railway.curves import Curves
+from streams.railway.frame import FRAMES
 from streams.railway.stream import QUERIES
 from streams.railway.trainers import PRESALE
 from tests.feeds import WORKDAY
@@ -48,3 +49,19 @@ def test_each_projection_is_sent_once_however_many_commits_it_takes(monkeypatch,
         leader.aggregates.checkpoint.closed += aggregator.PROJECT_EVERY_MINUTES
         leader.prepare_commit(0, True, 0, outputs)
     assert [record.days_left for record in outputs.latest] == list(range(15))
+
+
+def test_a_date_tripled_from_its_first_day_is_watched_and_its_record_has_the_chance():
+    settings, state, travel = Settings(), StateStore(), WORKDAY + timedelta(9)
+    for back in range(1, 30):
+        day = day_of(["A", "B"], clicks=100, ips=0)
+        day.features[9 + back :][:1, 0] *= 3
+        QueryHistory(state, settings.retention).write(WORKDAY - timedelta(back), day)
+    refit(PRESALE, settings, state)
+    leader, outputs = Runner(QUERIES, settings, state, NameRegistry(2)).aggregator, Outputs()
+    leader.aggregates.checkpoint.closed = leader.aggregates.time.midnight((WORKDAY - EPOCH).days) + 1
+    leader.prepare_commit(0, True, 0, outputs)
+
+    (watched,), (record,) = FRAMES.get(state).watched, [one for one in outputs.latest if one.hot]
+    assert (watched.od, watched.travel_date, record.travel_date) == ("A>B", travel, travel)
+    assert watched.p_hot == pytest.approx(record.p_hot, abs=0.01) and watched.p50 == record.p50

@@ -4,6 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from confluent_kafka import TopicCollection
@@ -18,6 +19,7 @@ from streams.domain.refit.versions import VersionStore
 from streams.engine.codec import FORMAT, pack, unpack
 from streams.engine.state_store import StateStore
 from streams.railway.curves import clicks_of
+from streams.railway.frame import FRAMES
 from streams.railway.trainers import PRESALE, past_curves
 from tests import oracle
 from tests.servers import Service, eventually, fetch, railpulse
@@ -146,6 +148,7 @@ def test_released_presale_models_keep_their_usual_demand_and_project(sample, red
     stored = {int(number): unpack(store.get_field(key, number))[0] for number in store.field_names(key)}
     migrate(store)
 
+    assert np.isnan(FRAMES.get(store).arrays["p_hot"]).all()
     state = StateStore(store)
     curves = past_curves(Settings(), state)
     today = curves.observed_days[-1]

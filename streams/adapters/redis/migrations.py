@@ -122,6 +122,13 @@ def _start_presale_models_untaught(state: StateStore) -> None:
         state.put(key, msgspec.json.encode(msgspec.json.decode(stored) | {"answered": "format 2"}))
 
 
+def _add_frames_chances(state: StateStore) -> None:
+    """Format 2 gave no chance of ending hot, so it is unknown in the frames that it left."""
+    for key in _frame_keys(state, "queries", 30):
+        arrays, about = unpack(state.get(key) or b"")
+        state.put(key, pack(arrays | {"p_hot": np.full_like(arrays["p50"], np.nan)}, about))
+
+
 # Migration n takes format n - 1 to format n. Each step sees what those before it wrote.
 MIGRATIONS: dict[int, list[Step]] = {
     2: [_fence_out_older_workers, _keep_models_as_candidates, _start_counting_published],
@@ -130,6 +137,7 @@ MIGRATIONS: dict[int, list[Step]] = {
         _gather_frames_trips,
         _add_spring_festival_weight,
         _start_presale_models_untaught,
+        _add_frames_chances,
     ],
 }
 

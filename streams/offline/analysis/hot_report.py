@@ -92,7 +92,7 @@ def _report(found: HotList, about: str, holiday_totals: list[pd.DataFrame]) -> R
     report.heading(say("Watch list"))
     report.note(sentences(*heat_notes(found.hot_ratio)))
     watched = ranked.sort_values(["p_hot", "p50"], ascending=False).head(int(np.clip(hot, SHOWN, 5 * SHOWN)))
-    report.frame(watched[_WATCHED].rename(columns={"p_hot": "chance_of_ending_hot"}))
+    report.frame(watched[_WATCHED].rename(columns={"p_hot": "chance_hot"}))
     report.heading(say("All ODs, by travel date"))
     _plot_dates(report, found)
     for totals in filter(len, holiday_totals):

@@ -14,7 +14,7 @@ function heatMap({ demand, bots, dates, chosen }) {
     make("th", { class: holiday && "toned warning" }, holiday ? say("holiday_short") : weekday(travel_date), make("br"), travel_date.slice(5));
   function cell(one) {
     const { od, travel_date, hot } = one;
-    const title = `${odName(od)} ${travel_date}\n${say("seen")} ${number(one.seen)} · ${say("projected")} ${number(one.p50)} · ${say("usual")} ${number(one.usual)}`;
+    const title = `${odName(od)} ${travel_date}\n${say("seen")} ${number(one.seen)} · ${say("projected")} ${number(one.p50)} · ${say("usual")} ${number(one.usual)} · ${say("p_hot")} ${percent(one.p_hot)}`;
     const attributes = { class: hot && "hot", style: `--heat: ${Math.round(60 * (size(one) / most) ** 0.45)}%`, "aria-current": od === chosen.od && travel_date === chosen.travel_date };
     return make("td", attributes, make("a", { href: addressOf("/railway", { od, travel_date }), title }, hot && "▲", short(size(one))));
   }
@@ -24,6 +24,16 @@ function heatMap({ demand, bots, dates, chosen }) {
   }
   const head = make("tr", {}, make("th"), dates.map(heading), make("th", { class: "bots" }, say("bots")));
   return make("table", { class: "heat" }, make("thead", {}, head), make("tbody", {}, bots.map(row)));
+}
+
+function watchList({ watch_list }) {
+  const columns = [
+    ["od_and_date", ({ od, travel_date }) => make("a", { href: addressOf("/railway", { od, travel_date }) }, `${travel_date.slice(5)} · ${odName(od)}`), "name"],
+    ["p_hot", (row) => percent(row.p_hot), "number"],
+    ["projected", (row) => short(row.p50), "number"],
+    ["usual", (row) => short(row.usual), "number"],
+  ];
+  return table(columns, watch_list);
 }
 
 /** Clicks add up over the presale, towards the projected total and its band. */
@@ -70,16 +80,18 @@ function build(redraw) {
   const top = figures();
   const heat = panel("heat", say("demand"), download("railway", "demand"));
   const lacking = heat.element.appendChild(make("p", { class: "lacking" }));
+  const watch = panel("watch", say("watch_list"), download("railway", "watch_list"));
   const presale = panel("presale", say("presale"), download("railway", "presale"));
   const bots = panel("bots", say("people_and_bots"), whose.element, download("railway", "bots"));
   const clusters = panel("clusters", say("clusters"), download("railway", "clusters"));
   function show(view) {
-    for (const part of [top, presale, bots, clusters]) part.element.hidden = !view.chosen;
+    for (const part of [top, watch, presale, bots, clusters]) part.element.hidden = !view.chosen;
     put(lacking, view.chosen && view.bots.length < view.od_count && say("some_ods", { shown: view.bots.length, n: number(view.od_count) }));
     if (!view.chosen) return put(heat.body, empty("waiting_for_queries"));
     top.show(cards(view));
     put(heat.note, say(view.status === "ok" ? "projected_at" : "projection_warming_up", { time: clock(view.time) }));
     put(heat.body, heatMap(view));
+    put(watch.body, watchList(view));
     put(presale.note, `${view.chosen.travel_date.slice(5)} · ${odName(view.chosen.od)}`);
     drawPresale(presale.body, view);
     const own = view.demand.filter(({ od }) => od === view.chosen.od).map((one) => ({ ...one, clicks: one.seen }));
@@ -92,7 +104,7 @@ function build(redraw) {
     ];
     put(clusters.body, table(columns, view.clusters, "not_fitted"));
   }
-  return { elements: [top, heat, presale, bots, clusters].map((part) => part.element), show };
+  return { elements: [top, heat, watch, presale, bots, clusters].map((part) => part.element), show };
 }
 
 export default { view: "railway", section: "railway", feed: "queries", parameters: ["od", "travel_date", "at"], build };
