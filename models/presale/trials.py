@@ -18,7 +18,7 @@ _MAX_CELLS, _MAX_FITTED_CELLS = 1_200_000, 6_000_000  # in the sample of ODs, an
 _MAX_FITS, _MAX_TRIALS = 90, 20_000
 _WEIGHT_A_DATE = 3  # its trials at different leads say much the same
 # A date can be hot from its first day on sale, even if none in the history was. So some are scaled up.
-_SCALED_SHARE, _SCALED_WEIGHT, _SCALES = 0.03, 1 / 6, (2, 5)
+_SCALED_SHARE, _SCALED_WEIGHT, _MIN_SCALE, _MAX_SCALE = 0.03, 1 / 6, 2, 5
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ def fit_levels(history: Presales) -> tuple[UsualDemand, RecentDemand]:
 def trials_of(history: Presales) -> Trials | None:
     """A bounded sample, which keeps most of the surprises. None if the history is too short for any."""
     rng, history = np.random.default_rng(0), _some_ods(history)
-    scale = np.exp(rng.uniform(*np.log(_SCALES), len(history)) * (rng.random(len(history)) < _SCALED_SHARE))
+    scale = np.exp(
+        rng.uniform(np.log(_MIN_SCALE), np.log(_MAX_SCALE), len(history))
+        * (rng.random(len(history)) < _SCALED_SHARE)
+    )
     if not (parts := list(_tried(history, scale.astype(np.float32)))):
         return None
     pickups = Pickups.joined([part.pickups for part in parts])

@@ -42,8 +42,8 @@ def days_of_features(counts: CountTable, time: LocalTime) -> dict[date, QueryDay
         if len(clicks) > 2 and max(clicks[n] / PART_OF_A_DAY, MIN_TO_SHOW_A_GAP) < clicks[neighbour]
     }
     days = {
-        day: QueryDay(counts.names, *found, n not in cut_short)
-        for n, (day, found) in enumerate(merged.items())
+        day: QueryDay(counts.names, some, features, n not in cut_short)
+        for n, (day, (some, features)) in enumerate(merged.items())
     }
     if days and np.median(clicks) < MIN_TO_SHOW_A_GAP:  # where queries are so few, a day can pass without any
         days = {
