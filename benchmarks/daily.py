@@ -12,7 +12,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from statsmodels.tsa.statespace.sarimax import SARIMAX  # type: ignore
 
-from benchmarks.daily_series import read, simulate
+from benchmarks.daily_series import COUNTRIES, read, simulate
 from models.calendar import Calendar
 from models.daily.backtest import DailyBacktest, backtest
 from models.daily.calendar_mlp import CalendarMlp
@@ -22,7 +22,7 @@ from models.daily.training import train, training_window
 
 TEST_DAYS = 120
 STEPS = (1, 7, 30, 60)
-BAND_SPANS = {"west-kowloon": 5, "beijing-metro": 5, "taiwan-railways": 5}
+BAND_SPANS = 3  # of each data set: about a year
 RUNS = [("west-kowloon", ["HK", "CN"]), ("west-kowloon", ["HK"]), ("beijing-metro", ["CN"])]
 
 
@@ -122,9 +122,9 @@ def bands(data: Path, seed: int) -> None:
     """One span says little of a band weeks ahead, whose misses come in runs. The last of each is the test span."""
     print(f"Days inside the band, in %, at {STEPS} days ahead")
     rows = []
-    for file, spans in BAND_SPANS.items():
+    for file in COUNTRIES:
         history = read(data, file)
-        for span in range(spans):
+        for span in range(BAND_SPANS):
             start = history.date_of(history.days - TEST_DAYS)
             result = backtest(train(history.before(start), seed=seed), history, start, STEPS)
             rows += [

@@ -11,6 +11,7 @@ from models.daily.calendar_process import fit_weights, look_ahead
 from models.daily.covariance import Patterns
 from models.daily.history import MAX_STEPS, DailySeries
 from models.daily.mlp import Examples, Mlp
+from models.daily.spring_festival import SpringFestival
 from models.flow.series import P90_SIGMAS
 
 NORMAL_QUANTILES = P90_SIGMAS * np.array([-1, 0, 1])  # what an untrained network forecasts
@@ -154,10 +155,24 @@ class CalendarMlp:
         """For each series [case, 3], before calibration."""
         every_origin, every_step = (np.tile(each, (len(history.names), 1)) for each in (origins, steps))
         cases = self.profiles.cases(history, every_origin, every_step)
-        for correction, (rows, mean, spread) in zip(self.habits, cases, strict=True):
-            shift = np.where(steps == 1, rows @ correction, 0)
-            deviations = np.sort(NORMAL_QUANTILES + self.network(rows)) + shift[:, None]
+        shares = _shares_undone(history)[:, origins + steps]
+        for correction, undone, (rows, mean, spread) in zip(self.habits, shares, cases, strict=True):
+            deviations = np.sort(NORMAL_QUANTILES + self.network(rows))
+            deviations += np.where(steps == 1, rows @ correction, -undone * deviations[:, 1])[:, None]
             yield mean[:, None] + spread[:, None] * deviations
+
+
+def _shares_undone(history: DailySeries) -> np.ndarray:
+    """[series, day]: how much of the network's move of the p50 is taken back, beyond the next day.
+
+    It has learnt from ordinary days, and would pull the Spring Festival's towards them. Where a series has
+    queries it knows more than the process, and its move stands.
+    """
+    dates = [history.date_of(day) for day in range(history.days + MAX_STEPS)]
+    unaided = np.ones(len(history.names), bool)
+    if history.queries is not None:
+        unaided = np.isnan(history.queries).all(axis=(1, 2))
+    return np.outer(unaided, SpringFestival(history.calendar, dates).hold)
 
 
 def _has_enough_days(logs: np.ndarray) -> np.ndarray:

@@ -91,9 +91,8 @@ def look_ahead(patterns: Patterns, weights: np.ndarray, logs: np.ndarray) -> Pro
                 deviations = error / variance[day] ** 0.5
                 weight = max(1, abs(deviations) / SURPRISE_LIMIT) ** -3
                 counted[day] = weight * deviations
-                left = (
-                    covariance[day, day:] + shift_variance - factor[start:day, day] @ factor[start:day, day:]
-                )
+                explained = factor[start:day, day] @ factor[start:day, day:]
+                left = covariance[day, day:] + shift_variance - explained
                 factor[day, day:] = left * (weight / variance[day]) ** 0.5
                 mean[day:] += left * (weight * error / variance[day])
                 variance[day:] -= factor[day, day:] ** 2

@@ -73,7 +73,7 @@ def _rhythms(calendar: Calendar, dates: list[date], festival: SpringFestival) ->
     yield 0.04, aligned(toeplitz(same_season))
     yield 0.01, aligned(toeplitz(same_season * same_weekday) * both_ordinary)
     yield 0.02, aligned(toeplitz(same_season) * _same(working[0]))
-    yield 0.02, aligned(toeplitz(np.exp(-0.5 * (year_lag / 5) ** 2)))  # school terms
+    yield 0.04, aligned(toeplitz(np.exp(-0.5 * (year_lag / 5) ** 2)))  # school terms
     yield 0.01, aligned(toeplitz(np.exp(-year_lag / 2)))  # the date itself
     yield 0.08, aligned(np.outer(make_up, make_up))
     if calendar.abroad:
