@@ -172,7 +172,7 @@ def _shares_undone(history: DailySeries) -> np.ndarray:
     unaided = np.ones(len(history.names), bool)
     if history.queries is not None:
         unaided = np.isnan(history.queries).all(axis=(1, 2))
-    return np.outer(unaided, SpringFestival(history.calendar, dates).hold)
+    return np.outer(unaided, SpringFestival(history.calendar, dates).strength)
 
 
 def _has_enough_days(logs: np.ndarray) -> np.ndarray:
