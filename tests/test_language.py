@@ -6,6 +6,7 @@ from string import Formatter
 
 import pandas as pd
 
+from infra.reference_docs import commands
 from streams.core.language import WORDS_FOLDER, board_words, listed, say, sentences, speaking, term
 from streams.domain.outputs.report import Report
 from streams.ingest.outcomes import Reason
@@ -40,6 +41,14 @@ def test_a_text_is_translated_once_and_keeps_its_values():
     times = Counter([english for english, _ in PHRASES] + list(set(board_words("en").values())))
     assert [english for english, n in times.items() if n > 1] == []
     assert [english for english, chinese in PHRASES if fields(english) != fields(chinese)] == []
+
+
+def test_every_command_that_writes_a_report_takes_a_language():
+    options = {name: {flag for one in command.params for flag in one.opts} for name, command in commands()}
+    no_report = {"railpulse init", "railpulse simulate"}
+    assert {
+        name for name, flags in options.items() if "--out" in flags and "--lang" not in flags
+    } == no_report
 
 
 def test_every_reason_for_a_rejection_has_a_translation():

@@ -121,6 +121,7 @@ def clusters(
     station_table: StationTable = None,
     by_city: ByCity = None,
     include_bots: IncludeBots = None,
+    lang: Lang = "en",
     config: Config = None,
 ) -> None:
     """Cluster ODs and dates by their presale curves. The report goes beside the table unless named."""

@@ -50,7 +50,7 @@ def seats(
         for day, rows in by_date:
             plans.append(SeatPlan(day, timetable, rows, taken.get(day)))
             advance(1)
-    caveats = caveats_of(wanted, timetable, from_clicks=bool(sales))
+    caveats = caveats_of(wanted, timetable)
     write_plans(plans, out)
     seats_report(plans, timetable, caveats).write(out / "report.html")
     figures = figures_of(totals_of(plans).sum())

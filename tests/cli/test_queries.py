@@ -104,7 +104,8 @@ def test_a_holidays_totals_add_up_each_ods_dates_from_its_eve_to_the_last_on_sal
 
 def test_clusters_rise_from_cold_to_hot_and_come_with_a_report(browser, tmp_path):
     write_history(35)
-    railpulse("clusters", "history.csv", "--out", "clusters.csv")
+    railpulse("clusters", "history.csv", "--out", "clusters.csv", "--lang", "zh")
+    assert untranslated("clusters.html") == []
 
     found, cell = pd.read_csv("clusters.csv"), ["origin", "destination", "travel_date"]
     assert list(found) == [*cell, "day_class", "cluster", "hot"]

@@ -100,6 +100,14 @@ def test_clicks_become_passengers_at_the_rate_of_the_sales():
     assert pd.read_csv("out/sections.csv")["passengers"][0] == pytest.approx(50, rel=0.05)
 
 
+def test_passengers_that_hot_has_worked_out_need_no_sales():
+    head, row = HOT.splitlines()
+    assert "estimated from clicks" in seats(
+        f"{head},passengers_p10,passengers_p50,passengers_p90\n{row},9,9,9"
+    )
+    assert rows("allocation")[1:] == ["2027-02-05,G1,A,C,9"]
+
+
 def test_the_chinese_report_has_no_english_and_the_tables_keep_their_names():
     seats(DEMAND, TRAINS, "--lang", "zh")
     assert untranslated("out/report.html") == []

@@ -16,10 +16,11 @@ from streams.offline.analysis.passengers import (
     read_sales,
 )
 
+HOT_PASSENGERS = [f"passengers_{name}" for name in BAND]
 DEMAND = CountTableSchema(
     "demand",
     ("travel_date", "origin", "destination"),
-    ("passengers", *BAND, "seen", "usual"),  # the last two mark the table that `hot` writes
+    ("passengers", *BAND, "seen", "usual", *HOT_PASSENGERS),  # `seen` marks the table that `hot` writes
     ("travel_date",),
     key_columns=2,
     is_history=False,
@@ -38,16 +39,10 @@ SOLD = CountTableSchema(
 
 
 def read_demand(path: Path, sales: Path | None, settings: Settings) -> pd.DataFrame:
-    """`CELL`, and `BAND` in passengers. A row without a band has its `passengers` for all three."""
+    """`CELL`, `BAND` in passengers, and `from_clicks`. A row without a band has its `passengers` for all three."""
     rows = by_travel_date(read_file(path, DEMAND.layouts(), settings.files.encoding), settings)
-    if rows["seen"].notna().any():
-        if not sales:
-            raise UserError(
-                f"{path} is a table from `hot`, so its figures are clicks, not passengers. Give --sales, a table "
-                "of travel_date, origin, destination, seats and sales, to turn them into passengers."
-            )
-        refuse_rows(path, rows, rows[BAND].isna().any(axis=1), "lacks p10, p50 or p90")
-        rows[BAND] = passengers_of_hot_table(rows, read_sales(sales, settings), settings)[BAND]
+    if from_clicks := rows["seen"].notna().any():
+        rows[BAND] = _passengers_of(path, rows, sales, settings)
     elif sales:
         raise UserError(
             f"{path} is not a table from `hot`, so it is taken to hold passengers. Leave out --sales."
@@ -56,7 +51,19 @@ def read_demand(path: Path, sales: Path | None, settings: Settings) -> pd.DataFr
     rows[BAND] = rows[BAND].mask(no_band, rows["passengers"], axis=0)
     refuse_rows(path, rows, rows["p50"].isna(), "has neither passengers nor all of p10, p50 and p90")
     refuse_rows(path, rows, rows.eval("p10 > p50 or p50 > p90"), "does not have p10 <= p50 <= p90")
-    return rows[CELL + BAND]
+    return rows[CELL + BAND].assign(from_clicks=from_clicks)
+
+
+def _passengers_of(path: Path, hot: pd.DataFrame, sales: Path | None, settings: Settings) -> pd.DataFrame:
+    if sales:
+        refuse_rows(path, hot, hot[BAND].isna().any(axis=1), "lacks p10, p50 or p90")
+        return passengers_of_hot_table(hot, read_sales(sales, settings), settings)[BAND]
+    if hot[HOT_PASSENGERS].isna().all(axis=None):
+        raise UserError(
+            f"{path} is a table from `hot`, so its figures are clicks, not passengers. Give --sales, a table "
+            "of travel_date, origin, destination, seats and sales, to turn them into passengers."
+        )
+    return hot[HOT_PASSENGERS]
 
 
 def read_sold(path: Path, settings: Settings) -> pd.DataFrame:

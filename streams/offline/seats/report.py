@@ -15,9 +15,9 @@ DETAILED_DATES, LISTED_ODS, LISTED_SECTIONS = 3, 20, 10
 LOAD_COLOURS = [[0, "#eef3fa"], [0.6, "#8db4ee"], [0.85, "#f0b46a"], [1, "#c9333f"]]
 
 
-def caveats_of(demand: pd.DataFrame, timetable: Timetable, from_clicks: bool) -> list[str]:
+def caveats_of(demand: pd.DataFrame, timetable: Timetable) -> list[str]:
     caveats = []
-    if from_clicks:
+    if demand["from_clicks"].any():
         caveats.append(
             say("Demand is estimated from clicks, at the rate at which each OD's clicks became sales.")
         )
