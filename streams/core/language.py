@@ -18,7 +18,7 @@ Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 WORDS_FOLDER = Path(__file__).with_name("words")
 
-_ABBREVIATION = re.compile(r"(?i)\b([sw]?mape|rmse|json|pca|rdp|dbscan|od(?=s?\b))")
+_ABBREVIATION = re.compile(r"(?i)\b([sw]?mape|rmse|pca|rdp|dbscan|od(?=s?\b))")
 _language: ContextVar[Language] = ContextVar("language", default="en")
 
 

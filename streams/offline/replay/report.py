@@ -29,8 +29,9 @@ def write_report(
 ) -> None:
     report = Report(say("Replay"), ", ".join(source.name for source in sources))
     report.figures({term(name): n for name, n in summarise(accounts).items()})
-    if reasons := [(*map(term, account.split(":")), n) for account, n in accounts.items() if ":" in account]:
-        report.table((say("Outcome"), say("Reason"), say("Rows")), reasons)
+    if reasons := [(account.split(":"), n) for account, n in accounts.items() if ":" in account]:
+        rows = [(term(outcome), say(reason), n) for (outcome, reason), n in reasons]
+        report.table((say("Outcome"), say("Reason"), say("Rows")), rows)
     if len(tables["counts"]):
         _add_flow(report, tables["counts"], tables["od"])
 
