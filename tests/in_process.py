@@ -24,7 +24,7 @@ class InProcess:
     def __init__(self, stream=TAPS, partitions=1, now_s=NOW_S, **settings):
         self.settings, self.stream, self.now_s = Settings(**{"shards": 2} | settings), stream, now_s
         self.state = StateStore()
-        self._registry = NameRegistry(stream.max_names, stream.admission_for(self.settings, self.state))
+        self.registry = NameRegistry(stream.max_names, stream.admission_for(self.settings, self.state))
         self._log, self._stored = Log("log", partitions), [[] for _ in range(partitions)]
         self._positions = [Position() for _ in range(self.settings.shards)]
         self.published = []
@@ -32,7 +32,7 @@ class InProcess:
 
     def restart(self, rewind=0):
         """Lose all memory, and read up to `rewind` records of each partition again."""
-        settings, stream, state, registry = self.settings, self.stream, self.state, self._registry
+        settings, stream, state, registry = self.settings, self.stream, self.state, self.registry
         self._positions = copy.deepcopy(self._positions)
         self.shards = [
             Shard(n, at, stream.engine(settings, n, state, registry), stream.decoder_type, registry)

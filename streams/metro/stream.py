@@ -11,6 +11,7 @@ from streams.metro.taps.decoder import TapDecoder
 from streams.metro.taps.engine import TapEngine
 from streams.metro.taps.places import MAX_PLACES
 from streams.metro.views.day import are_taps_expected
+from streams.metro.views.lines import LINES
 from streams.metro.views.metro import METRO, STATION
 
 TAPS = Stream(
@@ -23,7 +24,7 @@ TAPS = Stream(
     trainers=(PERIODS, FLOW),
     admission=PlacePolicy,
     alert_kinds=ALERT_KINDS,
-    views=(METRO, STATION),
+    views=(METRO, STATION, LINES),
     are_events_expected=are_taps_expected,
     revised_topics=("counts", "od", "periods", "alerts"),
 )

@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -85,22 +86,22 @@ class StoredMetrics(Collector):
             }
 
         delays_s = {name: time.time() - at_s for name, at_s in closed_s.items()}
-        yield _gauge(
+        yield _gauge_by(
             "closed_until_seconds", "Event time up to which minutes have closed.", "stream", closed_s
         )
-        yield _gauge("event_time_delay_seconds", "From there to the wall clock.", "stream", delays_s)
-        yield _gauge(
+        yield _gauge_by("event_time_delay_seconds", "From there to the wall clock.", "stream", delays_s)
+        yield _gauge_by(
             "last_tick_seconds", "Wall time of the leader's last commit.", "stream", field("updated_at_s")
         )
-        yield _gauge("tick_duration_seconds", "How long its last tick took.", "stream", field("tick_s"))
+        yield _gauge_by("tick_duration_seconds", "How long its last tick took.", "stream", field("tick_s"))
 
     def _queues(self) -> Iterator[Metric]:
         lags = {one.name: self._lag.of(one) for one in enabled(self._settings)}
         backlogs = {name: int(self._store.get(f"{name}:deltas:bytes") or 0) for name in STREAMS}
         outboxes = {name: len(Outbox(self._store, name)) for name in (*STREAMS, SERVICE, "models")}
-        yield _gauge("consumer_lag_records", "Input records not yet counted.", "stream", lags)
-        yield _gauge("backlog_bytes", "Counted by the shards, and not yet merged.", "stream", backlogs)
-        yield _gauge(
+        yield _gauge_by("consumer_lag_records", "Input records not yet counted.", "stream", lags)
+        yield _gauge_by("backlog_bytes", "Counted by the shards, and not yet merged.", "stream", backlogs)
+        yield _gauge_by(
             "outbox_entries", "Batches of records committed, and not yet published.", "stream", outboxes
         )
 
@@ -117,10 +118,10 @@ class StoredMetrics(Collector):
                 failed[name] = version.outcome == "failed"
                 if version.number == catalogue.in_service and version.last_day:
                     ages_s[name] = (today - version.last_day).total_seconds()
-        yield _gauge(
+        yield _gauge_by(
             "model_age_seconds", "From the last day that it learned from to the feed's day.", "model", ages_s
         )
-        yield _gauge("model_refit_failed", "1 if its last refit failed.", "model", failed)
+        yield _gauge_by("model_refit_failed", "1 if its last refit failed.", "model", failed)
 
     def _alerts(self) -> Iterator[Metric]:
         alerts = GaugeMetricFamily("railpulse_open_alerts", "Alerts now open.", labels=["kind", "severity"])
@@ -133,13 +134,18 @@ class StoredMetrics(Collector):
         targets = target_statuses(self._store, self._settings)
         waiting = {one.name: one.waiting for one in targets}
         failing = {one.name: one.failing_since_s is not None for one in targets}
-        yield _gauge("delivery_waiting", "Changes to alerts not yet sent.", "target", waiting)
-        yield _gauge("delivery_failing", "1 while a target refuses them.", "target", failing)
+        yield _gauge_by("delivery_waiting", "Changes to alerts not yet sent.", "target", waiting)
+        yield _gauge_by("delivery_failing", "1 while a target refuses them.", "target", failing)
 
 
-def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
-    gauge = GaugeMetricFamily(f"railpulse_{name}", meaning, labels=[label])
-    for labelled, value in values.items():
+def gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> Metric:
+    """Each row is the labels' values and then the figure. A figure of None is left out."""
+    family = GaugeMetricFamily(f"railpulse_{name}", meaning, labels=labels)
+    for *labelled, value in rows:
         if value is not None:
-            gauge.add_metric([labelled], value)
-    return gauge
+            family.add_metric(labelled, value)
+    return family
+
+
+def _gauge_by(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
+    return gauge(name, meaning, [label], values.items())

@@ -18,6 +18,7 @@ from streams.ingest.outcomes import Reason
 from streams.web.access import COOKIE, add_headers, guard, holder_of, signed_in
 from streams.web.api import Api, as_json, in_the_callers_language
 from streams.web.metrics import StoredMetrics
+from streams.web.passenger_metrics import passenger_metrics
 from streams.web.view_cache import ViewCache
 from streams.web.worker_status import LatestWorkerStatus
 
@@ -28,7 +29,7 @@ PAGES = ("/", "/station", "/railway", "/alerts", "/health")
 def add_routes(
     app: web.Application, settings: Settings, store: RedisStore, worker: LatestWorkerStatus, notice: str
 ) -> None:
-    stored_metrics = CollectorRegistry()
+    views, stored_metrics = ViewCache(settings, store, notice), CollectorRegistry()
     stored_metrics.register(StoredMetrics(settings, store, worker))
 
     async def page(request: web.Request) -> web.FileResponse:
@@ -63,7 +64,10 @@ def add_routes(
         )
 
     async def metrics(_: web.Request) -> web.Response:
-        body = worker.metrics + await asyncio.to_thread(generate_latest, stored_metrics)
+        parts = await asyncio.gather(
+            asyncio.to_thread(generate_latest, stored_metrics), passenger_metrics(views)
+        )
+        body = b"".join([worker.metrics, *parts])
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app.middlewares.extend([in_the_callers_language, guard(settings.web)])
@@ -81,7 +85,7 @@ def add_routes(
             web.static("/static", str(STATIC)),
         ]
     )
-    Api(ViewCache(settings, store, notice), worker).add_to(app)
+    Api(views, worker).add_to(app)
 
 
 def _alert_words(language: Language) -> dict[str, object]:

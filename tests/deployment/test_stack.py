@@ -1,11 +1,9 @@
-import json
 import re
 import shutil
 import subprocess
 from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
-from urllib.parse import urlencode
 
 import pytest
 from kafka import KafkaProducer
@@ -21,6 +19,7 @@ from streams.offline.simulator.city import City
 from streams.offline.simulator.demo import tallies
 from streams.offline.simulator.scenario import MetroScenario
 from tests.conftest import needs
+from tests.deployment.dashboard import SERVICE_PANELS, ask, samples
 from tests.deployment.stack import ROOT, Stack, compose_config
 from tests.servers import eventually, fetch
 
@@ -28,18 +27,12 @@ pytestmark = pytest.mark.server
 
 
 RULES = ROOT / "infra" / "prometheus" / "rules.yml"
-DASHBOARD = json.loads((ROOT / "infra" / "grafana" / "dashboards" / "railpulse.json").read_text())
 
 
 @pytest.fixture
 def stack(tmp_path):
     with Stack(tmp_path) as stack:
         yield stack
-
-
-@pytest.fixture
-def prometheus():
-    needs(shutil.which("prometheus") and shutil.which("promtool"), "metrics need `make prometheus`")
 
 
 def test_nothing_starts_without_each_secret_and_none_is_ever_replaced(stack):
@@ -83,17 +76,11 @@ def give_history(stack):
     store.save(state)
 
 
-def test_stack_counts_the_simulator_and_answers_every_query_of_the_dashboard(stack, prometheus):
+def test_stack_counts_the_simulator_and_answers_every_query_of_the_service_panels(stack, prometheus):
     needs(shutil.which("java") and JARS.is_dir(), "Kafka needs Java 17, Maven and `make kafka-jars`")
 
-    def ask(route, **parameters):
-        status, text = fetch(f"http://{stack.address(9090)}/api/v1/{route}?{urlencode(parameters)}")
-        assert status == 200, text
-        return json.loads(text)["data"]
-
     def values(query):
-        found = ask("query", query=query.replace("$__rate_interval", "1m"))["result"]
-        return [float(one["value"][1]) for one in found if one["value"][1] != "NaN"]
+        return [value for _, value in samples(stack.address(9090), query)]
 
     stack.up("kafka", "redis", "prometheus")
     give_history(stack)
@@ -103,7 +90,7 @@ def test_stack_counts_the_simulator_and_answers_every_query_of_the_dashboard(sta
     with closing(KafkaProducer(bootstrap_servers=stack.address(9092))) as from_the_host:
         from_the_host.send("afc.taps", b"not JSON").get(60)
 
-    queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
+    queries = [target["expr"] for panel in SERVICE_PANELS for target in panel["targets"]]
     unanswered = set(queries)
 
     def all_have_answered():
@@ -113,6 +100,7 @@ def test_stack_counts_the_simulator_and_answers_every_query_of_the_dashboard(sta
 
     eventually(all_have_answered, 200)
     eventually(lambda: values("sum(railpulse_ready)") == [2])
+    eventually(lambda: values("count(railpulse_today_entries)") == [2])
     assert values('max(railpulse_model_age_seconds{model="periods"})') >= [86_400]
     exposed = fetch(
         f"http://{stack.address(6067)}/metrics", {"Authorization": f"Bearer {stack.secrets['METRICS_TOKEN']}"}
@@ -122,8 +110,7 @@ def test_stack_counts_the_simulator_and_answers_every_query_of_the_dashboard(sta
         re.sub("_(total|bucket)$", "", name) for name in re.findall(r"railpulse_\w+", RULES.read_text())
     }
     assert watched <= families
-    assert {(rule["health"], rule["state"] == "firing") for rule in ask("rules")["groups"][0]["rules"]} == {
-        ("ok", False)
-    }
+    rules = ask(stack.address(9090), "rules")["groups"][0]["rules"]
+    assert {(rule["health"], rule["state"] == "firing") for rule in rules} == {("ok", False)}
     assert "WARNING Redis" not in stack.log("worker-1")
     assert stack.is_healthy("worker-1") and stack.is_healthy("worker-2")

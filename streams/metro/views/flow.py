@@ -73,7 +73,7 @@ def fill_flow(view: Flow, time: LocalTime, day: Day, frame: TapFrame | None, sta
     view.flow = _steps(time, day, counts, usual, is_complete[..., 0])
     entries = [step.entries for step in view.flow if step.entries is not None]
     view.entries_today = sum(entries) if entries else None
-    view.against_usual = round(seen / due, 3) if due >= MIN_TO_COMPARE else None
+    view.against_usual = against_usual(seen, due)
     view.estimated_at = time.iso(frame.minute) if frame else None
     if frame and (station is None or station in frame.stations):
         subject = frame.stations.index(station) if station else len(frame.stations)
@@ -91,15 +91,29 @@ def flow_table(view: Flow) -> pa.Table:
     return table.take(np.argsort(list(map(minute_at, table["time"].to_pylist()))))
 
 
+def against_usual(seen: float, usual: float) -> float | None:
+    """None where too few people are usual for the ratio to mean much."""
+    return round(float(seen / usual), 3) if usual >= MIN_TO_COMPARE else None
+
+
+def entries_due(counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """[minute, station]. Without a usual day, a station's average minute says how many it is due."""
+    due = usual[: len(counts), :, 0]
+    return np.where(np.isnan(due), np.nansum(counts[..., 0], 0) / max(len(counts), 1), due)
+
+
+def known_sum(values: np.ndarray) -> np.ndarray:
+    """Along the first axis. NaN where none of them is known."""
+    return np.where(np.isnan(values).all(0), np.nan, np.nansum(values, 0, dtype=float))
+
+
 def _steps(
     time: LocalTime, day: Day, counts: np.ndarray, usual: np.ndarray, is_complete: np.ndarray
 ) -> list[Step]:
     """The last step of counts ends at `day.until`, so the day's first and last may be short."""
     starts = np.union1d(0, np.arange(len(counts) % day.step_minutes, len(usual), day.step_minutes))
     begun = starts[starts < len(counts)]
-    # Without a usual day, a station's average minute says how many it is due.
-    due = usual[: len(counts), :, 0]
-    due = np.where(np.isnan(due), np.nansum(counts[..., 0], 0) / max(len(counts), 1), due)
+    due = entries_due(counts, usual)
     reported, all_due = (np.add.reduceat(one.sum(1), begun) for one in (due * is_complete, due))
     actual, incomplete = np.full((len(starts), 2), np.nan), np.zeros(len(starts), bool)
     actual[: len(begun)], incomplete[: len(begun)] = _summed(counts, begun), reported < NEARLY_ALL * all_due

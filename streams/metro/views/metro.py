@@ -16,7 +16,7 @@ from streams.domain.views.data import At, ViewData, whole_numbers
 from streams.domain.views.view import View
 from streams.metro.frame import Lack, PeriodNow, Section, TapFrame
 from streams.metro.views.day import Day, read_day, read_frame
-from streams.metro.views.flow import Flow, fill_flow, flow_table
+from streams.metro.views.flow import Flow, fill_flow, flow_table, known_sum
 from streams.metro.views.trips import Trips, busiest_trips, trips_table
 
 ALERT_DAYS = 7
@@ -130,8 +130,8 @@ def _rows(data: ViewData, day: Day, frame: TapFrame | None, only: str | None = N
     back, column = np.nonzero(minutes >= 0)
     at = minutes[back, column], chosen[column]
     counts[back, column], usual[back, column] = day.counts[at], day.usual[at] + 0 * day.counts[at]
-    recent = np.hstack([_known_sum(counts), _known_sum(usual)])
-    figures, today = whole_numbers(recent), whole_numbers(_known_sum(day.counts[:, chosen, 0]))
+    recent = np.hstack([known_sum(counts), known_sum(usual)])
+    figures, today = whole_numbers(recent), whole_numbers(known_sum(day.counts[:, chosen, 0]))
     rows = {}
     for n in np.argsort(-np.nan_to_num(recent[:, 0] + np.nan_to_num(recent[:, 1]), nan=-1), kind="stable"):
         name, silent = day.stations[chosen[n]], int(day.silent_minutes[chosen[n]])
@@ -142,10 +142,6 @@ def _rows(data: ViewData, day: Day, frame: TapFrame | None, only: str | None = N
             row = rows.get(site.name) or StationRow(site.name)
             rows[site.name] = msgspec.structs.replace(row, **msgspec.structs.asdict(site))
     return list(rows.values())
-
-
-def _known_sum(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values).all(0), np.nan, np.nansum(values, 0, dtype=float))
 
 
 def _all_trips(end: str, data: ViewData, name: str, at: At) -> pa.Table:
