@@ -76,7 +76,7 @@ def board_words(language: Language) -> dict[str, str]:
 @cache
 def _stored_patterns() -> dict[str, re.Pattern[str]]:
     texts = json.loads((WORDS_FOLDER / "phrases" / "stored.json").read_bytes())
-    return {text: re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(text))) for text in texts}
+    return {text: re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(text))) for text in texts}
 
 
 @cache

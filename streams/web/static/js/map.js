@@ -131,8 +131,9 @@ function key(hasLoads) {
 
 function tile(station, alert) {
   const name = make("b", { class: alert && `toned ${alert}` }, alert && `${MARKS[alert]} `, placeName(station.name));
-  const figures = station.entries == null ? `○ ${say("silent")}` : [number(station.entries), " · ", againstUsual(station.entries, station.usual_entries)];
-  const stopped = station.entries != null && station.silent_since && make("span", { title: say("no_taps_since", { time: clock(station.silent_since) }) }, " ○");
+  const stopped = station.silent_since && `○ ${say("no_taps_since", { time: clock(station.silent_since) })}`;
+  const recent = [number(station.entries), station.usual_entries != null && [" · ", againstUsual(station.entries, station.usual_entries)]];
+  const figures = station.entries == null && station.entries_today ? say("n_today", { n: number(station.entries_today) }) : recent;
   const attributes = { href: addressOf("/station", { name: station.name }), title: placeName(station.name), "data-key": station.name };
-  return make("a", attributes, name, make("small", {}, figures, stopped));
+  return make("a", attributes, name, make("small", {}, figures), stopped && make("small", {}, stopped));
 }
