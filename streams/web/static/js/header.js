@@ -73,7 +73,7 @@ function stateOf(feed, alarm, past) {
   const name = feed?.state === "behind" ? say("behind_by", { age: duration(feed.behind_s) }) : sign && say(`state_${feed.state}`);
   return [
     alarm ? toned("critical", `✕ ${say("stale")}`) : sign && toned(tone, `${sign} ${name}`),
-    feed?.event_age_s != null && !past && make("small", {}, ` · ${say("last_event", { age: duration(feed.event_age_s + silentForS("status")) })}`),
+    feed?.event_age_s != null && !past && make("small", {}, say("last_event", { age: duration(feed.event_age_s + silentForS("status")) })),
   ];
 }
 

@@ -65,7 +65,7 @@ function build(redraw) {
       ["exits", (row) => number(row.exits), "number"],
     ];
     put(stations.body, table(stationColumns, view.stations.slice(0, SHOWN_ROWS), "waiting_for_taps", { n: view.recent_minutes }));
-    const odColumns = [["last_30_estimated", (row) => pairLinks(row.origin, row.destination), "name"], tripsColumn];
+    const odColumns = [["last_30", (row) => pairLinks(row.origin, row.destination), "name"], tripsColumn];
     put(ods.body, table(odColumns, view.ods.slice(0, SHOWN_ROWS), lackOf(view) ?? (view.time ? "no_trips" : "waiting_for_taps")));
   }
   return { elements: [top, map, flow, stations, ods].map((part) => part.element), show };

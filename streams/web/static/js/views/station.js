@@ -29,7 +29,7 @@ function build(redraw) {
     const buttons = make("span", { class: "choices" }, DECLARABLE.map((kind) => actButton({ kind, station: name }, say(`act_${kind}`))));
     top.show([{ title: say("station"), value: placeName(name), note: buttons }, entriesToday(view), recent(view, "entries"), recent(view, "exits"), crowding(view.recent)]);
     flow.show(view);
-    const ends = (end, rows) => table([["last_30_estimated", (row) => stationLink(row[end]), "name"], tripsColumn], rows, lackOf(view) ?? "no_trips");
+    const ends = (end, rows) => table([["last_30", (row) => stationLink(row[end]), "name"], tripsColumn], rows, lackOf(view) ?? "no_trips");
     put(destinations.body, ends("destination", view.destinations));
     put(origins.body, ends("origin", view.origins));
     const load = (row, suffix) => (row.closed ? say("closed") : row.load == null ? about(number(row[`flow${suffix}`])) : shownLoad(row[`load${suffix}`]));
