@@ -39,7 +39,7 @@ class LocalTime:
         self.minutes_of = lru_cache(maxsize=8)(self._minutes_of)
 
     def day_and_slot(self, minute: int) -> tuple[date, int]:
-        shifted = self._local(minute).replace(tzinfo=None) - self._day_starts
+        shifted = self.moment(minute).replace(tzinfo=None) - self._day_starts
         return shifted.date(), shifted.hour * 60 + shifted.minute
 
     def day_of(self, minute: int) -> date:
@@ -56,7 +56,7 @@ class LocalTime:
     def wall_seconds(self, seconds: np.ndarray) -> np.ndarray:
         """Epoch seconds as the wall clock shows them, so that dividing by a day gives the calendar date."""
         quarters = pa.array(seconds // 900).dictionary_encode()
-        offsets = (self._local(quarter * 15).utcoffset() for quarter in quarters.dictionary.to_pylist())
+        offsets = (self.moment(quarter * 15).utcoffset() for quarter in quarters.dictionary.to_pylist())
         offsets_s = np.array([(offset or timedelta()).total_seconds() for offset in offsets], np.int64)
         return seconds + offsets_s[quarters.indices.to_numpy()]
 
@@ -65,7 +65,7 @@ class LocalTime:
 
     def calendar_day(self, minute: int) -> int:
         """In days since the epoch."""
-        return (self._local(minute).date() - EPOCH).days
+        return (self.moment(minute).date() - EPOCH).days
 
     def calendar_days(self, minutes: np.ndarray) -> np.ndarray:
         """`calendar_day` for an array."""
@@ -77,22 +77,42 @@ class LocalTime:
 
     def iso(self, minute: int) -> str:
         """For topics and keys: with its offset, so that the hour that repeats in autumn stays two hours."""
-        return self._local(minute).isoformat()
+        return self.moment(minute).isoformat()
 
     def plain(self, minute: int) -> str:
         """For files: as on the wall clock, with an offset only where that alone is ambiguous."""
-        local = self._local(minute)
+        local = self.moment(minute)
         ambiguous = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
         return (local if ambiguous else local.replace(tzinfo=None)).isoformat(" ")
 
     def counted_minutes(self, day: date) -> np.ndarray:
         """`minutes_of`, with -1 for the slots that the clocks skip."""
-        minutes = self.minutes_of(day)
-        if minutes[0] + DAY_MINUTES == self.minutes_of(day + timedelta(1))[0]:
-            return minutes
-        return np.where(self.days_and_slots(minutes)[1] == np.arange(DAY_MINUTES), minutes, -1)
+        return self.history_minutes(day)[:DAY_MINUTES]
 
-    def _local(self, minute: int) -> datetime:
+    def real_minutes(self, day: date) -> np.ndarray:
+        """Every minute of the service day. When the clocks change, there are more or fewer than it has slots."""
+        return np.arange(self.minutes_of(day)[0], self.minutes_of(day + timedelta(1))[0])
+
+    def wall_slots(self, day: date) -> np.ndarray:
+        """The slot of each of `real_minutes`."""
+        minutes = self.real_minutes(day)
+        return np.arange(DAY_MINUTES) if len(minutes) == DAY_MINUTES else self.days_and_slots(minutes)[1]
+
+    def history_slots(self, day: date) -> np.ndarray:
+        """Where the history keeps each of `real_minutes`: in its slot, or if the clocks repeat it, after the last."""
+        slots = self.wall_slots(day)
+        repeats = self.real_minutes(day) != self.minutes_of(day)[slots]
+        slots[repeats] = DAY_MINUTES + np.arange(repeats.sum())
+        return slots
+
+    def history_minutes(self, day: date) -> np.ndarray:
+        """The inverse of `history_slots`, with -1 for the slots that the clocks skip."""
+        slots = self.history_slots(day)
+        minutes = np.full(max(DAY_MINUTES, len(slots)), -1)
+        minutes[slots] = self.real_minutes(day)
+        return minutes
+
+    def moment(self, minute: int) -> datetime:
         return datetime.fromtimestamp(int(minute) * 60, self.zone)
 
     def _minutes_of(self, day: date) -> np.ndarray:

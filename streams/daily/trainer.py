@@ -8,7 +8,9 @@ from models.daily.history import MAX_STEPS, DailySeries
 from models.daily.model import DailyModel
 from streams.core.config import Settings
 from streams.core.local_time import calendar_of
+from streams.daily.network_days import keep_forecast
 from streams.daily.series import daily_history, running
+from streams.domain.alerts.finding import NETWORK
 from streams.domain.history.daily import DailyHistory
 from streams.domain.outputs.records.forecasts import Band, DailyForecast
 from streams.domain.refit.trainer import Trainer, TrainingTask
@@ -53,13 +55,16 @@ def _forecasts(settings: Settings, state: StateStore, model: DailyModel | None) 
     usable = model if model and model.countries == history.calendar.countries else DailyModel.untrained()
     forecast = usable.forecast(history, MAX_STEPS)
     for row in running(history).nonzero()[0].tolist():
-        yield DailyForecast(
+        record = DailyForecast(
             id=f"daily:{history.names[row]}",
             series=history.names[row],
             first_date=history.date_of(history.days),
             status="warming_up" if forecast.warming_up[row] else "ok",
             passengers=Band(*forecast.quantiles[row].round().T.tolist()),
         )
+        if record.series == NETWORK:
+            keep_forecast(state, record, settings)
+        yield record
 
 
 DAILY = Trainer(

@@ -10,9 +10,11 @@ from streams.metro.taps.admission import PlacePolicy
 from streams.metro.taps.decoder import TapDecoder
 from streams.metro.taps.engine import TapEngine
 from streams.metro.taps.places import MAX_PLACES
+from streams.metro.views.count_range import COUNTS
 from streams.metro.views.day import are_taps_expected
 from streams.metro.views.lines import LINES
 from streams.metro.views.metro import METRO, STATION
+from streams.metro.views.od_range import OD
 
 TAPS = Stream(
     "taps",
@@ -24,7 +26,7 @@ TAPS = Stream(
     trainers=(PERIODS, FLOW),
     admission=PlacePolicy,
     alert_kinds=ALERT_KINDS,
-    views=(METRO, STATION, LINES),
+    views=(METRO, STATION, LINES, COUNTS, OD),
     are_events_expected=are_taps_expected,
     revised_topics=("counts", "od", "periods", "alerts"),
 )

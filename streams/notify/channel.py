@@ -11,6 +11,7 @@ from yarl import URL
 from streams.core.config import Settings
 from streams.domain.outputs.records.alerts import Alert
 from streams.notify.posting import Reply, Request, post
+from streams.notify.summaries import DailySummary
 from streams.notify.threads import AlertThread, LastSent, Message
 
 
@@ -47,6 +48,9 @@ class Channel(ABC):
     @abstractmethod
     def test_payload(self, now_s: float) -> Any:
         """The payload of a test that nobody can take for a live alert."""
+
+    def summary_payload(self, summary: DailySummary) -> Any:
+        return summary
 
     def _request(self, payload: Any, now_s: float) -> Request:
         return Request(self._url, msgspec.json.encode(payload))

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from streams.domain.outputs.records.alerts import Alert
 from streams.notify.channel import Channel
-from streams.notify.chat_text import PHRASES, ChatText, fitting
+from streams.notify.chat_text import PHRASES, ChatText, fitting, plain
+from streams.notify.summaries import DailySummary
 from streams.notify.threads import AlertThread, LastSent, Message, message_of
 
 MAX_BYTES = 2048  # WeCom's limit, the lowest of the three; a longer message would not be read anyway
@@ -58,6 +59,13 @@ class Chat(Channel):
     def test_payload(self, now_s: float) -> str:
         return f"{PHRASES[self._target.language]['trial']}\n{self._footer(None)}"
 
+    def summary_payload(self, summary: DailySummary) -> str:
+        link = (
+            f"{str(self._target.board).rstrip('/')}/history?to={summary.date}" if self._target.board else ""
+        )
+        lines, footer = list(map(plain, summary.lines)), self._signed(link)
+        return "\n".join([*lines[: fitting(lines, _space_above(footer))], footer])
+
     def _is_due(self, threads: list[AlertThread], sent: list[LastSent], now_s: float) -> bool:
         """An incident that begins, grows graver or ends is told at once. Lesser news is gathered.
 
@@ -83,8 +91,10 @@ class Chat(Channel):
         return message_of(message, [thread for threads in incidents[:shown] for thread in threads])
 
     def _footer(self, alert: Alert | None) -> str:
+        return self._signed(self._link(alert) if len(self._link(alert)) <= MAX_LINK else self._link(None))
+
+    def _signed(self, link: str) -> str:
         """Names the sender, which gives a robot that demands a keyword one to look for."""
-        link = self._link(alert) if len(self._link(alert)) <= MAX_LINK else self._link(None)
         return f"{self._target.keyword or self._settings.prefix[:40]} {link}".rstrip()
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from datetime import date
 
 import msgspec
 
@@ -32,6 +33,7 @@ class TargetStatus(msgspec.Struct):
     failing_since_s: float | None = None
     last_error: str | None = None  # stays after the target has recovered
     last_dropped: str | None = None
+    reported_day: date | None = None  # of the last daily summary
 
 
 def enqueue(
@@ -108,6 +110,8 @@ class TargetOutbox:
         for alert in message.announced:
             if alert.status == "open":
                 transaction.hset(self._told, alert.id, codec.encode(LastSent(alert, now_s)))
+        if message.reported_day:
+            transaction.hset(self._status, "reported_day", message.reported_day.isoformat())
         transaction.hincrby(self._status, "delivered", len(message.announced))
         transaction.hset(self._status, "delivered_at_s", now_s)
         self.note_recovered(transaction)

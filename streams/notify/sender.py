@@ -4,18 +4,22 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
+from datetime import date
 
 from streams.adapters.redis.store import RedisStore
 from streams.core.config import Settings
+from streams.core.local_time import LocalTime
 from streams.notify.outbox import TargetOutbox
 from streams.notify.posting import ContentRefused, Undelivered
 from streams.notify.retry_schedule import RetrySchedule
+from streams.notify.summaries import DailySummary, Summarise, day_to_report
 from streams.notify.target_types import channel_to
 from streams.notify.threads import AlertThread, LastSent, Message, entries_of, threads_of
 
 MIN_BACK_OFF_S, MAX_BACK_OFF_S = 1, 30
 LOOK_AGAIN_S = 5  # at the queue, while sending a backlog or while nothing new comes
 KEEP_EVERY_S = 3600
+RETRY_SUMMARY_S = 60
 
 log = logging.getLogger("railpulse")
 
@@ -27,7 +31,12 @@ class Sender:
     """
 
     def __init__(
-        self, name: str, settings: Settings, store: RedisStore, clock: Callable[[], float] = time.time
+        self,
+        name: str,
+        settings: Settings,
+        store: RedisStore,
+        summarise: Summarise,
+        clock: Callable[[], float] = time.time,
     ) -> None:
         self._name, self._store, self._clock = name, store, clock
         self._channel, self._outbox = channel_to(name, settings), TargetOutbox(store, name)
@@ -39,6 +48,8 @@ class Sender:
         self._back_off_s = 0
         self._accepted_s = self._kept_s = -math.inf
         self._newest = b"0"
+        self._target, self._time = settings.delivery.targets[name], LocalTime(settings.time)
+        self._summarise, self._reported_day, self._report_tried_s = summarise, status.reported_day, -math.inf
 
     def step(self) -> float | None:
         """Send what is due. Returns how long to keep away from the target, or None if nothing was due."""
@@ -55,7 +66,10 @@ class Sender:
             sent = True
             if abs(self._clock() - started_s) > LOOK_AGAIN_S:  # the rest may have resolved by now
                 break
-        if self._error and not threads:  # what failed need no longer be sent
+        day = self._owed_summary(started_s)
+        if day and not sent and abs(started_s - self._report_tried_s) >= RETRY_SUMMARY_S:
+            return self._send_summary(day, started_s)
+        if self._error and not (threads or day):  # what failed need no longer be sent
             with self._store.commit(self._fence) as transaction:
                 self._outbox.note_recovered(transaction)
             self._error = None
@@ -63,6 +77,23 @@ class Sender:
 
     def wait_for_news(self) -> None:
         self._outbox.wait(self._newest, LOOK_AGAIN_S)
+
+    def _owed_summary(self, now_s: float) -> date | None:
+        day = day_to_report(self._target.report_at, now_s, self._time) if self._target.report_at else None
+        return day if day and day > (self._reported_day or date.min) else None
+
+    def _send_summary(self, day: date, now_s: float) -> float:
+        """Alerts go first, and a summary that fails holds none of them up."""
+        self._report_tried_s = now_s
+        summary = DailySummary(f"report:{day}", day, self._summarise(day, self._target.language))
+        message = Message(self._channel.summary_payload(summary), [], [], day)
+        try:
+            self._send(message)
+        except Undelivered as failure:
+            self._failed(message, failure)
+            return failure.wait_s
+        self._reported_day = day
+        return 0
 
     def _threads_with_news(self, sent_before: dict[str, LastSent]) -> list[AlertThread]:
         """The others leave the queue."""

@@ -15,17 +15,18 @@ from streams.core.config import Settings
 from streams.core.errors import Interrupted
 from streams.notify.outbox import TargetOutbox
 from streams.notify.sender import MAX_BACK_OFF_S, Sender
+from streams.notify.summaries import Summarise
 
 STAND_BY_S = 2
 
 log = logging.getLogger("railpulse")
 
 
-async def deliver(settings: Settings, store: RedisStore) -> None:
+async def deliver(settings: Settings, store: RedisStore, summarise: Summarise) -> None:
     """Runs until it is cancelled, on every worker. Each target is served by one of them at a time."""
     stopping = threading.Event()
     for name in settings.delivery.targets:
-        arguments = (name, settings, store, stopping)
+        arguments = (name, settings, store, summarise, stopping)
         threading.Thread(target=_serve, args=arguments, name=f"delivery-{name}", daemon=True).start()
     try:
         await asyncio.Future()
@@ -33,12 +34,14 @@ async def deliver(settings: Settings, store: RedisStore) -> None:
         stopping.set()
 
 
-def _serve(name: str, settings: Settings, store: RedisStore, stopping: threading.Event) -> None:
+def _serve(
+    name: str, settings: Settings, store: RedisStore, summarise: Summarise, stopping: threading.Event
+) -> None:
     while not stopping.is_set():
         try:
             with lease(store, f"delivery:{name}:lease", 0) as held:
                 if held:
-                    _run(Sender(name, settings, store), stopping)
+                    _run(Sender(name, settings, store, summarise), stopping)
         except (Interrupted, RedisError):
             pass  # the worker reports an outage of Redis, and the alerts wait in it
         except Exception as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import msgspec
@@ -55,6 +56,7 @@ class Message:
     payload: Any
     entries: list[Entry]
     announced: list[Alert]
+    reported_day: date | None = None  # for a daily summary
 
 
 def threads_of(entries: Iterable[Entry], sent_before: Mapping[str, LastSent]) -> list[AlertThread]:

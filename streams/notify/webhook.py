@@ -12,6 +12,7 @@ from streams.core.local_time import LocalTime
 from streams.domain.outputs.records.alerts import Alert
 from streams.notify.channel import Channel
 from streams.notify.posting import Request
+from streams.notify.summaries import DailySummary
 from streams.notify.threads import AlertThread, LastSent, Message
 
 
@@ -60,7 +61,7 @@ class Webhook(Channel):
             stale=False,
         )
 
-    def _request(self, payload: Alert, now_s: float) -> Request:
+    def _request(self, payload: Alert | DailySummary, now_s: float) -> Request:
         # Hashed, because an alert's own id holds a station's name, which no header can carry.
         change = f"{self._settings.prefix}:{payload.id}:{payload.revision}"
         id_, timestamp = hashlib.sha256(change.encode()).hexdigest()[:32], str(int(now_s))

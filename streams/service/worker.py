@@ -22,6 +22,7 @@ from streams.service.app import KafkaApp, LocalApp
 from streams.service.board_process import BoardProcess
 from streams.service.garbage import tune_garbage_collector
 from streams.service.leadership import LeaderSupervisor
+from streams.web.reports.files import daily_summary
 
 STOP_WITHIN_S = 8
 
@@ -61,7 +62,7 @@ async def _serve(
     supervisor = LeaderSupervisor(settings, store, readiness)
     tune_garbage_collector()
     starting = asyncio.ensure_future(app.start())
-    delivering = asyncio.ensure_future(deliver(settings, store))
+    delivering = asyncio.ensure_future(deliver(settings, store, partial(daily_summary, settings, store)))
     on_start()
     warned_on = date.min
     try:

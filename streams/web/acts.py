@@ -66,7 +66,7 @@ def record(data: RedisViewData, act_request: ActRequest) -> Act:
     """Returns the act as recorded, now or by an earlier request with the same `request_id`."""
     if not (operator := act_request.operator.strip()):
         raise UserError(say("Give your name as `operator`: each act is recorded with one."))
-    store, settings, now = data.store, data.settings, datetime.fromtimestamp(data.now * 60, data.time.zone)
+    store, settings, now = data.store, data.settings, data.time.moment(data.now)
     keep_days = max(settings.retention.history_days, settings.alerts.keep_days)
     request_id = act_request.request_id or secrets.token_hex(8)  # the reply to our own commit can be lost too
     for _ in range(ATTEMPTS):

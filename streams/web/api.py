@@ -12,13 +12,14 @@ from streams.core.errors import NotFound, UserError
 from streams.core.language import listed, say, speaking
 from streams.domain.outputs.tables import write_csv
 from streams.domain.views.alerts import shift
-from streams.domain.views.parameters import converted
+from streams.domain.views.parameters import check_known, converted
 from streams.domain.views.view import ViewRequest
 from streams.web.access import CALLER
 from streams.web.acts import ActRequest, record
 from streams.web.events import EventStream, cause_of
 from streams.web.openapi import description
-from streams.web.shift_report import shift_report
+from streams.web.reports.files import MEDIA_TYPES, report_file
+from streams.web.reports.shift import shift_report
 from streams.web.view_cache import ViewCache
 from streams.web.views.catalogue import view_named
 from streams.web.views.data import RedisViewData
@@ -58,24 +59,29 @@ class Api:
                 web.get("/api/openapi.json", self._openapi),
                 web.get("/api/me", self._me),
                 web.get("/api/events", self._events, allow_head=False),
-                web.get("/api/shift.html", self._report),
+                web.get("/api/shift.html", self._shift_report),
+                web.get("/api/report.{suffix:html|xlsx}", self._daily_report),
+                web.get("/api/{view:counts|od}.csv", self._table),
                 web.post("/api/acts", self._act),
                 web.get("/api/{view}", self._view),
                 web.get("/api/{view}/{table}.csv", self._table),
             ]
         )
 
-    async def _openapi(self, _: web.Request) -> web.Response:
+    async def _openapi(self, request: web.Request) -> web.Response:
+        check_known(request.query, ())
         return as_json(description())
 
     async def _me(self, request: web.Request) -> web.Response:
+        check_known(request.query, ())
         return as_json(request[CALLER])
 
     async def _view(self, request: web.Request) -> web.Response:
         return as_json(await self._views.json(_view_request(request.match_info["view"], request)))
 
     async def _table(self, request: web.Request) -> web.Response:
-        view_request, table = _view_request(request.match_info["view"], request), request.match_info["table"]
+        view_request = _view_request(request.match_info["view"], request)
+        table = request.match_info.get("table", view_request.view.name)
         if table not in view_request.view.tables:
             raise NotFound(
                 say("That view's tables are: {names}.", names=listed(view_request.view.tables) or "–")
@@ -85,18 +91,24 @@ class Api:
             write_csv(file := io.BytesIO(), view_request.table(data, table))
             return file.getvalue()
 
-        download = {"Content-Disposition": f'attachment; filename="{view_request.view.name}-{table}.csv"'}
-        body = await self._views.use(as_csv)
-        return web.Response(body=body, content_type="text/csv", charset="utf-8", headers=download)
+        name = "-".join(dict.fromkeys([view_request.view.name, table]))
+        return _download(await self._views.use(as_csv), f"{name}.csv", "text/csv")
 
-    async def _report(self, request: web.Request) -> web.Response:
+    async def _shift_report(self, request: web.Request) -> web.Response:
         span = msgspec.structs.astuple(_view_request("shift", request).query)
-        page = await self._views.use(
-            lambda data: shift_report(shift(data, *span), data.alert_kinds, data.notice)
-        )
+        page = await self._views.use(lambda data: shift_report(shift(data, *span), data.notice).html())
         return web.Response(text=page, content_type="text/html")
 
+    async def _daily_report(self, request: web.Request) -> web.Response:
+        (day,), suffix = (
+            msgspec.structs.astuple(_view_request("report", request).query),
+            request.match_info["suffix"],
+        )
+        day, body = await self._views.use(lambda data: report_file(data, day, suffix))
+        return _download(body, f"report-{day}.{suffix}", MEDIA_TYPES[suffix])
+
     async def _act(self, request: web.Request) -> web.Response:
+        check_known(request.query, ())
         caller = request[CALLER]
         if caller.role != "operate":
             return as_json(
@@ -116,4 +128,11 @@ class Api:
 
 
 def _view_request(name: str, request: web.Request) -> ViewRequest:
-    return view_named(name).parse_request(request.query)
+    check_known(request.query, (view := view_named(name)).parameters)
+    return view.parse_request(request.query.items())
+
+
+def _download(body: bytes, name: str, media_type: str) -> web.Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    charset = "utf-8" if media_type.startswith("text/") else None
+    return web.Response(body=body, content_type=media_type, charset=charset, headers=headers)

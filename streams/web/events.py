@@ -12,6 +12,7 @@ from aiohttp import web
 from streams.adapters.stage import OUTAGES
 from streams.core.errors import UserError
 from streams.core.language import say
+from streams.domain.views.parameters import check_known
 from streams.domain.views.view import View
 from streams.web.view_cache import ViewCache
 from streams.web.views.catalogue import view_named
@@ -37,7 +38,10 @@ class EventStream:
         self._request, self._cache, self._worker = request, views, worker
         names = dict.fromkeys(["status", *filter(None, request.query.get("views", "").split(","))])
         self._views = list(map(view_named, names))
-        self._view_request = cache(lambda view: view.parse_request(request.query))
+        if slow := [view.name for view in self._views if not view.depends_on]:
+            raise UserError(say("`{name}` is not pushed. Ask for it by its own route.", name=slow[0]))
+        check_known(request.query, ["views", *(name for view in self._views for name in view.parameters)])
+        self._view_request = cache(lambda view: view.parse_request(request.query.items()))
         self._sent: dict[str, bytes] = {}
         headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         self._response = web.StreamResponse(headers=headers)

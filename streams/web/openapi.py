@@ -10,6 +10,7 @@ from streams.domain.alerts.acts import Act
 from streams.domain.views.view import View
 from streams.web.access import Caller
 from streams.web.acts import ActRequest
+from streams.web.reports.files import MEDIA_TYPES
 from streams.web.views.catalogue import all_views
 from streams.web.views.status import RELEASE
 
@@ -31,7 +32,7 @@ def description() -> dict[str, Any]:
     paths: dict[str, Any] = {}
     for view in all_views().values():
         paths[f"/api/{view.name}"] = _get(view.name, view.build.__doc__, _parameters(view), _json(view.reply))
-        if view.tables:
+        if view.tables.keys() - {view.name}:
             table = _parameter("table", {"enum": list(view.tables)}, required=True) | {"in": "path"}
             paths[f"/api/{view.name}/{{table}}.csv"] = _get(
                 f"{view.name}_table",
@@ -39,10 +40,9 @@ def description() -> dict[str, Any]:
                 [table, *_parameters(view)],
                 _text("text/csv"),
             )
-    shared = {
-        one["name"]: one | {"required": False} for view in all_views().values() for one in _parameters(view)
-    }
-    views = _parameter("views", {"type": "array", "items": {"enum": list(all_views())}}) | {"explode": False}
+    pushed = {name: view for name, view in all_views().items() if view.depends_on}
+    shared = {one["name"]: one | {"required": False} for view in pushed.values() for one in _parameters(view)}
+    views = _parameter("views", {"type": "array", "items": {"enum": list(pushed)}}) | {"explode": False}
     paths["/api/events"] = _get(
         "events",
         "Server-sent events: each of `views` under its name when it changes, and `status` and `worker` "
@@ -56,6 +56,16 @@ def description() -> dict[str, Any]:
         _parameters(all_views()["shift"]),
         _text("text/html"),
     )
+    for name in ("counts", "od"):
+        about = f"The same as a {name} table, which `history import` reads."
+        paths[f"/api/{name}.csv"] = _get(
+            f"{name}_csv", about, _parameters(all_views()[name]), _text("text/csv")
+        )
+    for suffix, media_type in MEDIA_TYPES.items():
+        parameters = _parameters(all_views()["report"])
+        paths[f"/api/report.{suffix}"] = _get(
+            f"report_{suffix}", "The daily report.", parameters, _text(media_type)
+        )
     paths["/api/me"] = _get("me", "The caller's name and role.", [], _json(Caller))
     paths["/api/acts"] = {
         "post": {

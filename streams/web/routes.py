@@ -23,7 +23,7 @@ from streams.web.view_cache import ViewCache
 from streams.web.worker_status import LatestWorkerStatus
 
 STATIC = files("streams.web") / "static"
-PAGES = ("/", "/station", "/railway", "/alerts", "/health")
+PAGES = ("/", "/station", "/railway", "/alerts", "/history", "/health")
 
 
 def add_routes(

@@ -50,6 +50,8 @@ class ViewCache:
 
     async def json(self, view_request: ViewRequest) -> bytes:
         """The same object for as long as the view has not changed."""
+        if not view_request.view.depends_on:
+            return await self.use(lambda data: msgspec.json.encode(view_request.answer(data)))
         if (age_s := time.monotonic() - self._looked_at_s) >= LOOK_EVERY_S:
             looking = self._single_flight("look", lambda: _run(self._builder, self._refresh_data))
             if age_s >= USABLE_S:
@@ -69,10 +71,8 @@ class ViewCache:
 
     async def use(self, work: Callable[[RedisViewData], Result]) -> Result:
         """For what is not cached. It sees the latest commit."""
-        store = self._store
         return await _run(
-            self._downloader,
-            lambda: work(RedisViewData(self._settings, store, Acts(store), self._notice, stamps_of(store))),
+            self._downloader, lambda: work(RedisViewData.of(self._settings, self._store, self._notice))
         )
 
     async def change(self, work: Callable[[RedisViewData], Result]) -> Result:

@@ -57,7 +57,13 @@ class Desk:
     def configure(self, target, **delivery):
         """Also what a restart does."""
         self.settings = Settings(delivery={"targets": {"ops": target}, **delivery})
-        self.sender = Sender("ops", self.settings, self.store, self.clock)
+        self.sender = Sender(
+            "ops",
+            self.settings,
+            self.store,
+            lambda day, language: [f"{day} in {language}", "@all"],
+            self.clock,
+        )
 
     def commit(self, *alerts):
         commit(self.store, self.settings, *alerts)

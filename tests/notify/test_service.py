@@ -25,14 +25,14 @@ from streams.core.config import load_settings
 from streams.notify.service import deliver
 from streams.adapters.redis.store import RedisStore
 settings = load_settings()
-asyncio.run(deliver(settings, RedisStore(settings.redis.url.get_secret_value(), settings.prefix)))
+asyncio.run(deliver(settings, RedisStore(settings.redis.url.get_secret_value(), settings.prefix), None))
 """
 
 
 @contextmanager
 def delivering(settings, store):
     loop = asyncio.new_event_loop()
-    task = loop.create_task(deliver(settings, store))
+    task = loop.create_task(deliver(settings, store, None))
     thread = threading.Thread(target=loop.run_until_complete, args=(asyncio.wait([task]),))
     thread.start()
     try:

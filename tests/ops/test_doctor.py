@@ -164,7 +164,7 @@ def test_refused_test_alert_and_failing_delivery_are_faults_without_secrets(redi
     robot.keyword = "Metro"
     write_targets(tmp_path, ops=robot.target, twin=robot.target).chmod(0o644)
     commit(store, load_settings(), opened())
-    Sender("ops", load_settings(), store).step()
+    Sender("ops", load_settings(), store, None).step()
     visit = Visit("--target", "twin")
     assert "1 waiting, failing for" in visit.said("fault") and visit.said("fault").count("Set keyword") == 2
     assert "share a robot" in visit.said("warning") and "chmod o-r" in visit.said("warning")

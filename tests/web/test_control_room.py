@@ -27,6 +27,10 @@ def room(tmp_path_factory):
         yield room
 
 
+def query_for(path):
+    return STATION if path.startswith("/api/station") else ""
+
+
 def crowd_incident(room):
     return next(
         one for one in room.get("/api/incidents")["incidents"] if one["alerts"][0]["subject"] == HTML_NAME
@@ -102,7 +106,8 @@ def test_every_reply_and_record_fits_its_published_schema(room):
             .get("application/json")
         ):
             jsonschema.validate(
-                room.get(f"{path}?{STATION}"), reply["schema"] | {"components": description["components"]}
+                room.get(f"{path}?{query_for(path)}"),
+                reply["schema"] | {"components": description["components"]},
             )
     kinds = {}
     for topic in ("forecasts", "periods", "alerts"):
@@ -129,7 +134,7 @@ def test_every_table_downloads_with_names_whole(room):
     assert {row["name"] for row in rows} == set(room.stations)
     for path, operations in room.get("/api/openapi.json")["paths"].items():
         for table in operations["get"]["parameters"][0]["schema"]["enum"] if "{table}" in path else []:
-            assert room.call(f"{path.replace('{table}', table)}?{STATION}")[0] == 200
+            assert room.call(f"{path.replace('{table}', table)}?{query_for(path)}")[0] == 200
 
 
 def test_only_an_operators_token_may_act_and_never_from_another_site(room, page):

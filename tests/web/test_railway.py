@@ -7,14 +7,22 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from streams.offline.simulator.railway_line import STATIONS
 from streams.web.spelling import AT_START, NO_MATCH, WHOLE, WITHIN, folded, match
 from tests import oracle
 from tests.feeds import as_records, query
 from tests.servers import eventually, fetch
 from tests.web.pages import download, english_on, figure, get_json
 
-ODS = list(permutations([station.name for station in STATIONS], 2))
+STATIONS = [
+    *(
+        f"{city}{side}"
+        for city in ("北京", "天津", "济南", "徐州", "南京", "无锡", "苏州")
+        for side in "东西南"
+    ),
+    "昆山南",
+    "上海虹桥",
+]
+ODS = list(permutations(STATIONS, 2))
 
 
 @pytest.mark.parametrize(

@@ -129,12 +129,26 @@ def _add_frames_chances(state: StateStore) -> None:
         state.put(key, pack(arrays | {"p_hot": np.full_like(arrays["p50"], np.nan)}, about))
 
 
+def _split_flow_days_into_blocks(state: StateStore) -> None:
+    """Format 2 kept a day as one array, and not the interval of an imported one. All count as by the minute."""
+    for day in state.field_names("history:flow"):
+        arrays, stations = unpack(state.get_field("history:flow", day) or b"")
+        counts = arrays["counts"]
+        blocks = {
+            f"from {first}": np.frombuffer(pack({"counts": counts[:, first : first + 16]}), np.uint8)
+            for first in range(0, len(stations), 16)
+        }
+        intervals = np.isfinite(counts).any((1, 2)).astype(np.int16)
+        state.put_fields("history:flow", {day: pack(blocks | {"intervals": intervals}, stations)})
+
+
 # Migration n takes format n - 1 to format n. Each step sees what those before it wrote.
 MIGRATIONS: dict[int, list[Step]] = {
     2: [_fence_out_older_workers, _keep_models_as_candidates, _start_counting_published],
     3: [
         _fence_out_older_workers,
         _gather_frames_trips,
+        _split_flow_days_into_blocks,
         _add_spring_festival_weight,
         _start_presale_models_untaught,
         _add_frames_chances,

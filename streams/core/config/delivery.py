@@ -1,6 +1,7 @@
 """Where alerts are sent."""
 
 import re
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -29,6 +30,7 @@ class Target(SettingsSection):
     language: Language = "en"
     keyword: str | None = Field(None, max_length=40)
     board: HttpUrl | None = None
+    report_at: time | None = None
 
     @field_validator("url", "proxy")
     @classmethod
@@ -71,6 +73,8 @@ class Target(SettingsSection):
             raise ValueError(f"{self.type} checks no signature; remove secret")
         if self.keyword and self.type in ("webhook", "alertmanager"):
             raise ValueError("only chat robots take a keyword; remove it")
+        if self.report_at and (self.type == "alertmanager" or self.report_at.tzinfo):
+            raise ValueError("report_at is a local time such as 07:30, for a webhook or a chat robot")
         addresses = [one.get_secret_value() for one in (self.url, self.proxy) if one]
         if self.ca_file and not any(one.startswith("https:") for one in addresses):
             raise ValueError("ca_file needs TLS; start url with https://")

@@ -1,6 +1,6 @@
 """An alert in words, for the board, reports and chat groups. The result is plain text, never markup."""
 
-from streams.core.language import Language, listed, retold, say, sentences, speaking, term
+from streams.core.language import Language, language_in_use, listed, retold, say, sentences, speaking, term
 from streams.domain.alerts.finding import NETWORK
 from streams.domain.alerts.kinds import AlertKind, Wording
 from streams.domain.outputs.records.alerts import Alert, Share
@@ -29,11 +29,16 @@ def subject_name(alert: Alert, kind: AlertKind, language: Language) -> str:
         return " → ".join(map(place_name, alert.ends))
 
 
+def alert_name(alert: Alert, kind: AlertKind) -> str:
+    """Such as `Surge: Stadium`, in the language in use."""
+    return f"{wording_of(kind, language_in_use()).title}: {subject_name(alert, kind, language_in_use())}"
+
+
 def headline(alert: Alert, kind: AlertKind, language: Language) -> str:
     """Such as `[Major] Surge: Stadium`."""
     with speaking(language):
         state = say("Resolved") if alert.status == "resolved" else term(alert.severity)
-    return f"[{state}] {wording_of(kind, language).title}: {subject_name(alert, kind, language)}"
+        return f"[{state}] {alert_name(alert, kind)}"
 
 
 def explanation(alert: Alert, kind: AlertKind, language: Language) -> str:

@@ -21,18 +21,18 @@ class DailyHistory(DayHistory):
         super().__init__(state, "daily", retention.daily_history_days)
 
     def read(self) -> Totals:
-        return {day: self._of(day) for day in self.dates()}
+        return {day: self.of(day) for day in self.dates()}
 
     def write(self, totals: Totals, prefer: Prefer = "new") -> None:
         """Add to what is known of those days."""
         for day, new in totals.items():
-            old = self._of(day)
+            old = self.of(day)
             changed = {name: n for name, n in new.items() if prefer == "new" or n > old.get(name, -1)}
             if merged := old | changed:
                 self._put(day, {"passengers": np.array(list(merged.values()), float)}, list(merged))
         self._trim()
 
-    def _of(self, day: date) -> dict[str, float]:
+    def of(self, day: date) -> dict[str, float]:
         stored = self._load(day)
         return dict(zip(stored[1], stored[0]["passengers"].tolist(), strict=True)) if stored else {}
 

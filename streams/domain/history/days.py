@@ -14,7 +14,7 @@ from streams.engine.state_store import StateStore
 Prefer = Literal["new", "old", "larger"]
 
 IMPORTED_KEY = "history:imported"  # changes with each import or deletion, so that a running service notices
-KINDS = ("flow", "od", "journeys", "daily", "queries")
+KINDS = ("flow", "lines", "od", "journeys", "daily", "queries")
 
 
 def history_key(kind: str) -> str:

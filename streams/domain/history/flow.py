@@ -8,7 +8,10 @@ import numpy as np
 from streams.core.config.service import Retention
 from streams.core.local_time import DAY_MINUTES
 from streams.domain.history.days import DayHistory, Prefer, positions
+from streams.engine.codec import pack, unpack
 from streams.engine.state_store import StateStore
+
+BLOCK_STATIONS = 16  # each block is compressed by itself, so that one station can be read without the rest
 
 
 @dataclass(frozen=True)
@@ -17,43 +20,62 @@ class FlowDay:
 
     stations: list[str]
     counts: np.ndarray
-    # For each minute, the interval of the table that it came from. Only sums over whole intervals are counts.
+    # For each minute, the interval of the table that it came from, or 0 if no station has it.
+    # Only sums over whole intervals are counts.
     intervals: np.ndarray
 
     @classmethod
     def of(cls, stations: list[str], counts: np.ndarray, interval: int = 1) -> "FlowDay":
-        return cls(stations, counts, np.full(len(counts), interval, np.int16))
+        return cls(stations, counts, np.isfinite(counts).any((1, 2)) * np.int16(interval))
+
+    def padded(self, minutes: int) -> "FlowDay":
+        more = (0, max(minutes - len(self.counts), 0))
+        counts = np.pad(self.counts.astype(np.float32), (more, (0, 0), (0, 0)), constant_values=np.nan)
+        return FlowDay(self.stations, counts, np.pad(self.intervals, more))
 
     def merged(self, new: "FlowDay", prefer: Prefer) -> "FlowDay":
         """`prefer` settles, station by station, the minutes that both have."""
-        names = list(dict.fromkeys([*self.stations, *new.stations]))
-        ours, theirs = (for_stations(one.counts, one.stations, names) for one in (self, new))
+        old, new = self.padded(len(new.counts)), new.padded(len(self.counts))
+        if not old.stations:
+            return new
+        names = list(dict.fromkeys([*old.stations, *new.stations]))
+        ours, theirs = (for_stations(one.counts, one.stations, names) for one in (old, new))
         new_wins = (
             np.nansum(theirs - ours, (0, 2), keepdims=True) >= 0 if prefer == "larger" else prefer == "new"
         )
         is_new = np.isnan(ours) | (new_wins & ~np.isnan(theirs))
         intervals = (
             np.where((is_used & np.isfinite(counts)).any((1, 2)), one.intervals, 1)
-            for one, counts, is_used in ((self, ours, ~is_new), (new, theirs, is_new))
+            for one, counts, is_used in ((old, ours, ~is_new), (new, theirs, is_new))
         )
-        return FlowDay(names, np.where(is_new, theirs, ours), np.lcm(*intervals).astype(np.int16))
+        is_known = old.intervals + new.intervals > 0
+        return FlowDay(
+            names, np.where(is_new, theirs, ours), (np.lcm(*intervals) * is_known).astype(np.int16)
+        )
 
 
 class FlowHistory(DayHistory):
-    """The stored entries and exits of past service days, by minute and station."""
+    """The stored entries and exits of past service days, by station and `LocalTime.history_slots`."""
+
+    KIND = "flow"
 
     def __init__(self, state: StateStore, retention: Retention) -> None:
-        super().__init__(state, "flow", retention.history_days)
+        super().__init__(state, self.KIND, retention.history_days)
 
     def read(self, day: date, stations: list[str]) -> np.ndarray:
-        """NaN for what is not known."""
-        stored = self.day(day)
-        return for_stations(stored.counts, stored.stations, stations)
+        """As the models take it: NaN for what is not known, and only the first of an hour that the clocks repeat."""
+        stored = self.day(day, stations)
+        return for_stations(stored.counts[:DAY_MINUTES], stored.stations, stations)
 
-    def day(self, day: date) -> FlowDay:
-        """It has no stations if nothing is stored."""
-        arrays, stations = self._load(day) or ({"counts": np.zeros((DAY_MINUTES, 0, 2), np.float32)}, [])
-        return FlowDay(stations, arrays["counts"], arrays.get("intervals", np.ones(DAY_MINUTES, np.int16)))
+    def day(self, day: date, only: list[str] | None = None) -> FlowDay:
+        """It has no stations if nothing is stored. With `only`, other stations may be left out."""
+        arrays, stations = self._load(day) or ({"intervals": np.zeros(DAY_MINUTES, np.int16)}, [])
+        at = np.arange(len(stations)) if only is None else positions(only, stations)
+        firsts = (np.unique(at[at >= 0] // BLOCK_STATIONS) * BLOCK_STATIONS).tolist()
+        blocks = [unpack(arrays[f"from {first}"].tobytes())[0]["counts"] for first in firsts]
+        counts = np.hstack([np.zeros((len(arrays["intervals"]), 0, 2), np.float32), *blocks])
+        names = [name for first in firsts for name in stations[first : first + BLOCK_STATIONS]]
+        return FlowDay(names, counts, arrays["intervals"])
 
     def read_days(self, dates: list[date]) -> tuple[dict[date, np.ndarray], list[str]]:
         """Those days, for every station that any of them has, and the names of those stations."""
@@ -65,11 +87,26 @@ class FlowHistory(DayHistory):
     ) -> None:
         """Add to what is known of the day. `interval` is that of the table that `counts` were spread from."""
         merged = self.day(day).merged(FlowDay.of(stations, counts, interval), prefer)
-        self._store(day, {"counts": merged.counts, "intervals": merged.intervals}, merged.stations)
+        blocks = {
+            f"from {first}": np.frombuffer(
+                pack({"counts": merged.counts[:, first : first + BLOCK_STATIONS]}), np.uint8
+            )
+            for first in range(0, len(merged.stations), BLOCK_STATIONS)
+        }
+        self._store(day, blocks | {"intervals": merged.intervals}, merged.stations)
+
+
+class LineHistory(FlowHistory):
+    """The same for lines, on the days that came from taps. Only taps say which line an interchange's people took."""
+
+    KIND = "lines"
 
 
 def for_stations(counts: np.ndarray, known: list[str], stations: list[str]) -> np.ndarray:
     """`counts[time, known station, measure]`, rearranged for `stations`. NaN for a station that is not known."""
-    arranged, at = np.full((len(counts), len(stations), 2), np.nan, np.float32), positions(stations, known)
-    arranged[:, at >= 0] = counts[:, at[at >= 0]]
+    if not known:
+        return np.full((len(counts), len(stations), 2), np.nan, np.float32)
+    at = positions(stations, known)
+    arranged = counts.take(at, 1).astype(np.float32, copy=False)
+    arranged[:, at < 0] = np.nan
     return arranged

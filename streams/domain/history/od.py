@@ -1,5 +1,6 @@
 """Past days of trips, by 15-minute slot of entry, origin and destination."""
 
+import math
 from dataclasses import dataclass
 from datetime import date
 
@@ -29,11 +30,29 @@ def parts_of(cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class OdDay:
-    """One service day's trips, for each slot, origin and destination that had any."""
+    """One service day's trips, for each slot, origin and destination that had any.
+
+    An hour that the clocks repeat has slots after the day's last, as in `LocalTime.history_slots`.
+    """
 
     stations: list[str]
     cells: np.ndarray  # sorted; zeros are left out
     trips: np.ndarray
+    interval: int = SLOT_MINUTES  # of the table that they were spread from
+
+    def merged(self, new: "OdDay", prefer: Prefer) -> "OdDay":
+        """An origin's slot that `new` has is replaced whole."""
+        stations = list(dict.fromkeys([*self.stations, *new.stations]))
+        renumbered = positions(new.stations, stations)
+        slot, origin, destination = parts_of(new.cells)
+        added = cells(slot, renumbered[origin], renumbered[destination])
+        kept = ~np.isin(self.cells >> 16, added >> 16)
+        if prefer == "larger" and new.trips.sum() < self.trips[~kept].sum():
+            return self
+        keys, trips = summed(
+            np.concatenate([self.cells[kept], added]), np.concatenate([self.trips[kept], new.trips])
+        )
+        return OdDay(stations, keys, trips, math.lcm(self.interval if kept.any() else 1, new.interval))
 
     def by_origin(self) -> dict[str, float]:
         """The trips from each station."""
@@ -59,26 +78,23 @@ class OdHistory(DayHistory):
         super().__init__(state, "od", retention.od_history_days)
 
     def read(self, day: date) -> OdDay | None:
-        stored = self._load(day)
-        return stored and OdDay(stored[1], stored[0]["gaps"].cumsum(), stored[0]["trips"])
+        if not (stored := self._load(day)):
+            return None
+        arrays, stations = stored
+        return OdDay(
+            stations, arrays["gaps"].cumsum(), arrays["trips"], int(arrays.get("interval", SLOT_MINUTES))
+        )
 
     def matrix(self, day: date, stations: list[str]) -> csr_array:
         """As `OdDay.matrix`; empty if the day is not known."""
         return (self.read(day) or OdDay([], np.zeros(0, np.int64), np.zeros(0, np.float32))).matrix(stations)
 
     def write(self, day: date, new: OdDay, prefer: Prefer = "new") -> None:
-        """Add to what is known of the day. An origin's slot that `new` has is replaced whole."""
-        if old := self.read(day):
-            stations = list(dict.fromkeys([*old.stations, *new.stations]))
-            renumbered = positions(new.stations, stations)
-            slot, origin, destination = parts_of(new.cells)
-            added = cells(slot, renumbered[origin], renumbered[destination])
-            kept = ~np.isin(old.cells >> 16, added >> 16)
-            if prefer == "larger" and new.trips.sum() < old.trips[~kept].sum():
-                return
-            trips = np.concatenate([old.trips[kept], new.trips])
-            new = OdDay(stations, *summed(np.concatenate([old.cells[kept], added]), trips))
+        """Add to what is known of the day."""
+        new = old.merged(new, prefer) if (old := self.read(day)) else new
         arrays = {"gaps": np.diff(new.cells, prepend=0), "trips": new.trips.astype(np.float32)}
+        if new.interval != SLOT_MINUTES:
+            arrays["interval"] = np.array(new.interval)
         self._store(day, arrays, new.stations)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
@@ -29,12 +30,14 @@ class DayTable:
     interval: int  # minutes
     slots: np.ndarray  # each row's first minute within its service day
     rows_by_day: dict[date, np.ndarray]
+    time: LocalTime
 
     @classmethod
-    def of(cls, tally: CountTable, time: LocalTime) -> "DayTable":
+    def of(cls, tally: CountTable, time: LocalTime, interval: int | None = None) -> "DayTable":
+        """The interval is found from the times, unless it is given."""
         days, slots = time.days_and_slots(tally.minutes)
         starts = np.unique(days * DAY_MINUTES + slots)
-        interval = int(np.gcd.reduce(np.diff(starts), initial=DAY_MINUTES))
+        interval = interval or int(np.gcd.reduce(np.diff(starts), initial=DAY_MINUTES))
         if interval > MAX_INTERVAL:
             raise UserError(
                 "The table's times must be 1 to 60 minutes apart. Give counts by the hour or finer."
@@ -44,38 +47,50 @@ class DayTable:
                 f"The table's {interval}-minute intervals straddle the turn of the service day. "
                 "Set time.day_starts to the start of one."
             )
-        return cls(tally, interval, slots, {date.fromordinal(day): rows for day, rows in grouped(days)})
+        return cls(tally, interval, slots, {date.fromordinal(day): rows for day, rows in grouped(days)}, time)
 
+    @cached_property
     def open_slots(self) -> np.ndarray:
         """Which intervals of the day the table has on any day. It says nothing of the others."""
         listed = np.bincount(self.slots // self.interval, minlength=DAY_MINUTES // self.interval) > 0
         return np.logical_or.accumulate(listed) & np.logical_or.accumulate(listed[::-1])[::-1]
 
     def flow_days(self) -> Iterator[tuple[date, np.ndarray]]:
-        """Each day as [interval, station, measure], NaN where missing. Trips count as their origin's entries."""
-        tally = self.tally
-        leaves_zeros_out = not (np.nansum(tally.values, 1) == 0).any()
-        open_slots = self.open_slots()
-        for day, rows in self.rows_by_day.items():
-            counts = np.zeros((DAY_MINUTES // self.interval, len(tally.names), 2), np.float32)
-            listed = np.zeros(counts.shape[:2], bool)
-            at = (self.slots[rows] // self.interval, tally.keys[rows, 0])
-            listed[at] = True
-            for measure in range(2):
-                values = tally.values[rows, measure] if measure < tally.values.shape[1] else np.nan
-                np.add.at(counts[..., measure], at, values)
-            counts[..., np.isnan(counts[listed]).all(0)] = np.nan
-            if leaves_zeros_out:  # so an absent row is a zero, unless the station seems to have been silent
-                taps = np.repeat(np.nansum(counts, 2) / self.interval, self.interval, 0)
-                listed |= ~silent(taps, np.full(taps.shape, np.nan))[:: self.interval] & open_slots[:, None]
-            yield day, np.where(listed[..., None], counts, np.float32(np.nan))
+        """Each day as the models take it: `flow_day`, with only the first of an hour that the clocks repeat."""
+        return ((day, self.flow_day(day)[: DAY_MINUTES // self.interval]) for day in self.rows_by_day)
+
+    def flow_day(self, day: date) -> np.ndarray:
+        """[interval as the history keeps it, station, measure], NaN where missing. Trips count as entries."""
+        tally, rows, slots = self.tally, self.rows_by_day[day], self.time.history_slots(day)
+        repeated = self.time.wall_slots(day)[slots >= DAY_MINUTES][:: self.interval] // self.interval
+        open_slots = np.append(self.open_slots, self.open_slots[repeated])
+        counts = np.zeros((len(open_slots), len(tally.names), 2), np.float32)
+        listed = np.zeros(counts.shape[:2], bool)
+        at = (self._history_slots(day, rows) // self.interval, tally.keys[rows, 0])
+        listed[at] = True
+        for measure in range(2):
+            values = tally.values[rows, measure] if measure < tally.values.shape[1] else np.nan
+            np.add.at(counts[..., measure], at, values)
+        counts[..., np.isnan(counts[listed]).all(0)] = np.nan
+        if self._leaves_zeros_out:  # so an absent row is a zero, unless the station seems to have been silent
+            taps = np.repeat(np.nansum(counts, 2) / self.interval, self.interval, 0)
+            listed |= ~silent(taps, np.full(taps.shape, np.nan))[:: self.interval] & open_slots[:, None]
+        return np.where(listed[..., None], counts, np.float32(np.nan))
 
     def od_day(self, day: date) -> OdDay:
         rows, grain = self.rows_by_day[day], math.gcd(self.interval, SLOT_MINUTES)
         rows = rows[self.tally.values[rows, 0] > 0]
-        slots = (self.slots[rows] + np.arange(0, self.interval, grain)[:, None]) // SLOT_MINUTES
+        slots = (self._history_slots(day, rows) + np.arange(0, self.interval, grain)[:, None]) // SLOT_MINUTES
         trips = np.tile(self.tally.values[rows, 0] * grain / self.interval, len(slots))
-        return OdDay(self.tally.names, *summed(cells(slots, *self.tally.keys[rows].T).ravel(), trips))
+        keys, trips = summed(cells(slots, *self.tally.keys[rows].T).ravel(), trips)
+        return OdDay(self.tally.names, keys, trips, math.lcm(self.interval, SLOT_MINUTES))
+
+    @cached_property
+    def _leaves_zeros_out(self) -> bool:
+        return not (np.nansum(self.tally.values, 1) == 0).any()
+
+    def _history_slots(self, day: date, rows: np.ndarray) -> np.ndarray:
+        return self.time.history_slots(day)[self.tally.minutes[rows] - self.time.real_minutes(day)[0]]
 
 
 def import_days(table: DayTable, state: StateStore, settings: Settings) -> Iterator[date]:
@@ -86,12 +101,13 @@ def import_days(table: DayTable, state: StateStore, settings: Settings) -> Itera
     flow, od = FlowHistory(state, settings.retention), OdHistory(state, settings.retention)
     is_od = table.tally.schema is OD
     # A table of a few hours says nothing of a day's total.
-    spans_a_day = table.open_slots()[np.array([DAYTIME[0], DAYTIME[-1]]) // table.interval].all()
-    for day, counts in table.flow_days():
+    spans_a_day = table.open_slots[np.array([DAYTIME[0], DAYTIME[-1]]) // table.interval].all()
+    for day in table.rows_by_day:
+        counts = table.flow_day(day)
         by_minute = _by_minute(counts, table.interval, day)
         flow.write(day, table.tally.names, by_minute, "old" if is_od else "new", table.interval)
         if spans_a_day and not is_od:
-            seen = np.isfinite(counts[..., 0]).sum(0) / table.open_slots().sum()
+            seen = np.isfinite(counts[..., 0]).sum(0) / table.open_slots.sum()
             totals = day_totals(np.nansum(counts[..., 0], 0, dtype=float), seen, table.tally.names, {})
             DailyHistory(state, settings.retention).write({day: totals})
         if is_od:
@@ -112,4 +128,4 @@ def _by_minute(counts: np.ndarray, interval: int, day: date) -> np.ndarray:
     shares = weights / weights.sum(-1, keepdims=True)
     split = np.random.default_rng(day.toordinal()).multinomial(np.rint(known).astype(np.int64), shares)
     by_minute = np.where(np.isnan(counts)[..., None], np.nan, split).astype(np.float32)
-    return np.moveaxis(by_minute, -1, 1).reshape(DAY_MINUTES, *counts.shape[1:])
+    return np.moveaxis(by_minute, -1, 1).reshape(-1, *counts.shape[1:])

@@ -29,6 +29,14 @@ def plot_text(text: str) -> str:
     return escape(text, quote=False)
 
 
+class Change(float):
+    """A relative difference: 0.05 is shown as +5.0%."""
+
+    @classmethod
+    def of(cls, value: float | None) -> "Change | None":
+        return None if value is None else cls(value)
+
+
 class Report:
     """Collects headings, notes, figures, tables and plots in order, and renders them as one HTML page.
 
@@ -36,20 +44,23 @@ class Report:
     """
 
     def __init__(self, title: str, subtitle: str = "") -> None:
-        self._title, self._subtitle = title, subtitle
-        self._blocks: list[dict[str, Any]] = []
+        self.title, self.subtitle = title, subtitle
+        self.blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str) -> None:
-        self._blocks.append({"kind": "heading", "text": text})
+        self.blocks.append({"kind": "heading", "text": text})
 
     def note(self, text: str) -> None:
-        self._blocks.append({"kind": "note", "text": text})
+        self.blocks.append({"kind": "note", "text": text})
 
     def figures(self, figures: Mapping[str, object]) -> None:
-        self._blocks.append({"kind": "figures", "figures": figures})
+        self.blocks.append({"kind": "figures", "figures": figures})
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        self._blocks.append({"kind": "table", "header": header, "rows": list(rows)})
+    def table(
+        self, header: Sequence[str], rows: Iterable[Sequence[object]], on_page: int | None = None
+    ) -> None:
+        """`on_page` limits the rows on the HTML page. A workbook has them all."""
+        self.blocks.append({"kind": "table", "header": header, "rows": list(rows), "on_page": on_page})
 
     def frame(self, frame: "pd.DataFrame", terms: Iterable[str] = ()) -> None:
         """Headings are translated, and so are the cells of the columns named in `terms`."""
@@ -62,18 +73,18 @@ class Report:
         """`traces` and `layout` are Plotly's JSON, with lists for arrays."""
         for axis, title in (("xaxis", x_title), ("yaxis", y_title)):
             layout[axis] = {"title": {"text": title}, "automargin": True} | layout.get(axis, {})
-        self._blocks.append({"kind": "plot", "traces": traces, "layout": _LAYOUT | layout})
+        self.blocks.append({"kind": "plot", "traces": traces, "layout": _LAYOUT | layout})
 
     def html(self) -> str:
         loader = jinja2.PackageLoader("streams.domain.outputs", "")
         environment = jinja2.Environment(loader=loader, autoescape=True)
         environment.filters["shown"] = shown
-        has_plots = any(block["kind"] == "plot" for block in self._blocks)
+        has_plots = any(block["kind"] == "plot" for block in self.blocks)
         return environment.get_template("report.html").render(
-            title=self._title,
-            subtitle=self._subtitle,
+            title=self.title,
+            subtitle=self.subtitle,
             language=language_in_use(),
-            blocks=self._blocks,
+            blocks=self.blocks,
             say=say,
             plotly=has_plots and PLOTLY_SCRIPT.read_text(encoding="utf-8"),
         )
@@ -88,6 +99,8 @@ def shown(value: object) -> str:
         return "–"
     if isinstance(value, bool):
         return say("yes") if value else ""
+    if isinstance(value, Change):
+        return f"{value:+.1%}".replace("-", "−")
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}"
     return f"{value:,}" if type(value) is int else str(value)

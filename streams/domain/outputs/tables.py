@@ -16,6 +16,11 @@ from streams.ingest.json_lines import json_lines
 
 SUFFIXES = (".csv", ".jsonl", ".parquet", ".xlsx")
 EXCEL_ROWS = 1_048_575
+WORKBOOK_OPTIONS = {
+    "strings_to_formulas": False,
+    "strings_to_urls": False,
+    "default_date_format": "yyyy-mm-dd",
+}
 _FORMULA, _FORMULA_STARTS = r"^([=@\t\r]|[+-].*[^0-9.])", "=@\t\r+-"
 
 
@@ -96,8 +101,7 @@ def _write_excel(path: Path, table: pa.Table, notes: Sequence[str]) -> None:
 
     if len(table) > EXCEL_ROWS:
         raise UserError(f"{len(table):,} rows are more than Excel holds. Write a .csv or .parquet file.")
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd"}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as workbook:
+    with path.open("wb") as file, xlsxwriter.Workbook(file, WORKBOOK_OPTIONS) as workbook:
         sheet = workbook.add_worksheet()
         sheet.write_row(0, 0, table.column_names, workbook.add_format({"bold": True}))
         for number, column in enumerate(table.columns):

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from streams.core.language import language_in_use, listed, say, sentences
 from streams.domain.alerts.acts import Act
-from streams.domain.alerts.wording import place_name, subject_name, wording_of
+from streams.domain.alerts.wording import alert_name, place_name, wording_of
 from streams.domain.outputs.records.alerts import Alert
 from streams.domain.views.data import ViewData
 
@@ -62,7 +62,4 @@ def _extent(data: ViewData, act: Act) -> str:
 
 
 def _alert_name(data: ViewData, alerts: Mapping[str, Alert], alert_id: str) -> str:
-    if not (alert := alerts.get(alert_id)):
-        return alert_id
-    kind, language = data.alert_kinds[alert.kind], language_in_use()
-    return f"{wording_of(kind, language).title} {subject_name(alert, kind, language)}"
+    return alert_name(alert, data.alert_kinds[alert.kind]) if (alert := alerts.get(alert_id)) else alert_id

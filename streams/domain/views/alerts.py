@@ -1,5 +1,6 @@
 """Alerts and operators' acts: those of now, and those of a shift."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -8,12 +9,11 @@ from msgspec import Meta
 
 from streams.core.config.alerts import Severity
 from streams.core.errors import UserError
-from streams.core.language import listed, retold, say, sentences, term
+from streams.core.language import language_in_use, listed, retold, say, sentences, term
 from streams.core.local_time import minute_at
 from streams.domain.alerts.acts import ActSpan, silences
-from streams.domain.alerts.kinds import AlertKind
-from streams.domain.alerts.wording import explanation
-from streams.domain.outputs.records.alerts import Alert
+from streams.domain.alerts.wording import alert_name, explanation
+from streams.domain.outputs.records.alerts import SEVERITIES, Alert
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.acts import ExplainedAct, explained_acts
 from streams.domain.views.data import SERVICE, ViewData
@@ -38,6 +38,11 @@ class ExplainedAlert(Alert, kw_only=True):
     acknowledgements: Annotated[list[Acknowledgement], Meta(description="All of them, oldest first.")] = []
     response: Annotated[str, Meta(description="In words: who has acknowledged or silenced it.")] = ""
 
+    @property
+    def text(self) -> str:
+        """In the language in use."""
+        return getattr(self, f"text_{language_in_use()}")
+
 
 class Incident(msgspec.Struct):
     """Open alerts with one cause."""
@@ -60,6 +65,19 @@ class Incidents(msgspec.Struct):
     ]
 
 
+class IncidentRecord(msgspec.Struct):
+    """One incident from its first alert to its last."""
+
+    id: str
+    raised_at: Time
+    end: Annotated[Time | None, Meta(description="Null while any of its alerts is open.")]
+    severity: Annotated[Severity, Meta(description="The highest that it reached.")]
+    subject: Annotated[str, Meta(description="In words: its first alert's kind and place.")]
+    alerts: int
+    text: Annotated[str, Meta(description="Its first alert's explanation.")]
+    response: Annotated[str, Meta(description="In words: who acknowledged or silenced any of it.")]
+
+
 class Shift(msgspec.Struct):
     """What happened between two times."""
 
@@ -67,6 +85,7 @@ class Shift(msgspec.Struct):
     until: Time
     alerts: Annotated[list[ExplainedAlert], Meta(description="Those open at any time in it, newest first.")]
     acts: list[ExplainedAct]
+    incidents: Annotated[list[IncidentRecord], Meta(description="Of those alerts, newest first.")]
 
 
 def incidents(
@@ -74,11 +93,9 @@ def incidents(
 ) -> Incidents:
     """The open alerts by incident, and what operators have declared."""
     past = data.minute_of(at)
-    minute, members = past or data.now, dict[str, list[ExplainedAlert]]()
+    minute = past or data.now
     alerts = alerts_between(data, past, past, past) if past else _as_of(data, data.open_alerts, None)
-    for alert in sorted(alerts, key=lambda alert: (alert.id != alert.incident, minute_at(alert.raised_at))):
-        if alert.status == "open":
-            members.setdefault(alert.incident, []).append(alert)
+    members = _by_incident(alert for alert in alerts if alert.status == "open")
     found, by = [], _moment(data, past)
     resolved = [one for name in data.streams for one in data.resolved_on(data.time.day_of(minute), name)]
     for name, some in members.items():
@@ -116,7 +133,31 @@ def shift(
         act for act in data.acts.all if act.id in overlapping or start <= data.time.minute_of(act.time) <= end
     ]
     explained = explained_acts(data, acts[::-1], {alert.id: alert for alert in alerts})
-    return Shift(data.time.iso(start), data.time.iso(end), alerts, explained)
+    return Shift(data.time.iso(start), data.time.iso(end), alerts, explained, _incident_records(data, alerts))
+
+
+def _incident_records(data: ViewData, alerts: list[ExplainedAlert]) -> list[IncidentRecord]:
+    records, silenced = [], _silences_by(data, data.now)
+    for name, some in _by_incident(alerts).items():
+        first, ends = some[0], [one.end for one in some if one.end]
+        subject = alert_name(first, data.alert_kinds[first.kind])
+        end, severity = (
+            max(ends, key=minute_at) if len(ends) == len(some) else None,
+            (_gravest(some) or first).severity,
+        )
+        response = _response(data, some, silenced)
+        records.append(
+            IncidentRecord(name, first.raised_at, end, severity, subject, len(some), first.text, response)
+        )
+    return sorted(records, key=lambda one: minute_at(one.raised_at), reverse=True)
+
+
+def _by_incident(alerts: Iterable[ExplainedAlert]) -> dict[str, list[ExplainedAlert]]:
+    """Each incident's first alert comes first."""
+    members: dict[str, list[ExplainedAlert]] = {}
+    for alert in sorted(alerts, key=lambda alert: (alert.id != alert.incident, minute_at(alert.raised_at))):
+        members.setdefault(alert.incident, []).append(alert)
+    return members
 
 
 def alerts_between(
@@ -141,7 +182,7 @@ def _as_of(data: ViewData, alerts: list[Alert], at: int | None) -> list[Explaine
     """Operators' acts are read afresh, so that they show before the leader's next commit."""
     minute, by = at or data.now, _moment(data, at)
     in_force = data.acts.in_force(minute)
-    spans = [span for span in data.acts.spans if span.act.kind == "silence" and span.start <= minute]
+    spans = _silences_by(data, minute)
     explained = [ExplainedAlert(**msgspec.structs.asdict(alert)) for alert in alerts]
     for alert in explained:
         if at is not None and (alert.end is None or minute_at(alert.end) >= at):
@@ -155,7 +196,7 @@ def _as_of(data: ViewData, alerts: list[Alert], at: int | None) -> list[Explaine
         alert.text_en, alert.text_zh = explanation(alert, kind, "en"), explanation(alert, kind, "zh")
         alert.action = alert.action and retold(alert.action)
         alert.acknowledgements = _acknowledgements(data, alert, by)
-        alert.response = _response(alert, kind, spans)
+        alert.response = _response(data, [alert], spans)
     return explained
 
 
@@ -168,20 +209,23 @@ def _acknowledgements(data: ViewData, alert: Alert, by: datetime | None) -> list
     ]
 
 
-def _response(alert: ExplainedAlert, kind: AlertKind, spans: list[ActSpan]) -> str:
+def _silences_by(data: ViewData, minute: int) -> list[ActSpan]:
+    return [span for span in data.acts.spans if span.act.kind == "silence" and span.start <= minute]
+
+
+def _response(data: ViewData, alerts: list[ExplainedAlert], spans: list[ActSpan]) -> str:
+    """One press acknowledges several alerts, and is told once, with the gravest of their levels."""
+    every = (one for alert in alerts for one in alert.acknowledgements)
+    in_order = sorted(every, key=lambda one: (one.time, SEVERITIES.index(one.severity)))
     acknowledged = (
-        say(
-            "Acknowledged by {name} at {time:%H:%M} ({level}).",
-            name=one.operator,
-            time=one.time,
-            level=term(one.severity),
-        )
-        for one in alert.acknowledgements
+        say("Acknowledged by {name} at {time:%H:%M} ({level}).", name=name, time=time, level=term(level))
+        for (name, time), level in {(one.operator, one.time): one.severity for one in in_order}.items()
     )
     silencers = dict.fromkeys(
         span.act.operator
         for span in spans
-        if silences(span.act, alert, kind)
+        for alert in alerts
+        if silences(span.act, alert, data.alert_kinds[alert.kind])
         and span.end > minute_at(alert.raised_at)
         and (alert.end is None or span.start <= minute_at(alert.end))
     )
@@ -189,7 +233,7 @@ def _response(alert: ExplainedAlert, kind: AlertKind, spans: list[ActSpan]) -> s
 
 
 def _moment(data: ViewData, minute: int | None) -> datetime | None:
-    return None if minute is None else datetime.fromisoformat(data.time.iso(minute))
+    return None if minute is None else data.time.moment(minute)
 
 
 def _gravest(alerts: list[ExplainedAlert]) -> ExplainedAlert | None:

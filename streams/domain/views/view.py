@@ -3,7 +3,7 @@
 import inspect
 import math
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import get_args, get_origin, get_type_hints
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from streams.core.language import Language, language_in_use, speaking
 from streams.domain.views.data import ViewData
-from streams.domain.views.parameters import converted
+from streams.domain.views.parameters import from_query
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,8 @@ class View:
     build: Callable[..., msgspec.Struct]
     query: type[msgspec.Struct]
     reply: type[msgspec.Struct]
-    depends_on: tuple[str, ...]  # the data's stamps: it is built anew when one changes
+    # The data's stamps: it is built anew when one changes. One with none is slow, so it is neither cached nor pushed.
+    depends_on: tuple[str, ...]
     rebuild_every_s: float  # if it tells ages, how often it must be built anew
     # For a table of which the reply holds only a part: gives all of it, from the parameters that `build` takes.
     whole_tables: Mapping[str, Callable[..., pa.Table]]
@@ -59,10 +60,17 @@ class View:
             if get_origin(kind) is list and hasattr(get_args(kind)[0], "__struct_fields__")
         }
 
-    def parse_request(self, parameters: Mapping[str, str]) -> "ViewRequest":
-        """For a reply in the language in use. An empty parameter counts as absent."""
-        given = {name: value for name, value in parameters.items() if value}
-        return ViewRequest(self, converted(given, self.query, from_text=True), language_in_use())
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.query.__struct_fields__
+
+    def parse_request(self, parameters: Iterable[tuple[str, str]]) -> "ViewRequest":
+        """For a reply in the language in use. It passes over empty parameters, and those that it does not take."""
+        given: dict[str, list[str]] = {}
+        for name, value in parameters:
+            if value and name in self.parameters:
+                given.setdefault(name, []).append(value)
+        return ViewRequest(self, from_query(given, self.query), language_in_use())
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class LiveOd:
         self.discard_unsaved()
         self._usual.cache_clear()
         aggregates.checkpoint.od_archives += 1
-        self._history.write(day, aggregates.od.day(slots), "larger")
+        self._history.write(day, aggregates.trips_of(day), "larger")
         timings = no_timings(len(stations.names))
         for slot in slots:
             add_slot_timings(timings, stations, slot)

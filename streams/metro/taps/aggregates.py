@@ -1,18 +1,19 @@
 """The merged counts of all shards, and which of them have yet to be published or archived."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import msgspec
 import numpy as np
 
 from models.feed import UploadDelays
 from streams.core.config import Settings
-from streams.core.local_time import DAY_MINUTES, MAX_DAY_HOURS, LocalTime
-from streams.domain.history.od import SLOT_MINUTES
+from streams.core.local_time import DAY_MINUTES, DAY_S, MAX_DAY_HOURS, LocalTime
+from streams.domain.history.od import SLOT_MINUTES, OdDay
 from streams.engine.codec import pack, unpack
 from streams.engine.registry import NameRegistry
 from streams.engine.state_store import StateStore
 from streams.metro.taps.engine import COUNT
+from streams.metro.taps.late_taps import LATE_MINUTES, LateTaps
 from streams.metro.taps.minute_counts import MinuteCounts
 from streams.metro.taps.od_counts import OdCounts
 from streams.metro.taps.pairing import TRIP
@@ -57,6 +58,7 @@ class TapAggregates:
         keep_s = (settings.taps.max_trip_hours + MAX_DAY_HOURS + 2) * 3600
         self.minutes = MinuteCounts(state, self.places, keep_s)
         self.od = OdCounts(state, self.places, keep_s)
+        self.late = LateTaps(state, settings.retention.history_days * DAY_S)
         arrays, checkpoint = unpack(blob) if (blob := state.get(_KEY)) else ({}, {})
         self.checkpoint = msgspec.convert(checkpoint, TapCheckpoint)
         self.delays = UploadDelays(arrays.get("delays"), arrays.get("arrivals"))
@@ -71,7 +73,10 @@ class TapAggregates:
         hours, slots = self.minutes.add_taps(counts), self.od.add(trips)
         self.minutes.add_trips(trips)
         late_by = self.checkpoint.closed - counts["minute"].astype(np.int64)
-        self.delays.observe(self.places.station_of[counts["place"]], late_by)
+        self.delays.observe(stations := self.places.station_of[counts["place"]], late_by)
+        late = np.flatnonzero(late_by > LATE_MINUTES)
+        late = late[counts["sign"][late] > 0]
+        self.late.add(counts["minute"][late], stations[late], late_by[late] - 1)
         new_taps = np.bincount(counts["place"], minlength=len(self.places.station_of))
         self._taps_by_place = self._place_taps() + new_taps
 
@@ -86,10 +91,13 @@ class TapAggregates:
         """[minute of the service day, station, measure]"""
         return self.minutes.counts(self.time.counted_minutes(day)).take(self.places.station_columns, 1)
 
+    def trips_of(self, day: date) -> OdDay:
+        return self.od.day((self.time.history_minutes(day)[::SLOT_MINUTES] // SLOT_MINUTES).tolist())
+
     def day_totals(self, day: date, before: int | None = None) -> np.ndarray:
         """[column, measure], over the service day however many hours it has."""
-        start, end = (int(self.time.minutes_of(one)[0]) for one in (day, day + timedelta(1)))
-        return self.minutes.counts(np.arange(start, before or end)).sum(0)
+        minutes = self.time.real_minutes(day)
+        return self.minutes.counts(minutes[minutes < before] if before else minutes).sum(0)
 
     def group_shares(self) -> np.ndarray:
         """[the network and then each line, station]. A transfer station is split as its gates' taps have been."""
@@ -134,6 +142,7 @@ class TapAggregates:
 
     def save(self) -> None:
         self.minutes.save(self.checkpoint.closed - DAY_MINUTES)
+        self.late.save(self.checkpoint.closed - 60)
         self.od.save(self.checkpoint.closed - self._trip_minutes)
         arrays = {
             "delays": self.delays.samples,

@@ -18,7 +18,7 @@ from streams.core.config import Settings
 from streams.core.local_time import LocalTime
 from streams.domain.event_files import Progress, load_events
 from streams.domain.history.days import IMPORTED_KEY
-from streams.domain.history.flow import FlowHistory
+from streams.domain.history.flow import FlowHistory, LineHistory
 from streams.domain.history.od import SLOT_MINUTES, OdDay, OdHistory, cells
 from streams.domain.history.tables import DayTable, import_days
 from streams.domain.runner import Runner
@@ -32,7 +32,7 @@ from streams.ingest.outcomes import Reason, describe, tally
 from streams.metro.stream import TAPS
 from streams.metro.taps.decoder import ENTRY
 from streams.metro.taps.pairing import TRIP
-from streams.metro.taps.places import Places
+from streams.metro.taps.places import NO_LINE, Places
 
 
 class TapImport:
@@ -67,9 +67,10 @@ class TapImport:
             for day in sorted(self._days):
                 taps, trips = self._counted(day)
                 if is_a_day(np.unique(taps["time"] // 60, return_counts=True)[1][:, None]):
-                    counts[day] = _counts(taps, places)
+                    counts[day] = _counts(taps, places.station_of)
+                    self._store_lines(day, taps, places)
                     if len(trips):
-                        od.write(day, self._od_day(trips, places))
+                        od.write(day, self._od_day(day, trips, places))
                         commit()
                 advance(1)
         summary = [f"Taps: {describe(+self._accounts)}"]
@@ -105,18 +106,31 @@ class TapImport:
         self._accounts.update(tally(ours))
         return ours.compress(ours["reason"] == Reason.COUNTED), trips.compress(trips["time"] <= last_s)
 
-    def _od_day(self, trips: np.ndarray, places: Places) -> OdDay:
-        slots = self._time.days_and_slots(trips["time"] // 60)[1] // SLOT_MINUTES
+    def _od_day(self, day: date, trips: np.ndarray, places: Places) -> OdDay:
+        since_start = trips["time"] // 60 - self._time.real_minutes(day)[0]
+        slots = self._time.history_slots(day)[since_start] // SLOT_MINUTES
         ends = (places.station_of[trips[end]] for end in ("origin", "destination"))
         keys, made = summed(cells(slots, *ends), trips["sign"].astype(np.int64))
         return OdDay(places.stations, keys[made > 0], made[made > 0])
 
+    def _store_lines(self, day: date, taps: np.ndarray, places: Places) -> None:
+        if len(taps := taps.compress(places.line_column_of[taps["place"]] != NO_LINE)):
+            line_of_place = np.searchsorted(list(places.line_columns.values()), places.line_column_of)
+            table = self._table(_counts(taps, line_of_place), list(places.line_columns))
+            LineHistory(self._state, self._settings.retention).write(
+                day, table.tally.names, table.flow_day(day)
+            )
+
+    def _table(self, rows: np.ndarray, names: list[str]) -> DayTable:
+        """By the minute, however few of them have taps."""
+        table = CountTable(COUNTS, rows[:, 0], rows[:, 1:2], rows[:, 2:].astype(float), names)
+        return DayTable.of(table, self._time, 1)
+
     def _store_counts(
         self, counts: dict[date, np.ndarray], places: Places, commit: Callable[[], None]
     ) -> str:
-        rows = np.vstack(list(counts.values()))
-        table = CountTable(COUNTS, rows[:, 0], rows[:, 1:2], rows[:, 2:].astype(float), places.stations)
-        for _ in import_days(DayTable.of(table, self._time), self._state, self._settings):
+        table = self._table(np.vstack(list(counts.values())), places.stations)
+        for _ in import_days(table, self._state, self._settings):
             commit()
         record_imported(self._state, TAPS.name, places.stations)
         self._state.put(IMPORTED_KEY, secrets.token_bytes(8))
@@ -125,9 +139,9 @@ class TapImport:
         return history.imported(f"counts and trips for {len(places.stations):,} stations", counts)
 
 
-def _counts(taps: np.ndarray, places: Places) -> np.ndarray:
-    """Rows of minute, station, entries and exits."""
-    stations, enters = len(places.stations), (taps["direction"] == ENTRY).astype(np.int64)
-    keys = taps["time"].astype(np.int64) // 60 * stations + places.station_of[taps["place"]]
+def _counts(taps: np.ndarray, number_of_place: np.ndarray) -> np.ndarray:
+    """Rows of minute, the station's or the line's number, entries and exits."""
+    enters = (taps["direction"] == ENTRY).astype(np.int64)
+    keys = taps["time"].astype(np.int64) // 60 << 16 | number_of_place[taps["place"]]
     keys, entries, exits = summed(keys, enters, 1 - enters)
-    return np.column_stack([*np.divmod(keys, stations), entries, exits])
+    return np.column_stack([keys >> 16, keys & 0xFFFF, entries, exits])

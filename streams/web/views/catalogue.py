@@ -7,7 +7,7 @@ from streams.core.errors import NotFound
 from streams.core.language import listed, say
 from streams.domain.views import alerts
 from streams.domain.views.view import View
-from streams.web.views import health, search, status
+from streams.web.views import health, review, search, status
 
 
 @cache
@@ -19,6 +19,8 @@ def all_views() -> dict[str, View]:
         View.of(alerts.shift, *STREAMS, "alerts"),
         View.of(health.health, "alerts", rebuild_every_s=3),
         View.of(search.search, *STREAMS),
+        View.of(review.history, "taps"),
+        View.of(review.report),
     )
     return {view.name: view for view in views}
 

@@ -36,6 +36,11 @@ class RedisViewData(ViewData):
         self.streams, self.alert_kinds = list(STREAMS), alert_kinds()
         self._log_length = lru_cache(lambda key: store.redis.hlen(store.key(key)))
 
+    @classmethod
+    def of(cls, settings: Settings, store: RedisStore, notice: str = "") -> "RedisViewData":
+        """For one use."""
+        return cls(settings, store, Acts(store), notice, stamps_of(store))
+
     def names(self, stream: str) -> SharedNameRegistry:
         return SharedNameRegistry(self.store, stream, STREAMS[stream].max_names)
 

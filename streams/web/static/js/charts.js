@@ -1,4 +1,4 @@
-// Charts in the board's colours. Plotly reads markup in labels, so no name from a feed is ever given to it.
+// Charts in the board's colours.
 
 import { choices, download, make, panel, put } from "./dom.js";
 import { say } from "./words.js";
@@ -7,6 +7,8 @@ const HOUR_MS = 3_600_000;
 const AHEAD_MS = 2.2 * HOUR_MS;
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+/** Plotly reads markup in labels, and a name from a feed must stay text. */
+export const plotText = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt()};`);
 export const forgetCharts = () => document.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
 
 export function plot(element, traces, { xaxis, yaxis, ...layout }) {
@@ -31,8 +33,8 @@ export function plot(element, traces, { xaxis, yaxis, ...layout }) {
 }
 
 // The network's wall clock, as Plotly takes it.
-const wallMs = (time) => Date.parse(`${time.slice(0, 19)}Z`);
-const wallTime = (ms) => new Date(ms).toISOString().slice(0, 19);
+export const wallMs = (time) => Date.parse(`${time.slice(0, 19)}Z`);
+export const wallTime = (ms) => new Date(ms).toISOString().slice(0, 19);
 
 /** A day's flow against the usual, with the forecast and its band. */
 export function flowPanel(view, hoursBack, redraw) {

@@ -65,9 +65,9 @@ export function choices(keys, onChange) {
 }
 
 /** A typed time applies on Enter or on leaving the field, since each digit of it would otherwise be a time of its own. */
-export function timeField(label, apply) {
+export function timeField(label, apply, type = "datetime-local") {
   const onblur = () => element.value && element.value !== element.defaultValue && apply(element.value);
-  const element = make("input", { type: "datetime-local", "aria-label": label, onblur, onkeydown: ({ key }) => key === "Enter" && element.blur() });
+  const element = make("input", { type, "aria-label": label, onblur, onkeydown: ({ key }) => key === "Enter" && element.blur() });
   function show(time) {
     if (document.activeElement !== element) element.value = element.defaultValue = time.slice(0, 16);
   }

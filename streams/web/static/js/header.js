@@ -9,7 +9,7 @@ import { searchBox } from "./search.js";
 import { isBlocked } from "./sound.js";
 import { clock, duration, say } from "./words.js";
 
-const LINKS = { "/": "metro", "/railway": "railway", "/alerts": "alerts", "/health": "health" };
+const LINKS = { "/": "metro", "/railway": "railway", "/alerts": "alerts", "/history": "history", "/health": "health" };
 const WORST_FIRST = ["service_stopped", "feed_stopped", "behind", "live", "quiet", "waiting"];
 const SIGNS = { live: ["good", "●"], quiet: ["", "○"], waiting: ["", "○"], behind: ["warning", "◆"] };
 const STEP_MINUTES = 15;

@@ -10,13 +10,14 @@ import { incidentsPanel } from "./incidents.js";
 import { preferences } from "./preferences.js";
 import { sound } from "./sound.js";
 import health from "./views/health.js";
+import historyPage from "./views/history.js";
 import metro from "./views/metro.js";
 import railway from "./views/railway.js";
 import shift from "./views/shift.js";
 import station from "./views/station.js";
 import { placeName, say } from "./words.js";
 
-const PAGES = { "/": metro, "/station": station, "/railway": railway, "/alerts": shift, "/health": health };
+const PAGES = { "/": metro, "/station": station, "/railway": railway, "/alerts": shift, "/history": historyPage, "/health": health };
 
 const root = byId("view");
 let page, built, redraw;

@@ -20,7 +20,7 @@ function finder(attributes, options) {
     if (event.isComposing) return;
     if (step) items[items.indexOf(event.target) + step]?.focus();
     else if (event.key === "Escape" && list.firstChild) (input.focus(), put(list));
-    else if (event.key === "Enter" && event.target === input && !input.form) finding?.then(() => list.querySelector("a")?.click());
+    else if (event.key === "Enter" && event.target === input && !input.form) finding?.then(() => list.querySelector("a, button")?.click());
     else return;
     event.preventDefault();
   }
@@ -40,7 +40,8 @@ export function searchBox() {
   return finder({ id: "search", type: "search", placeholder: say("search"), "aria-label": say("search") }, links);
 }
 
-export const stationField = (attributes) =>
+/** A name that is chosen from the list goes into the field, unless `choose` takes it. */
+export const stationField = (attributes, choose = (name, input) => (input.value = name)) =>
   finder(attributes, ({ stations }, input) =>
-    stations.map((name) => make("button", { type: "button", onclick: () => ((input.value = name), input.focus()) }, name)),
+    stations.map((name) => make("button", { type: "button", onclick: () => (choose(name, input), input.focus()) }, name)),
   );

@@ -36,8 +36,7 @@ function build() {
   function show(view) {
     since.show(view.since);
     until.show(view.until);
-    const incidents = new Set(view.alerts.map((alert) => alert.incident)).size;
-    put(log.note, say(view.alerts.length > MAX_ROWS ? "newest_alerts" : "alerts_in_incidents", { n: view.alerts.length, incidents, shown: MAX_ROWS }));
+    put(log.note, say(view.alerts.length > MAX_ROWS ? "newest_alerts" : "alerts_in_incidents", { n: view.alerts.length, incidents: view.incidents.length, shown: MAX_ROWS }));
     put(log.body, table(alertColumns, view.alerts.slice(0, MAX_ROWS)));
     if (sought) log.body.querySelector(".chosen")?.scrollIntoView({ block: "center" });
     sought = null;
