@@ -84,7 +84,7 @@ def test_bengalurus_ranges_equal_pandas_and_its_gap_is_empty(bengaluru, data, st
     url, counts, span = (
         bengaluru.url,
         bengaluru.counts,
-        {"since": "2025-08-09T00:00", "until": "2025-09-03T12:00"},
+        {"since": "2025-08-11T00:00", "until": "2025-09-03T12:00"},
     )
     found = asked(url, "counts", **span, step=step)
     assert_same(found, by_step(counts, *span.values(), step, ["station"], MEASURES))

@@ -135,7 +135,7 @@ def gaps(data: ViewData, day: date) -> list[Gap]:
     is_short, names = series.is_short.copy(), series.flow.stations
     if day == live_day(data):
         is_short[data.once(counted_until) - start :] = False
-    everywhere = is_short.all(1)
+    everywhere = np.asarray(is_short.all(1))
     missing = {NETWORK: everywhere} | dict(zip(names, (is_short & ~everywhere[:, None]).T, strict=True))
     for like in map(reader.day, reader.like_days(day)[-1:]):
         had_people = np.nansum(like.flow.counts[..., 0], 0) > 0

@@ -89,6 +89,11 @@ def _add_totals(report: Report, review: DayReview) -> None:
     report.figures(_headline(review))
     if qualified := _qualified(review):
         report.note(qualified)
+    if review.new_stations:
+        new = {"n": review.new_stations, "entries": review.new_stations_entries}
+        report.note(
+            say("Stations that had nobody on like days: {n}, with {entries:,} of the entries.", **new)
+        )
     forecast = review.forecast
     how = say("There are too few days before it. Import history.")
     if forecast:
@@ -103,7 +108,7 @@ def _add_totals(report: Report, review: DayReview) -> None:
         year_before = say(
             "{day} is not known. Import a daily table with a series called `network`.", day=review.year_before
         )
-    like_days = say("The mean of {days}.", days=listed(map(str, review.like_days)))
+    like_days = say("Days averaged: {days}.", days=listed(map(str, review.like_days)))
     report.table(
         [say("Compared with"), say("Entries"), say("Detail")],
         [
@@ -116,7 +121,7 @@ def _add_totals(report: Report, review: DayReview) -> None:
 
 def _add_hours(report: Report, review: DayReview) -> None:
     report.heading(say("Peak hours"))
-    header = [say("Hour from"), say("Entries"), say("Exits"), say("Like days")]
+    header = [say("Hour from"), say("Entries"), say("Exits"), say("Entries on like days")]
 
     def rows(hours: Sequence) -> list[list[object]]:
         return [[one.time[11:16], one.entries, one.exits, one.like_entries] for one in hours]
@@ -126,9 +131,13 @@ def _add_hours(report: Report, review: DayReview) -> None:
     hours = review.hours[busy[0] : busy[-1] + 1]
     bars = {"type": "bar", "name": say("Entries"), "y": [one.entries for one in hours]}
     line = {"mode": "lines+markers", "name": say("Like days"), "y": [one.like_entries for one in hours]}
-    axis = {"tickvals": list(range(len(hours))), "ticktext": [one.time[11:16] for one in hours]}
+    axis = {"tickvals": list(range(len(hours))), "ticktext": [one.time[11:13] for one in hours]}
     report.plot(
-        [bars, line] if review.like_days else [bars], xaxis=axis, yaxis={"tickformat": ",d"}, height=280
+        [bars, line] if review.like_days else [bars],
+        say("Hour from"),
+        xaxis=axis,
+        yaxis={"tickformat": ",d"},
+        height=280,
     )
     report.table(header, rows(review.hours), on_page=0)
 
@@ -139,7 +148,7 @@ def _add_places(report: Report, review: DayReview) -> None:
             what,
             say("Entries"),
             say("Exits"),
-            say("Like days"),
+            say("Entries on like days"),
             say("Against like days"),
             say("Some taps missing"),
         ]

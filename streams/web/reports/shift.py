@@ -44,6 +44,11 @@ def add_incidents(report: Report, incidents: list[IncidentRecord], acts: list[Ex
     """What happened and who did what, oldest first."""
     words = board_words(language_in_use())
     report.heading(say("Incidents"))
+    if not (incidents or acts):
+        report.note(
+            say("None are on record, and no operator acted. Imported days are not watched for incidents.")
+        )
+        return
     report.table(
         _headings("raised", "ended", "level", "subject", "alerts", "explanation", "response"),
         [

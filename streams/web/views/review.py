@@ -47,6 +47,8 @@ class DayReview(msgspec.Struct, kw_only=True):
     ]
     network: Total
     like_days: list[dt.date]
+    new_stations: Annotated[int, Meta(description="How many had entries, but none on those days.")]
+    new_stations_entries: int
     year_before: Annotated[dt.date, Meta(description="52 weeks before.")]
     entries_year_before: int | None
     against_year_before: Annotated[float | None, Meta(description="Null if either day is incomplete.")]
@@ -94,14 +96,18 @@ def report(
     hours = CountRange(data, day_steps(data, day, 60), [NETWORK], compare=True).rows()
     forecast = next(iter(forecast_from(data.state, day, 1, settings)), None)
     year_before = entries_on(data.state, day - YEAR, settings)
+    like_days, stations = SeriesReader(data, []).like_days(day), day_totals.totals(data, day, [])
+    new = [one.entries for one in stations if like_days and one.entries and not one.like_entries]
     hot_dates = [one for one in happened.alerts if one.kind == OD_HOT.name]
-    hot_incidents = {one.id for one in hot_dates}
+    hot_incidents = {one.incident for one in hot_dates}
     return DayReview(
         date=day,
         day_type=calendar_of(settings.time).day_type(day),
         running_until=time.iso(data.once(counted_until)) if day == live_day(data) else None,
         network=network,
-        like_days=SeriesReader(data, []).like_days(day),
+        like_days=like_days,
+        new_stations=len(new),
+        new_stations_entries=sum(new),
         year_before=day - YEAR,
         entries_year_before=year_before,
         against_year_before=change(whole, year_before),
@@ -112,7 +118,7 @@ def report(
             for one in groups
             if one is not network
         ],
-        stations=day_totals.totals(data, day, []),
+        stations=stations,
         ods=OdRange(data, day_steps(data, day)).rows(BUSIEST_ODS),
         sections=day_totals.section_totals(data, day),
         hours=hours,
