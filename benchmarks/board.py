@@ -41,7 +41,10 @@ class Boards:
 
     def __init__(self, port: int, stations: list[str]) -> None:
         views = [*["metro"] * 6, "station", "station", "health", "shift"]
-        self._views = [(views[n % 10], f"name={quote(stations[n])}") for n in range(BOARDS)]
+        self._views = [
+            (view, f"name={quote(name)}" * (view == "station"))
+            for view, name in zip(views * (BOARDS // 10), stations, strict=False)
+        ]
         self._url, self._stopping = f"http://127.0.0.1:{port}/api", False
         self.replies: list[
             tuple[float, float, int]
@@ -88,7 +91,7 @@ class Boards:
         self.replies.append((asked_s, time.perf_counter() - asked_s, status))
 
 
-def _move_the_board(cores: list[int]) -> None:
+def move_the_board(cores: list[int]) -> None:
     while not (found := [one for one in psutil.Process().children(recursive=True) if _serves_the_board(one)]):
         time.sleep(0.1)
     for thread in found[0].threads():
@@ -125,7 +128,7 @@ def main() -> None:
             boards = Boards(port, city.stations)
             with connect(settings, "own") as store, boards.watching() if watched else nullcontext():
                 if options.apart:
-                    threading.Thread(target=_move_the_board, args=[others], daemon=True).start()
+                    threading.Thread(target=move_the_board, args=[others], daemon=True).start()
                 figures = measure(settings, store, job, core)
             timed = [one for one in boards.replies if figures["started_s"] <= one[0] <= figures["ended_s"]]
             speeds[watched].append(figures["per_second"])

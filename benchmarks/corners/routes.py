@@ -20,14 +20,20 @@ from streams.web.worker_status import LatestWorkerStatus
 RUNS = 3
 HOLD = {"kind": "hold", "station": STADIUM, "minutes": 1, "operator": "benchmark"}
 STATION, PAST = urlencode({"name": STADIUM}), f"at={DAY}T18:15"
+QUERIES = {"station": STATION, "search": "q=sta", "report": f"date={DAY}"}
 # Of several paths, the slowest is reported.
 ROUTES = {
-    **{f"/api/{view}": [f"/api/{view}?{STATION}"] for view in all_views()},
-    "/api/VIEW?at=": [f"/api/{view}?{STATION}&{PAST}" for view in ("metro", "station", "incidents")],
-    "/api/VIEW/TABLE.csv": [
-        f"/api/{name}/{table}.csv?{STATION}" for name, view in all_views().items() for table in view.tables
+    **{f"/api/{view}": [f"/api/{view}?{QUERIES.get(view, '')}"] for view in all_views()},
+    "/api/VIEW?at=": [
+        f"/api/{view}?{QUERIES.get(view, '')}&{PAST}" for view in ("metro", "station", "incidents")
     ],
-    "/api/events": [f"/api/events?views=metro,incidents&{STATION}"],
+    "/api/VIEW/TABLE.csv": [
+        f"/api/{name}/{table}.csv?{QUERIES.get(name, '')}"
+        for name, view in all_views().items()
+        for table in view.tables
+    ],
+    "/api/events": ["/api/events?views=metro,incidents"],
+    "/api/report.html, .xlsx": [f"/api/report.{suffix}?date={DAY}" for suffix in ("html", "xlsx")],
     "/api/shift.html": ["/api/shift.html"],
     "/api/acts": ["/api/acts"],
     "/metrics": ["/metrics"],

@@ -65,7 +65,7 @@ async def passenger_metrics(views: ViewCache) -> bytes:
 
     async def reply(name: str) -> Any:
         view = view_named(name)
-        return msgspec.json.decode(await views.json(view.parse_request({})), type=view.reply)
+        return msgspec.json.decode(await views.json(view.parse_request(())), type=view.reply)
 
     try:
         replies = [await reply(name) for name in ("status", "incidents", "lines", "metro")]

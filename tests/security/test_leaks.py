@@ -115,15 +115,18 @@ def planted_queries():
 
 def replies(room):
     """Of every route that the API describes, of the pages, and of requests that are refused."""
-    asked = urlencode({"name": HTML_NAME, "station": HTML_NAME, "views": ",".join(all_views())})
+    pushed = ",".join(name for name, view in all_views().items() if view.depends_on)
+    values = {"name": HTML_NAME, "station": HTML_NAME, "q": "a", "date": WORKDAY, "views": pushed}
     found = {}
     for path, methods in room.get("/api/openapi.json")["paths"].items():
+        known = [one["name"] for one in methods.get("get", {}).get("parameters", [])]
+        asked = urlencode({name: value for name, value in values.items() if name in known})
         if path == "/api/events":
             request = urllib.request.Request(f"{room.worker.url}{path}?{asked}")
             request.add_header("Authorization", f"Bearer {READER}")
             with urllib.request.urlopen(request, timeout=30) as events:
                 found[path] = b"".join(events.readline() for _ in range(3 * len(all_views()))).decode()
-        elif "get" in methods:
+        elif "get" in methods and not path.endswith(".xlsx"):  # which holds what the JSON does
             tables = all_views()[path.split("/")[2]].tables if "{table}" in path else [""]
             for one in (path.format(table=table) for table in tables):
                 status, found[one] = room.call(f"{one}?{asked}")

@@ -13,7 +13,9 @@ from streams.adapters.redis.migrations import MIGRATIONS, migrate, stored_format
 from streams.adapters.redis.store import Fenced, RedisStore
 from streams.core.config import Settings
 from streams.core.errors import UserError
-from streams.engine.codec import FORMAT
+from streams.engine.codec import FORMAT, unpack
+from streams.metro.frame import FRAMES
+from streams.metro.views.trips import trips_table
 from streams.ops.backup.backup import back_up, restore
 from streams.ops.backup.file import read_backup
 from tests.servers import Service
@@ -116,3 +118,15 @@ def test_history_alone_is_migrated_as_it_is_restored(redis_server):
     restore(store, SETTINGS, OLDEST.folder / "backup", history_only=True)
     assert stored_format(store) == FORMAT and store.get("taps:position:0") is None
     assert json.loads(store.get("models:flow"))["versions"]
+
+
+@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+def test_the_boards_frames_keep_their_trips(folder, redis_server):
+    store = Sample(folder).load_dump(redis_server)
+    keys = [key.decode().partition(":")[2] for key in store.redis.keys(store.key("taps:frame*"))]
+    before = {about["minute"]: about["ods"] for about in (unpack(store.get(key))[1] for key in keys)}
+    migrate(store)
+    assert any(before.values())
+    for minute, busiest in before.items():
+        rows = trips_table(FRAMES.get(store, minute)).to_pylist()
+        assert all(one in rows for one in busiest)

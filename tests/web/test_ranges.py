@@ -308,6 +308,7 @@ def test_taps_are_exact_across_a_change_of_the_clocks_the_turn_of_the_day_and_a_
         for n, part in enumerate((sent[~is_late], sent[is_late])):
             service.produce(as_records(part, 100))
             service.settled(len(sent) if n else len(part))
+            eventually(lambda: "closed_until" in service.hash("taps:status"))
     else:
         sent.to_csv("taps.csv", index=False)
         service.command("history", "import", "taps.csv")
@@ -326,7 +327,7 @@ def test_taps_are_exact_across_a_change_of_the_clocks_the_turn_of_the_day_and_a_
     assert_exact("counts", counts.query("line == 'North'"), [], MEASURES, 30, line="North")
     assert_exact("od", trips, ["origin", "destination"], ["trips"], 15)
     if way == "live":
-        review = eventually(lambda: get_json(f"{url}/api/report?date={since.date()}"))
+        review = get_json(f"{url}/api/report?date={since.date()}")
         late = is_late & (taps["time"] < pd.Timestamp(f"{change} 03:00", tz=since.tz))
         assert {one["station"]: one["taps"] for one in review["late_uploads"]}["B"] == late.sum()
         assert (
