@@ -140,6 +140,19 @@ def test_a_silence_covers_its_station_and_time_and_what_outlasts_it_is_announced
     assert (again.subject, again.change, again.silenced) == ("Stadium", "reissued", False)
 
 
+def test_a_silence_covers_all_that_the_stations_crowd_causes_but_not_the_crowd_that_reaches_it(room):
+    from_there = {"origins": [Share("Stadium", 0.12)], "measure": None}
+    findings = {
+        "surge": [crowd()],
+        "overload": [crowd("Bridge>Park", **from_there), crowd("Mill", **from_there)],
+    }
+    assert len({one.incident for one in room.minute(**findings)}) == 1
+    room.act("silence", 10, station="Mill")
+    assert [one.subject for one in room.minute(**findings) if one.silenced] == ["Mill"]
+    room.act("silence", 10, station="Stadium")
+    assert [one.subject for one in room.minute(**findings) if one.silenced] == ["Stadium", "Bridge>Park"]
+
+
 def test_an_alert_from_a_backlog_is_announced_only_if_it_is_still_open_after_catching_up(room):
     room.behind_s = 3600
     assert [

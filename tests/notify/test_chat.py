@@ -174,4 +174,5 @@ def test_every_kind_with_the_longest_texts_fits_wecoms_limit(desk, attach, langu
         alerts = [opened(f"{m}{long[: (10, 200)[n % 2]]}", "critical", kind, **facts) for m in range(3)]
         desk.tell(*alerts)
         desk.tell(resolved(alerts[0]), opened(long[:10], "critical", kind, **facts))
+    desk.run(4000)
     assert not robot.refusals and desk.status.waiting == 0
