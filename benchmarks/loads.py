@@ -250,7 +250,7 @@ def _alerts(windows: Windows, crowd: int) -> None:
         raised: dict[str, int] = {}
         for n, window in enumerate(windows(scenario, day, minutes)):
             loads = watch.update(window, city.stations)
-            raised = {finding.subject: n for finding in loads.findings} | raised
+            raised = {finding.subject: n for finding in loads.overloads} | raised
             actual = people[:, n : n + 61 : WINDOW_MINUTES]
             errors.append([np.abs(loads.arrays["section_people"] - actual).sum(0), actual.sum(0)])
         peaks.append(factor.max())

@@ -38,7 +38,8 @@ class InProcess:
             Shard(n, at, stream.engine(settings, n, state, registry), stream.decoder_type, registry)
             for n, at in enumerate(self._positions)
         ]
-        self._closer = MinuteCloser(Runner(stream, settings, state, registry), "input")
+        self._runner = Runner(stream, settings, state, registry)
+        self._closer = MinuteCloser(self._runner, "input")
         self._read = {n: max(0, len(records) - rewind) for n, records in enumerate(self._stored)}
         decoder = stream.decoder(settings, Pseudonyms("a key for tests"))
         cursors = {n: Cursor(offset) for n, offset in self._read.items()}
@@ -58,6 +59,8 @@ class InProcess:
                     self._closer.merge(shard.apply([chunk], floor_s), self.now_s)
         outputs = self._closer.prepare_commit(self.now_s)
         self.published += outputs.records + outputs.latest
+        if advice := self._runner.alerts.adviser.running:
+            advice.result()  # so that it always joins the next commit
 
     def go_quiet(self):
         for _ in range(4):

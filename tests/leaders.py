@@ -45,8 +45,12 @@ def published(stream, settings, history, registry, commits, restarts=lambda: Fal
             runner = Runner(stream, settings, state, registry)
         runner.merge([changes])
         runner.close_minutes(now_s // 60, now_s)
-        commit = runner.prepare_commit(now_s // 60, False, now_s)
-        outputs.records += commit.records
-        outputs.latest += commit.latest
+        made = [runner.prepare_commit(now_s // 60, False, now_s)]
+        if advice := runner.alerts.adviser.running:  # it has a commit of its own, seconds later
+            advice.result()
+            made.append(runner.prepare_commit(now_s // 60, False, now_s))
+        for commit in made:
+            outputs.records += commit.records
+            outputs.latest += commit.latest
     latest = {(one.id, getattr(one, "as_of", one.time)): one for one in reversed(outputs.latest)}
     return msgspec.to_builtins(outputs.records), latest

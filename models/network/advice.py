@@ -22,7 +22,8 @@ AIM = 0.95  # of a platform's capacity
 MAX_PLATFORMS, STATIONS_FOR_EACH = 40, 12
 MIN_SHARE = 0.1  # of a station's people who must be bound for the section, for a limit there to be worth it
 MIN_HELD = 10  # people; a limit that holds fewer is left out
-STEADINESS = 0.1  # of a platform's capacity: how far a steady limit may stray from the programme's
+STEADINESS = 0.15  # of a platform's capacity: how far a steady limit may stray from the programme's
+MIN_TIGHTENING = 0.9  # likewise one that is not below this share of a limit that there is
 MIN_GAIN = 0.1  # of the person-minutes on over-full platforms
 BEFORE_MINUTES = 60  # how long before a platform is over-full a plan may begin
 
@@ -163,6 +164,7 @@ class _Planner:
 
     def _limits(self, stations: np.ndarray, solution: Solution) -> Iterator[EntryLimit]:
         """From when a station first holds people until they are all in, in as few steady limits as will do."""
+        service, gates = self._base.service, self._base.service.gate_capacity
         leeway = STEADINESS * min(one.aim for one in self._watched)
         for station, held, let_in in zip(stations.tolist(), solution.held, solution.let_in, strict=True):
             holds = np.flatnonzero(np.diff(held > 0.5, prepend=False, append=False)).reshape(-1, 2)
@@ -173,7 +175,12 @@ class _Planner:
                 rates = np.append(let_in[first:last], np.maximum(let_in[last : last + 1], let_in[last - 1]))
                 for begins, ends in _steady_spans(rates, leeway):
                     start, end = (self._start + (first + at) * LIMIT_MINUTES for at in (begins, ends))
-                    yield EntryLimit(station, start, end, round(rates[begins:ends].mean()))
+                    people = round(rates[begins:ends].mean())
+                    if (
+                        people
+                        < MIN_TIGHTENING * LIMIT_MINUTES * gates[station, service.columns(start, end)].max()
+                    ):
+                        yield EntryLimit(station, start, end, people)
 
     def _steps_at(self, platform: "_Platform", by_minute: np.ndarray, combine: Combine) -> np.ndarray:
         return self._steps_from(self._first + platform.phase, by_minute, combine)

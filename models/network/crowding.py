@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.network.loading import Loading
 from models.network.rows import in_windows
 
 WINDOW_MINUTES, AHEAD_MINUTES = 15, 60
@@ -20,6 +21,7 @@ class Overload:
     place: int
     level: int
     first_window: int  # the first to pass the threshold
+    worst_window: int
     people: float  # in the worst
     capacity: float
 
@@ -40,6 +42,20 @@ class Crowding:
         )
         return cls(people, np.where(served == WINDOW_MINUTES, capacity, np.nan))
 
+    @classmethod
+    def of_sections(cls, loading: Loading, columns: slice) -> "Crowding":
+        """Of those who want to ride, whether or not they find room."""
+        capacity = np.where(loading.service.places[:, columns] > 0, loading.capacity[:, columns], np.nan)
+        return cls.of(loading.demand[:, columns], capacity)
+
+    @classmethod
+    def of_stations(cls, loading: Loading, columns: slice) -> "Crowding":
+        """Of those who enter, leave or change."""
+        people = (loading.entering + loading.leaving + loading.changing)[:, columns]
+        return cls.of(
+            people, np.broadcast_to(loading.service.network.station_capacity[:, None] / 60, people.shape)
+        )
+
     @property
     def load(self) -> np.ndarray:
         return self.people / self.capacity
@@ -55,6 +71,7 @@ class Crowding:
                 place,
                 int((sure[place, worst] >= warn_at * LEVELS).sum()) - 1,
                 int((sure[place] >= warn_at).argmax()),
+                int(worst),
                 float(self.people[place, worst]),
                 float(self.capacity[place, worst]),
             )

@@ -6,13 +6,13 @@ It follows Mo, Ma, Koutsopoulos and Zhao, "Capacity-constrained network performa
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from models.network.assignment import MAX_WAIT_S, Assignment
 from models.network.boarding import Entries, Routes, Tally, Trains, board
+from models.network.computed_once import computed_once
 from models.network.demand import TripDemand
 from models.network.rows import later, running_total, summed_by
 from models.network.service import Service
@@ -65,7 +65,7 @@ class Loading:
         """By section: those of its `demand` who would board at its start."""
         return self._with_room.boarded.T
 
-    @cached_property
+    @computed_once
     def capacity(self) -> np.ndarray:
         """By section; NaN where it is not known. A train finishes its run after the timetable thins or ends."""
         return np.maximum(self.service.places, self.carried)
@@ -75,7 +75,7 @@ class Loading:
         """By section: people at the end of the minute, on average. Its sum is the person-minutes waited."""
         return self._tally.on_platform.T
 
-    @cached_property
+    @computed_once
     def queue(self) -> np.ndarray:
         """By section: people on the platform just before a train comes, when they are most."""
         return self.on_platform + self._half_a_trainful
@@ -85,7 +85,7 @@ class Loading:
         """By section: those of the people on the platform who have seen a full train go."""
         return self._tally.refused.T
 
-    @cached_property
+    @computed_once
     def left_behind(self) -> np.ndarray:
         """By section: people whose first train has no room for them. Nobody counts twice on one platform."""
         return np.minimum(self._tally.first_train.T, self.refused / np.maximum(self.headway, 1))
@@ -95,7 +95,7 @@ class Loading:
         """By closed section: people who come to its start, by train or on foot, and have no way on."""
         return self._tally.put_off.T
 
-    @cached_property
+    @computed_once
     def waiting(self) -> np.ndarray:
         """By station: the most people on its platforms at once. Their trains do not all come together."""
         largest = np.zeros(self.held_outside.shape)
@@ -103,7 +103,7 @@ class Loading:
             np.maximum(largest[station], swing, out=largest[station])
         return self.at_stations(self.on_platform) + largest
 
-    @cached_property
+    @computed_once
     def held_outside(self) -> np.ndarray:
         """By station: people waiting at its gates at the end of the minute."""
         excess = (self.trips.coming - np.minimum(self.service.gate_capacity, self.trips.coming.sum())).cumsum(
@@ -121,22 +121,30 @@ class Loading:
         """By station: people who come to a platform from another train."""
         return self.at_stations(self._tally.changed.T)
 
-    @cached_property
+    @computed_once
     def leaving(self) -> np.ndarray:
         """By station: people who end their trip there."""
         network, walk_s = self.assignment.network, self.assignment.choice.gate_walk_s
         arrived = later(self._tally.arrived.T, (network.seconds + walk_s) / 60)
         return summed_by(network.end, arrived, len(network.stations)) + later(self.trips.staying, walk_s / 60)
 
-    @cached_property
+    @computed_once
     def no_path(self) -> np.ndarray:
         """By origin: people who cannot get there, in the minute in which they can go no further."""
-        no_path, in_force = self.trips.cut_off.copy(), self._routes.in_force
-        changes = np.flatnonzero(np.diff(in_force, prepend=-1, append=-1)).tolist()
-        for first, after in pairwise(changes):
-            for section in np.flatnonzero(self.put_off[:, first:after].any(1)).tolist():
-                no_path[:, first:after] += self._origins_of_put_off(section, first, after)
-        return no_path
+        return sum(self.put_off_by_origin.values(), self.trips.cut_off)
+
+    @computed_once
+    def put_off_by_origin(self) -> dict[int, np.ndarray]:
+        """For each section at which anyone is `put_off`: those people as [origin, minute]."""
+        sections = np.flatnonzero(self.put_off.any(1)).tolist()
+        by_origin = {section: np.zeros(self.let_in.shape) for section in sections}
+        for first, after in pairwise(
+            np.flatnonzero(np.diff(self._routes.in_force, prepend=-1, append=-1)).tolist()
+        ):
+            for section in sections:
+                if self.put_off[section, first:after].any():
+                    by_origin[section][:, first:after] = self._origins_of_put_off(section, first, after)
+        return by_origin
 
     @property
     def off_network(self) -> np.ndarray:
@@ -194,20 +202,20 @@ class Loading:
             so_far[origin] = np.interp(came, everyone, due[origin])
         return np.diff(so_far)
 
-    @cached_property
+    @computed_once
     def let_in(self) -> np.ndarray:
         """By station: those of the people `entering` who need a train."""
         return (self.trips.coming - np.diff(self.held_outside, prepend=0)).clip(0)
 
-    @cached_property
+    @computed_once
     def _tally(self) -> Tally:
         return self._ride(np.nan_to_num(self.service.places, nan=np.inf))
 
-    @cached_property
+    @computed_once
     def _with_room(self) -> Tally:
         return self._ride(np.full(self.carried.shape, np.inf)) if self.refused.any() else self._tally
 
-    @cached_property
+    @computed_once
     def headway(self) -> np.ndarray:
         """By section, in minutes; 0 where no trains run. Without a timetable, it is what route choice assumes."""
         trains = self.service.trains_per_hour
@@ -219,7 +227,7 @@ class Loading:
         """Half of those whom one train takes: how far a platform's queue swings about its average."""
         return self._tally.boarded.T * self.headway / 2
 
-    @cached_property
+    @computed_once
     def _routes(self) -> Routes:
         sets: dict[bytes, int] = {}
         in_force = np.array(

@@ -19,6 +19,7 @@ WAIT_TIERS_MINUTES = np.array([2, 3.5, 6, 10, 17, 30, np.inf])
 TIER_COSTS = 1.15 ** np.arange(len(WAIT_TIERS_MINUTES))
 REFUSED_COST = 0.05  # so that a platform with room is used before the street
 OVERFULL_COST = 25
+CHANGE_COST = 1.5  # for each person by whom a step lets in more than the one before; staff need steady limits
 TRAIN_COST = 1.0  # times its places: a train must save a trainload one step of waiting
 # Those refused are a small difference of large flows, so a platform keeps room for this share more of them.
 REFUSED_DOUBT = 0.5
@@ -60,7 +61,7 @@ def solve(given: Programme) -> Solution:
     (stations, steps), sections, tiers = given.coming.shape, len(given.places), len(TIER_COSTS)
     coming, rules, most_trains = given.coming.ravel(), *given.train_rules
     growth = eye_array(steps) - eye_array(steps, k=-1)
-    # The variables are: those held, by tier of their wait; those refused; those too many; and the trains.
+    # The variables are: those held, by tier of their wait; those refused; those too many; rises in entries; trains.
     holding = kron(kron(eye_array(stations), growth), np.ones((1, tiers)), "csr")
     refusing, each = kron(eye_array(sections), growth, "csr"), eye_array(sections * steps)
     before = np.pad(given.refused_before[:, None], ((0, 0), (0, steps - 1))).ravel()
@@ -70,19 +71,23 @@ def solve(given: Programme) -> Solution:
     held_back, newcomers = -headway @ joining @ holding, headway @ (joining @ coming + others_joining.ravel())
     room, refused_count = given.most_waiting.ravel() - newcomers, 1 + REFUSED_DOUBT
     limited = np.flatnonzero(np.isfinite(given.gate_capacity))
+    rise = kron(eye_array(stations), growth.tocsr()[1:], "csr")
+    relief, rises = -given.train_relief, -eye_array(rise.shape[0])
     rows = [
-        ([holding, None, None, None], coming),
-        ([-holding[limited], None, None, None], (given.gate_capacity.ravel() - coming)[limited].clip(0)),
+        ([holding, None, None, None, None], coming),
         (
-            [-riding @ holding, -refusing, None, -given.train_places],
+            [-holding[limited], None, None, None, None],
+            (given.gate_capacity.ravel() - coming)[limited].clip(0),
+        ),
+        ([-rise @ holding, None, None, rises, None], -rise @ coming),
+        (
+            [-riding @ holding, -refusing, None, None, -given.train_places],
             (given.places - other_riders).ravel() - riding @ coming - before,
         ),
-        ([held_back, refused_count * each, -each, -given.train_relief], room),  # as the step ends
-        (
-            [held_back, refused_count * (each - refusing), -each, -given.train_relief],
-            room - before,
-        ),  # and begins
-        ([None, None, None, rules], most_trains),
+        # A platform must have room both as a step ends and as it begins.
+        ([held_back, refused_count * each, -each, None, relief], room),
+        ([held_back, refused_count * (each - refusing), -each, None, relief], room - before),
+        ([None, None, None, None, rules], most_trains),
     ]
     # A wait is reckoned at the rate of the station's busiest hour.
     an_hour = min(60 // LIMIT_MINUTES, steps)
@@ -92,6 +97,7 @@ def solve(given: Programme) -> Solution:
         np.tile(TIER_COSTS, stations * steps),
         np.full(sections * steps, REFUSED_COST),
         np.full(sections * steps, OVERFULL_COST),
+        np.full(rise.shape[0], CHANGE_COST),
         TRAIN_COST * given.train_size,
     ]
     cost = np.concatenate(costs)
@@ -103,7 +109,7 @@ def solve(given: Programme) -> Solution:
         bounds=np.column_stack([np.zeros(len(cost)), upper]),
         method="highs",
     ).x
-    held, refused, _, trains = np.split(best, np.cumsum([len(one) for one in costs[:-1]]))
+    held, refused, _, _, trains = np.split(best, np.cumsum([len(one) for one in costs[:-1]]))
     most_refused = np.maximum(refused, refused - refusing @ refused + before)
     on_platforms = most_refused + newcomers + held_back @ held - given.train_relief @ trains
     return Solution(

@@ -21,6 +21,7 @@ class SectionClosure:
     sections: np.ndarray
     start: int
     end: int
+    ends: tuple[int, ...] = ()  # the two stations by which it was named
 
 
 @dataclass(frozen=True, eq=False)

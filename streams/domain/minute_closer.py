@@ -113,6 +113,8 @@ class MinuteCloser:
 
     def _wait_s(self, now_s: float) -> float:
         watermark = self._watermark
+        if self._runner.alerts.adviser.has_finished and not watermark.behind:
+            return MIN_COMMIT_S
         if not (watermark.closed > self._saved.closed or (watermark.quiet and self._has_unpublished)):
             return MAX_COMMIT_S
         if watermark.is_live(now_s):

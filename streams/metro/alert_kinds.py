@@ -13,9 +13,11 @@ PREDICTED_SURGE = AlertKind(
     "predicted_surge",
     Wording(
         "Surge ahead",
-        "{observed} {measure} forecast in {minutes} minutes from {start}, against a usual {expected}.",
+        "{observed} {measure} forecast in {minutes} minutes from {window_start}, against a usual {expected}.",
     ),
-    Wording("预计突增", "预计 {start} 起 {minutes} 分钟{measure} {observed} 人次，常态为 {expected}。"),
+    Wording(
+        "预计突增", "预计 {window_start} 起 {minutes} 分钟{measure} {observed} 人次，常态为 {expected}。"
+    ),
     group="crowd",
     about="station",
 )
@@ -23,11 +25,21 @@ OVERLOAD = AlertKind(
     "overload",
     Wording(
         "Overload",
-        "An estimated {observed} people in {minutes} minutes from {start}, against a capacity of {expected}.",
+        "An estimated {observed} people in {minutes} minutes from {window_start}, against a capacity of {expected}.",
     ),
-    Wording("超负荷", "估计 {start} 起 {minutes} 分钟 {observed} 人次，运能为 {expected}。"),
+    Wording("超负荷", "估计 {window_start} 起 {minutes} 分钟 {observed} 人次，运能为 {expected}。"),
     group="crowd",
     about="station",
+)
+STRANDED = AlertKind(
+    "stranded",
+    Wording(
+        "People stranded",
+        "The closure leaves an estimated {observed} people with no path in {minutes} minutes from {window_start}.",
+    ),
+    Wording("乘客受阻", "区段封闭，估计 {window_start} 起 {minutes} 分钟内 {observed} 人次无路可达。"),
+    about="station",
+    worse="more",
 )
 DROP = AlertKind(
     "drop",
@@ -69,4 +81,4 @@ UNPAIRED = AlertKind(
     worse="later",
 )
 
-ALERT_KINDS = [SURGE, PREDICTED_SURGE, OD_SURGE, OVERLOAD, DROP, FEED_GAP, OFF_PLAN, UNPAIRED]
+ALERT_KINDS = [SURGE, PREDICTED_SURGE, OD_SURGE, OVERLOAD, STRANDED, DROP, FEED_GAP, OFF_PLAN, UNPAIRED]

@@ -1,15 +1,13 @@
 """What is coming, as seen from the last closed minute: flows, trips and loads, and the alerts that they raise."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from models.flow.forecaster import Forecast
 from models.occupancy import MIN_TO_JUDGE, TRUSTED_PAIRING
 from streams.core.config import Settings
-from streams.core.config.network import ClosedSection
-from streams.core.local_time import DAY_MINUTES
 from streams.domain.alerts.finding import NETWORK, Explain, Finding, main_shares
 from streams.domain.alerts.kinds import AlertKind
 from streams.domain.alerts.tracker import AlertTracker
@@ -17,11 +15,13 @@ from streams.domain.outputs.records.alerts import Alert
 from streams.domain.outputs.records.base import Outputs, Status
 from streams.engine.state_store import StateStore
 from streams.ingest.network.reading import load_network
-from streams.metro.alert_kinds import OVERLOAD, PREDICTED_SURGE, SURGE, UNPAIRED
+from streams.metro.alert_kinds import OVERLOAD, PREDICTED_SURGE, STRANDED, SURGE, UNPAIRED
 from streams.metro.day_models import DayModels
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.flow.scorecard import SCORED_STEPS, Scorecard
 from streams.metro.loads.estimator import LoadEstimate, LoadEstimator
+from streams.metro.loads.findings import with_origins
+from streams.metro.loads.service import declarations
 from streams.metro.od.live import LiveOd
 from streams.metro.od.now import OdNow, Withheld
 from streams.metro.taps import places
@@ -103,10 +103,10 @@ class MetroForecaster:
         forecast = trips.sharpened(now.forecast) if isinstance(trips, OdNow) else now.forecast
         loads, closed = None, np.zeros(0, bool)
         if self._loads:
-            closures = self._closed_sections()
+            declared = declarations(self._alerts.acts.spans, now.closed)
             if isinstance(trips, OdNow):
-                loads = self._loads.update(trips.window, trips.stations.names, closures)
-            closed = self._loads.closed_now(now.closed, closures)
+                loads = self._loads.update(trips.window, trips.stations.names, declared)
+            closed = self._loads.closed_now(now.closed, declared)
         trusted: Status = "ok" if now.with_model else "fallback"
         status: list[Status] = ["warming_up" if cold else trusted for cold in forecast.warming_up]
         return MetroForecast(forecast, status, trips, loads, closed)
@@ -120,19 +120,30 @@ class MetroForecaster:
         )
         explain = self.explainer(PREDICTED_SURGE, now.closed)
         changes = alerts.update(PREDICTED_SURGE, now.closed, *coming, now_s, explain)
-        if loads:
-
-            def explain_load(finding: Finding) -> Finding:
-                return loads.explain(finding) if finding.ends else explain(finding)
-
-            changes += alerts.update(
-                OVERLOAD, now.closed, loads.findings, loads.lingering, now_s, explain_load
-            )
-        elif current.trips:
-            changes += alerts.update(OVERLOAD, now.closed, [], (), now_s, blind=True)
         if self._loads and current.trips:
+            changes += self._update_load_alerts(loads, explain, now_s)
             changes += alerts.update(UNPAIRED, now.closed, [] if loads else self._unpaired(), (), now_s)
+            overloads = {one.subject: one.id for one in alerts.alerts if one.kind == OVERLOAD.name}
+            if overloads:
+                alerts.adviser.ask(partial(self._loads.advice, loads.loading, overloads) if loads else dict)
         return changes
+
+    def _update_load_alerts(
+        self, loads: LoadEstimate | None, explain_station: Explain, now_s: float
+    ) -> list[Alert]:
+        update, closed = self._alerts.update, self._aggregates.checkpoint.closed
+        if not loads:
+            return [
+                one
+                for kind in (STRANDED, OVERLOAD)
+                for one in update(kind, closed, [], (), now_s, blind=True)
+            ]
+
+        def explain(finding: Finding) -> Finding:
+            return with_origins(finding, loads.loading) if finding.ends else explain_station(finding)
+
+        changes = update(STRANDED, closed, loads.stranded, (), now_s)
+        return changes + update(OVERLOAD, closed, loads.overloads, loads.lingering, now_s, explain)
 
     def _unpaired(self) -> list[Finding]:
         minutes, closed = self._aggregates.minutes, self._aggregates.checkpoint.closed
@@ -146,17 +157,6 @@ class MetroForecaster:
         if not self._day_so_far or self._day_so_far.closed != self._aggregates.checkpoint.closed:
             self._day_so_far = _DaySoFar(self._aggregates, self._day_models, self._scorecard, self._od)
         return self._day_so_far
-
-    def _closed_sections(self) -> list[ClosedSection]:
-        since = self._aggregates.checkpoint.closed - DAY_MINUTES
-        return [
-            ClosedSection.model_validate(
-                {"from": span.act.station, "to": span.act.to, "line": span.act.line}
-                | {"start": span.start * 60, "end": span.end * 60}
-            )
-            for span in self._alerts.acts.spans
-            if span.act.to and span.end > since
-        ]
 
 
 class _DaySoFar:

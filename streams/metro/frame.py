@@ -27,6 +27,12 @@ class Site(msgspec.Struct, gc=False):
     y: float
     crowding: float | None
     crowding_ahead: float | None
+    held_outside: int | None = None
+    held_outside_ahead: int | None = None
+    put_off: int | None = None
+    put_off_ahead: int | None = None
+    no_path: int | None = None
+    no_path_ahead: int | None = None
 
 
 class Section(msgspec.Struct, gc=False):
@@ -40,6 +46,13 @@ class Section(msgspec.Struct, gc=False):
     flow_ahead: Annotated[int | None, Meta(description="The most in the next hour.")]
     load: Annotated[float | None, Meta(description="The flow, over what the trains can carry.")]
     load_ahead: float | None
+    waiting: Annotated[int | None, Meta(description="On its platform now, just before a train.")] = None
+    waiting_ahead: int | None = None
+    left_behind: Annotated[int | None, Meta(description="By a full train there, in 15 minutes.")] = None
+    left_behind_ahead: int | None = None
+    wait_minutes: Annotated[float | None, Meta(description="Of those who board there now.")] = None
+    wait_minutes_ahead: float | None = None
+    platform_capacity: int | None = None
 
 
 class PeriodNow(msgspec.Struct):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from models.network.network import Network
+from streams.domain.views.data import whole_numbers
 from streams.metro.forecaster import MetroForecast
 from streams.metro.frame import Section, Site, TapFrame
 from streams.metro.loads.estimator import LoadEstimate
@@ -44,29 +45,34 @@ def frame_of(
 
 
 def _sites(network: Network, loads: LoadEstimate | None) -> list[Site]:
-    crowding = _now_and_ahead(loads, "station_load", len(network.stations))
-    rows = zip(network.stations, network.positions.round(4).tolist(), crowding, strict=True)
-    return [Site(name, x, y, *figures) for name, (x, y), figures in rows]
+    figures = _now_and_ahead(
+        loads, len(network.stations), "station_load", "held_outside", "put_off", "no_path"
+    )
+    return list(map(Site, network.stations, *network.positions.round(4).T.tolist(), *figures))
 
 
 def _sections(network: Network, loads: LoadEstimate | None, closed: list[bool]) -> list[Section]:
-    sections, names = len(network.start), network.stations
-    people, load = (_now_and_ahead(loads, name, sections) for name in ("section_people", "section_load"))
-    rows = zip(network.start, network.end, network.line, closed, people, load, strict=True)
-    return [
-        Section(names[start], names[end], network.lines[line], is_closed, _hourly(now), _hourly(ahead), *both)
-        for start, end, line, is_closed, (now, ahead), both in rows
-    ]
+    stations, lines = np.array(network.stations, object), np.array(network.lines, object)
+    names = stations[network.start], stations[network.end], lines[network.line]
+    now, ahead, *others = _now_and_ahead(
+        loads,
+        len(closed),
+        "section_people",
+        "section_load",
+        "queue",
+        "section_left_behind",
+        "wait_minutes",
+    )
+    flows = ([people and people * QUARTERS_AN_HOUR for people in some] for some in (now, ahead))
+    return list(map(Section, *names, closed, *flows, *others, whole_numbers(network.platform_places)))
 
 
-def _hourly(in_a_quarter: float | None) -> int | None:
-    return None if in_a_quarter is None else int(in_a_quarter) * QUARTERS_AN_HOUR
-
-
-def _now_and_ahead(
-    loads: LoadEstimate | None, name: str, places: int
-) -> list[tuple[float | None, float | None]]:
-    """The last quarter of an hour, and the highest of the next four."""
-    values = loads.arrays[name].astype(float).round(3) if loads else np.full((places, 2), np.nan)
-    pairs = zip(values[:, 0].tolist(), np.fmax.reduce(values[:, 1:], axis=1).tolist(), strict=True)
-    return [(now if now == now else None, ahead if ahead == ahead else None) for now, ahead in pairs]
+def _now_and_ahead(loads: LoadEstimate | None, places: int, *names: str) -> list[list]:
+    """Two columns for each name: the last quarter of an hour, and the highest of the next four."""
+    columns = []
+    for name in names:
+        values = loads.arrays[name] if loads else np.full((places, 2), np.nan)
+        values = values.astype(float).round(3) if values.dtype.kind == "f" else values
+        for column in (values[:, 0], np.fmax.reduce(values[:, 1:], axis=1)):
+            columns.append([value if value == value else None for value in column.tolist()])
+    return columns

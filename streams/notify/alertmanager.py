@@ -7,7 +7,7 @@ from typing import Any
 
 from streams.catalog.streams import alert_kinds
 from streams.core.config import Settings
-from streams.domain.alerts.wording import explanation, headline
+from streams.domain.alerts.wording import advice_lines, explanation, headline
 from streams.domain.outputs.records.alerts import Alert
 from streams.notify.channel import Channel
 from streams.notify.threads import AlertThread, LastSent, Message, message_of
@@ -67,6 +67,7 @@ class Alertmanager(Channel):
             "summary": headline(alert, alert_kinds()[alert.kind], self._target.language),
             "description": explanation(alert, alert_kinds()[alert.kind], self._target.language),
             "action": alert.action,
+            "advice": "\n".join(advice_lines(alert, self._target.language)),
             "acknowledged_by": alert.acknowledged_by,
         }
         # A prediction starts in the future, and an alert that ends before it starts is refused.

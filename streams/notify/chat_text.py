@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from streams.catalog.streams import alert_kinds
 from streams.core.language import Language
-from streams.domain.alerts.wording import explanation, headline
+from streams.domain.alerts.wording import advice_lines, explanation, headline
 from streams.domain.outputs.records.alerts import Alert
 from streams.notify.threads import AlertThread
 
@@ -38,6 +38,7 @@ PHRASES: dict[Language, dict[str, str]] = {
     },
 }
 LINE_BYTES, EXPLANATION_BYTES, ACTION_BYTES = 200, 450, 750
+ADVICE_SHARE = 0.8  # of the room that a message has left
 
 # Mentions, tags and markdown are made of these. Their full-width forms read the same and mean nothing.
 _INERT = str.maketrans("<>@[]*~`", "＜＞＠［］＊～｀")
@@ -77,7 +78,7 @@ class ChatText:
         self._language, self.phrases, self._live = language, PHRASES[language], set(map(_topic_of, live))
 
     def incident(self, threads: list[AlertThread], still_open: int, most_bytes: int) -> list[str]:
-        """The first alert in full, and a line for each other."""
+        """The first alert in full, any new advice, and a line for each other alert."""
         alert = threads[0].news[-1][1]
         lines = [
             self._headline(alert),
@@ -91,6 +92,11 @@ class ChatText:
             lines.append(self._said("acknowledged", alert.acknowledged_by, LINE_BYTES // 2))
         if still_open and any(thread.is_over for thread in threads):
             lines.append(self.phrases["still_open"].format(still_open))
+        if advised := [thread.latest for thread in threads if thread.brings_advice]:
+            longest = max(advised, key=lambda one: one.advice.queue_without if one.advice else 0)
+            used = len("\n".join(lines).encode())
+            advice = list(map(plain, advice_lines(longest, self._language)))
+            lines = self._listed(lines, advice, used + int(ADVICE_SHARE * (most_bytes - used)))
         return self._listed(lines, [self._headline(thread.news[-1][1]) for thread in threads[1:]], most_bytes)
 
     def digest_line(self, threads: list[AlertThread]) -> str:

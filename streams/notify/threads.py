@@ -40,6 +40,13 @@ class AlertThread:
         return self.is_over and not self.sent_before
 
     @property
+    def brings_advice(self) -> bool:
+        """The alert's first advice, or more of it while operators limit or hold its station."""
+        had_advice = self.sent_before and self.sent_before.alert.advice
+        is_new = any(alert.change == "advised" for _, alert in self.news)
+        return bool(is_new and self.latest.advice and (self.latest.held or not had_advice))
+
+    @property
     def news(self) -> list[Entry]:
         """The changes that may be announced now. What is over is never announced as live."""
         if self.is_over:

@@ -10,7 +10,6 @@ from msgspec import Meta
 
 from streams.adapters.redis.store import Fenced
 from streams.core.config import Settings
-from streams.core.config.network import ClosedSection
 from streams.core.errors import UserError
 from streams.core.language import say
 from streams.domain.alerts.acts import ACTS_KEY, COUNT_KEY, Act, ActKind, Acts, kept
@@ -20,12 +19,13 @@ from streams.engine import codec
 from streams.ingest.known_stations import station_names
 from streams.ingest.network.reading import load_network
 from streams.ingest.stations import tidy
-from streams.metro.loads.service import ServiceBuilder
+from streams.metro.loads.service import ServiceBuilder, declaration_of
 from streams.metro.views.day import known_stations
+from streams.metro.views.preview import Preview, preview
 from streams.web.views.data import RedisViewData
 
 # A forgotten silence would hide alerts, and a forgotten hold keep one open.
-MAX_DAYS = {"silence": 7, "hold": 1, "event": 7, "closure": 366}
+MAX_DAYS = {"silence": 7, "hold": 1, "event": 7, "closure": 366, "limit": 1, "trains": 1}
 ATTEMPTS = 20
 
 Name = Annotated[str, Meta(max_length=200)]
@@ -44,8 +44,10 @@ class ActRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     station: Annotated[Name, Meta(description="A `silence` also takes `network`, or an alert's subject.")] = (
         ""
     )
-    to: Annotated[Name, Meta(description="For the `closure` of a stretch of track: its other end.")] = ""
-    line: Annotated[Name, Meta(description="For that too, if several lines run between the ends.")] = ""
+    to: Annotated[
+        Name, Meta(description="For the `closure` of track, or for extra `trains`: the other end.")
+    ] = ""
+    line: Annotated[Name, Meta(description="For those too, if several lines run between the ends.")] = ""
     only: Annotated[Name, Meta(description="For a `silence`: the one kind of alert that it covers.")] = ""
     start: Annotated[
         datetime | None, Meta(description="Now by default. Local time, unless it has an offset.")
@@ -56,6 +58,13 @@ class ActRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     ] = None
     entries: Annotated[People, Meta(description="For an `event`: people on top of the usual.")] = 0
     exits: People = 0
+    people_per_5_minutes: Annotated[
+        Annotated[int, Meta(ge=0, le=1_000_000)] | None, Meta(description="For an entry `limit`.")
+    ] = None
+    trains: Annotated[
+        Annotated[int, Meta(ge=1, le=1000)] | None,
+        Meta(description="How many extra `trains` leave `station`."),
+    ] = None
     ends: Annotated[int | None, Meta(description="To `end` an act early: its id.")] = None
     request_id: Annotated[
         Name, Meta(description="Any unique text. A request that is sent again with it is recorded once.")
@@ -93,6 +102,14 @@ def record(data: RedisViewData, act_request: ActRequest) -> Act:
     raise Fenced("other operators' acts kept coming first")
 
 
+def preview_of(data: RedisViewData, act_request: ActRequest) -> Preview:
+    """What the act would do. It is checked in the same way, and not recorded."""
+    now = datetime.fromtimestamp(data.now * 60, data.time.zone)
+    act = Act(id=0, kind=act_request.kind, operator="", at=now, time=now)
+    _complete(act, act_request, data, data.acts)
+    return preview(data, act)
+
+
 def _complete(act: Act, act_request: ActRequest, data: RedisViewData, acts: Acts) -> None:
     if act.kind == "acknowledge":
         act.alerts = {one.id: one.severity for one in data.open_alerts if one.id in act_request.alerts}
@@ -110,8 +127,8 @@ def _complete(act: Act, act_request: ActRequest, data: RedisViewData, acts: Acts
         act.ends, act.station, act.to = ended.id, ended.station, ended.to
     else:
         act.start, act.end = _span(act_request, act.time)
-        if act_request.to:
-            act.station, act.to, act.line = _track(act_request, act.start, act.end, data.settings)
+        if act_request.to or act.kind in ("limit", "trains"):
+            _change_service(act, act_request, data.settings)
         else:
             act.station = _station(act_request, data)
         if act.kind == "silence" and act_request.only:
@@ -136,20 +153,24 @@ def _station(act_request: ActRequest, data: RedisViewData) -> str:
     return station
 
 
-def _track(
-    act_request: ActRequest, start: datetime, end: datetime, settings: Settings
-) -> tuple[str, str, str | None]:
-    """Its two ends and its line. It is checked as one in the settings is."""
-    if act_request.kind != "closure":
-        raise UserError(say("Only a closure can name a section. Leave `to` out."))
+def _change_service(act: Act, act_request: ActRequest, settings: Settings) -> None:
+    """Closed track, an entry limit or extra trains. Each is checked as one in the settings is."""
+    if act_request.to and act.kind not in ("closure", "trains"):
+        raise UserError(say("Only a closure or extra trains can name a section. Leave `to` out."))
+    if act.kind == "limit" and act_request.people_per_5_minutes is None:
+        raise UserError(say("Give the limit as `people_per_5_minutes`."))
+    if act.kind == "trains" and not (act_request.to and act_request.trains):
+        raise UserError(say("Give the trains' last station as `to`, and their number as `trains`."))
     if not (network := load_network(settings)):
-        raise UserError(say("A section can be closed only on a network. Set network.files."))
-    first, last = map(station_names(settings).canonical, (act_request.station, act_request.to))
-    line = tidy(act_request.line) or None
-    ServiceBuilder(settings, network).resolved(
-        ClosedSection(first=first, last=last, line=line, start=start, end=end)
-    )
-    return first, last, line
+        raise UserError(say("This act needs a network. Set network.files."))
+    canonical = station_names(settings).canonical
+    act.station = canonical(act_request.station)
+    if act.kind == "limit":
+        act.people_per_5_minutes = act_request.people_per_5_minutes
+    else:
+        act.to, act.line = canonical(act_request.to), tidy(act_request.line) or None
+        act.trains = act_request.trains if act.kind == "trains" else None
+    ServiceBuilder(settings, network).resolved(declaration_of(act))
 
 
 def _span(act_request: ActRequest, now: datetime) -> tuple[datetime, datetime]:

@@ -15,7 +15,7 @@ from streams.domain.views.alerts import shift
 from streams.domain.views.parameters import check_known, converted
 from streams.domain.views.view import ViewRequest
 from streams.web.access import CALLER
-from streams.web.acts import ActRequest, record
+from streams.web.acts import ActRequest, preview_of, record
 from streams.web.events import EventStream, cause_of
 from streams.web.openapi import description
 from streams.web.reports.files import MEDIA_TYPES, report_file
@@ -63,6 +63,7 @@ class Api:
                 web.get("/api/report.{suffix:html|xlsx}", self._daily_report),
                 web.get("/api/{view:counts|od}.csv", self._table),
                 web.post("/api/acts", self._act),
+                web.post("/api/preview", self._preview),
                 web.get("/api/{view}", self._view),
                 web.get("/api/{view}/{table}.csv", self._table),
             ]
@@ -108,20 +109,16 @@ class Api:
         return _download(body, f"report-{day}.{suffix}", MEDIA_TYPES[suffix])
 
     async def _act(self, request: web.Request) -> web.Response:
-        check_known(request.query, ())
-        caller = request[CALLER]
-        if caller.role != "operate":
-            return as_json(
-                {"error": say("This token may only read. Acting needs one whose role is `operate`.")}, 403
-            )
-        if request.content_type != "application/json":  # which another site's form cannot send
-            return as_json({"error": say("Send JSON, with 'Content-Type: application/json'.")}, 415)
-        try:
-            act_request = converted(msgspec.json.decode(await request.read(), type=dict), ActRequest)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            raise UserError(say("Send one JSON object. See /api/openapi.json.")) from None
-        act_request.operator = caller.name or act_request.operator
-        return as_json(await self._views.change(partial(record, act_request=act_request)), 201)
+        if refusal := _refusal(request):
+            return refusal
+        return as_json(
+            await self._views.change(partial(record, act_request=await _act_request(request))), 201
+        )
+
+    async def _preview(self, request: web.Request) -> web.Response:
+        if refusal := _refusal(request):
+            return refusal
+        return as_json(await self._views.use(partial(preview_of, act_request=await _act_request(request))))
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         return await EventStream(request, self._views, self._worker).serve()
@@ -136,3 +133,24 @@ def _download(body: bytes, name: str, media_type: str) -> web.Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     charset = "utf-8" if media_type.startswith("text/") else None
     return web.Response(body=body, content_type=media_type, charset=charset, headers=headers)
+
+
+def _refusal(request: web.Request) -> web.Response | None:
+    """Unless the caller may act, and has sent JSON."""
+    if request[CALLER].role != "operate":
+        return as_json(
+            {"error": say("This token may only read. Acting needs one whose role is `operate`.")}, 403
+        )
+    if request.content_type != "application/json":  # which another site's form cannot send
+        return as_json({"error": say("Send JSON, with 'Content-Type: application/json'.")}, 415)
+    return None
+
+
+async def _act_request(request: web.Request) -> ActRequest:
+    check_known(request.query, ())
+    try:
+        act_request = converted(msgspec.json.decode(await request.read(), type=dict), ActRequest)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise UserError(say("Send one JSON object. See /api/openapi.json.")) from None
+    act_request.operator = request[CALLER].name or act_request.operator
+    return act_request

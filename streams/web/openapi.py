@@ -8,6 +8,7 @@ import msgspec
 from streams.core.language import LANGUAGES
 from streams.domain.alerts.acts import Act
 from streams.domain.views.view import View
+from streams.metro.views.preview import Preview
 from streams.web.access import Caller
 from streams.web.acts import ActRequest
 from streams.web.reports.files import MEDIA_TYPES
@@ -67,15 +68,20 @@ def description() -> dict[str, Any]:
             f"report_{suffix}", "The daily report.", parameters, _text(media_type)
         )
     paths["/api/me"] = _get("me", "The caller's name and role.", [], _json(Caller))
-    paths["/api/acts"] = {
-        "post": {
-            "operationId": "act",
-            "summary": "Acknowledge, silence, declare an event, a gate hold or a closure, or end one. Needs `operate`.",
-            "parameters": [_language()],
-            "requestBody": {"required": True, "content": _json(ActRequest)},
-            "responses": _responses("201", _json(Act)),
-        }
+    posts = {
+        "acts": ("act", "Record an act, or end one.", "201", Act),
+        "preview": ("preview", "What an act would do to the loads, without recording it.", "200", Preview),
     }
+    for name, (operation, summary, status, reply) in posts.items():
+        paths[f"/api/{name}"] = {
+            "post": {
+                "operationId": operation,
+                "summary": f"{summary} Needs `operate`.",
+                "parameters": [_language()],
+                "requestBody": {"required": True, "content": _json(ActRequest)},
+                "responses": _responses(status, _json(reply)),
+            }
+        }
     return {
         "openapi": "3.1.0",
         "info": {"title": "railpulse", "version": RELEASE},

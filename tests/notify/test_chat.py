@@ -6,8 +6,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from streams.catalog.streams import alert_kinds
+from streams.core.config import Settings
 from streams.core.language import LANGUAGES
-from streams.domain.outputs.records.alerts import Share
+from streams.domain.outputs.records.alerts import Advice, AdvisedLimit, Share
 from tests.notify.desk import opened, resolved, revised
 from tests.notify.stand_ins import ROBOTS, SECRET, TOKEN, DingTalk, Feishu, WeCom, mac
 
@@ -97,7 +98,7 @@ def test_lesser_news_of_an_incident_is_gathered_but_a_graver_level_is_told_at_on
     )
     desk.tell(opened("South", incident=first.id))
     assert len(robot.accepted) == 1
-    desk.run(3580)
+    desk.run(Settings().delivery.follow_up_s - 20)
     assert len(robot.accepted) == 2 and "North" in robot.accepted[1] and "South" in robot.accepted[1]
     desk.tell(revised(north, severity="major"), resolved(first), seconds=1)
     assert robot.accepted[2].startswith("[Major] Surge: North")
@@ -174,5 +175,21 @@ def test_every_kind_with_the_longest_texts_fits_wecoms_limit(desk, attach, langu
         alerts = [opened(f"{m}{long[: (10, 200)[n % 2]]}", "critical", kind, **facts) for m in range(3)]
         desk.tell(*alerts)
         desk.tell(resolved(alerts[0]), opened(long[:10], "critical", kind, **facts))
-    desk.run(4000)
+    desk.run(Settings().delivery.follow_up_s + 600)
     assert not robot.refusals and desk.status.waiting == 0
+
+
+@pytest.mark.parametrize(
+    ("language", "words"), [("en", "Advice, from estimates"), ("zh", "建议（基于估计）")]
+)
+def test_an_incidents_first_advice_is_told_at_once_and_fits_the_message(desk, attach, language, words):
+    robot, alert = attach(WeCom, language=language), opened("Stadium")
+    limits = [AdvisedLimit(f"Station {n}", alert.start, alert.start, 250) for n in range(60)]
+    figures = {"platform_capacity": 400, "queue_without": 5000, "queue_with": 380, "held_outside": 3000}
+    figures |= {"overfull_minutes_without": 50, "overfull_minutes_with": 0}
+    advice = Advice(as_of=alert.start, entry_limits=limits, extra_trains=[], **figures)
+    desk.tell(alert)
+    desk.tell(revised(alert, change="advised", advice=advice))
+    _, told = robot.accepted
+    assert all(part in told for part in (words, "5,000", "380", "Station 0", "250", "…"))
+    assert len(told.encode()) <= 2048

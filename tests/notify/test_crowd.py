@@ -45,6 +45,7 @@ def test_a_group_is_told_of_the_opening_the_escalations_and_the_end(crowd, desk,
     assert sent_by_minute.index(1) == next(n for n, changes in enumerate(minutes) if changes)
     assert 3 <= len(robot.accepted) <= 5 and desk.status.waiting == 0
     assert STADIUM in robot.accepted[0] and robot.accepted[-1].startswith(f"[Resolved] Surge: {STADIUM}")
+    assert any("Advice, from estimates" in text for text in robot.accepted)
     assert any(text.startswith("[Critical]") for text in robot.accepted)
 
 

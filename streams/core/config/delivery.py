@@ -89,7 +89,7 @@ class Delivery(SettingsSection):
     )
     timeout_s: float = Field(10, gt=0, le=60, description="How long a target may take to answer.")
     follow_up_s: int = Field(
-        3600,
+        7200,
         ge=0,
         le=86_400,
         description="Lesser news of an incident reaches a chat group at most this often.",

@@ -74,9 +74,11 @@ class Loads(SettingsSection):
     near_equal_s: float = Field(
         360, ge=0, le=900, description="Paths within this of the best share its trips. 0: the best alone."
     )
-    closed: list[ClosedSection] = Field([], description="See [Network](network.md#closed-sections).")
-    extra_trains: list[ExtraService] = Field([], description="Trains beyond the timetable.")
-    entry_limits: list[GateLimit] = Field([], description="Limits at stations' gates.")
+    closed: list[ClosedSection] = Field([], description="See [Loads](loads.md#closed-sections).")
+    extra_trains: list[ExtraService] = Field(
+        [], description="See [Loads](loads.md#entry-limits-and-extra-trains)."
+    )
+    entry_limits: list[GateLimit] = Field([], description="Likewise.")
     spare_trains: SpareTrains | dict[Code, SpareTrains] = Field(
         0, description="Trains that advice may add: on each line, or by the line's name."
     )

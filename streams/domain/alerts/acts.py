@@ -1,7 +1,7 @@
 """What operators have done: a record that only grows, and what follows from it."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
 import msgspec
@@ -17,7 +17,7 @@ from streams.engine.state_store import CommittedState
 ACTS_KEY, COUNT_KEY = "acts", "acts:count"
 MAX_ACTS = 20_000
 
-ActKind = Literal["acknowledge", "silence", "event", "hold", "closure", "end"]
+ActKind = Literal["acknowledge", "silence", "event", "hold", "closure", "limit", "trains", "end"]
 
 
 class Act(msgspec.Struct, kw_only=True):
@@ -31,8 +31,8 @@ class Act(msgspec.Struct, kw_only=True):
     note: str = ""
     alerts: Annotated[dict[str, Severity], Meta(description="Those acknowledged, and at what level.")] = {}
     station: str | None = None
-    to: Annotated[str | None, Meta(description="For a closed section: its other end.")] = None
-    line: Annotated[str | None, Meta(description="For a closed section: its line, if one was named.")] = None
+    to: Annotated[str | None, Meta(description="For closed track or extra trains: the other end.")] = None
+    line: Annotated[str | None, Meta(description="For those too: the line, if one was named.")] = None
     only: Annotated[str | None, Meta(description="For a silence: the one kind of alert that it covers.")] = (
         None
     )
@@ -40,6 +40,8 @@ class Act(msgspec.Struct, kw_only=True):
     end: datetime | None = None
     entries: float = 0
     exits: float = 0
+    people_per_5_minutes: Annotated[int | None, Meta(description="For an entry `limit`.")] = None
+    trains: Annotated[int | None, Meta(description="For extra `trains`, from `station` to `to`.")] = None
     ends: Annotated[int | None, Meta(description="The id of the act that an `end` cuts short.")] = None
     request_id: Annotated[str | None, Meta(description="The one that the request gave.")] = None
 
@@ -51,6 +53,12 @@ class ActSpan(msgspec.Struct, frozen=True):
     start: int
     end: int
     share: float  # of the length first declared
+
+    @property
+    def as_run(self) -> Act:
+        """With its true end, and only the extra trains that had left by then."""
+        end, trains = datetime.fromtimestamp(self.end * 60, UTC), self.act.trains
+        return msgspec.structs.replace(self.act, end=end, trains=trains and round(trains * self.share))
 
 
 class Acts:
@@ -77,7 +85,7 @@ class Acts:
 
     @property
     def at_stations(self) -> list[ActSpan]:
-        """The events, holds and closures of stations, which the models must know of."""
+        """The events, holds, entry limits and closures of stations, which the models must know of."""
         return [span for span in self.spans if span.act.kind != "silence" and not span.act.to]
 
     def in_force(self, minute: int) -> list[Act]:
@@ -96,7 +104,7 @@ class Acts:
             "acknowledged_by": next(acknowledgers, None),
             "silenced": any(silences(act, alert, kind) for act in in_force),
             "held": kind.is_crowd(alert)
-            and any(act.kind == "hold" and act.station == alert.ends[0] for act in in_force),
+            and any(act.kind in ("hold", "limit") and act.station == alert.ends[0] for act in in_force),
         }
 
 

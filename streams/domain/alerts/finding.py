@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from streams.domain.outputs.records.alerts import Measure, Share
+from streams.domain.outputs.records.alerts import Bridging, Measure, Share
 
 NETWORK = "network"  # the subject of a finding about all stations
 MAIN_STATIONS, MIN_SHARE = 3, 0.005
@@ -28,6 +28,8 @@ class Finding:
     destinations: Sequence[Share] = ()
     detail: str | None = None
     ends: tuple[str, ...] = ()  # of an OD or a section, since a name may have a `>` of its own
+    window_start: int | None = None  # where the figures are those of a later window than the first
+    bridging: Bridging | None = None
 
     @property
     def key(self) -> str:

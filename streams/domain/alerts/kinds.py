@@ -28,7 +28,8 @@ class AlertKind:
     zh: Wording
     group: Literal["crowd", "absence", "hot date", "service"] | None = None
     about: Literal["station", "od", "line"] | None = None  # what its subject is
-    worse: Literal["higher", "lower", "later"] = "higher"  # which of its findings an open alert reports
+    # Which of its findings an open alert reports: by their rate, their total (`more`) or their time.
+    worse: Literal["higher", "lower", "more", "later"] = "higher"
     means_no_data: bool = False  # then a crowd at its station is not taken to have gone
     action: str | None = None  # unless the settings give one
     # `detect(aggregates, closed)` runs after each closed minute. None if the aggregator finds this kind itself.

@@ -8,6 +8,7 @@ import msgspec
 from streams.core.config.alerts import Alerts, Level
 from streams.core.local_time import DAY_S, LocalTime, minute_at
 from streams.domain.alerts.acts import Act, Acts
+from streams.domain.alerts.adviser import Adviser
 from streams.domain.alerts.finding import NETWORK, Explain, Finding
 from streams.domain.alerts.incidents import join_incident
 from streams.domain.alerts.kinds import AlertKind
@@ -67,7 +68,7 @@ class AlertTracker:
         self._name, self._state, self._time, self._rules = name, state, time, rules
         self._saved, self._revisions = _stored(state, name), RevisionFloor.stored(state, name)
         self._kinds, self.acts = {kind.name: kind for kind in kinds}, Acts(state)
-        self._unsaved = False
+        self._unsaved, self.adviser = False, Adviser()
 
     @property
     def alerts(self) -> list[Alert]:
@@ -135,20 +136,25 @@ class AlertTracker:
             )
             if closed - entry.seen_until >= max(self._rules.calm_minutes, unseen * MAX_UNSEEN_MINUTES):
                 entry.alert.status, entry.alert.end = "resolved", self._time.iso(entry.seen_until)
-                entry.alert.unconfirmed = unseen
+                entry.alert.unconfirmed, entry.alert.advice = unseen, None
                 revised(entry.alert, "resolved")
                 self._log(entries.pop(key), closed)
         return changes
 
     def review(self, closed: int, now_s: float) -> list[Alert]:
-        """Take in what operators have done, and announce the open alerts that could not be announced before."""
+        """Take in what operators have done and any new advice. Announce the alerts that could not be before."""
         self.acts.refresh()
         in_force, changes = self.acts.in_force(closed), []
+        advice = self.adviser.collect()
         for alert in self.alerts:
+            had_advice = bool(alert.advice)
+            if advice is not None and alert.advice != advice.get(alert.id):
+                alert.advice, self._unsaved = advice.get(alert.id), True
             marks = self.acts.operator_fields(alert, self._kinds[alert.kind], in_force)
             reasons: dict[Change, bool] = {
                 "reissued": (alert.silenced and not marks["silenced"])
                 or (alert.stale and not _is_stale(closed, now_s)),
+                "advised": bool(alert.advice) and not had_advice,
                 "acknowledged": marks["acknowledged_by"] != alert.acknowledged_by,
                 "silenced": marks["silenced"] != alert.silenced,
                 "held": marks["held"] != alert.held,
@@ -194,7 +200,8 @@ class AlertTracker:
 
     def _describe(self, alert: Alert, finding: Finding) -> None:
         alert.observed, alert.expected = round(finding.observed, 1), round(finding.expected, 1)
-        alert.window_start, alert.window_minutes = self._time.iso(finding.start), finding.minutes
+        alert.window_start = self._time.iso(finding.window_start or finding.start)
+        alert.window_minutes, alert.bridging = finding.minutes, finding.bridging
         alert.travel_date, alert.days_left, alert.seen = finding.travel_date, finding.days_left, finding.seen
         _attribute(alert, finding)
         alert.measure, alert.detail = finding.measure, finding.detail
@@ -226,6 +233,8 @@ def _is_worse(finding: Finding, alert: Alert, kind: AlertKind) -> bool:
     """Further from what is expected, minute for minute. An absence has lasted longer with each finding."""
     if kind.worse == "later":
         return True
+    if kind.worse == "more":
+        return finding.observed > alert.observed
     gap, known_gap = (finding.observed - finding.expected), (alert.observed - alert.expected)
     return (-1 if kind.worse == "lower" else 1) * (
         gap / (finding.minutes or 1) - known_gap / (alert.window_minutes or 1)

@@ -45,7 +45,7 @@ def explained_acts(
 
 def _place(act: Act) -> str:
     if act.to:
-        return " ".join(filter(None, (act.line, f"{act.station} ↔ {act.to}")))
+        return " ".join(filter(None, (act.line, f"{act.station} {'→' if act.trains else '↔'} {act.to}")))
     return place_name(act.station or "")
 
 
@@ -54,6 +54,10 @@ def _extent(data: ViewData, act: Act) -> str:
         return say(
             "{entries:,.0f} extra entries and {exits:,.0f} extra exits.", entries=act.entries, exits=act.exits
         )
+    if act.kind == "limit":
+        return say("{n:,} people per 5 minutes.", n=act.people_per_5_minutes)
+    if act.kind == "trains":
+        return say("Extra trains: {n}.", n=act.trains)
     if act.kind != "silence":
         return ""
     if not act.only:

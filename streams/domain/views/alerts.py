@@ -12,8 +12,8 @@ from streams.core.errors import UserError
 from streams.core.language import language_in_use, listed, retold, say, sentences, term
 from streams.core.local_time import minute_at
 from streams.domain.alerts.acts import ActSpan, silences
-from streams.domain.alerts.wording import alert_name, explanation
-from streams.domain.outputs.records.alerts import SEVERITIES, Alert
+from streams.domain.alerts.wording import advice_lines, alert_name, explanation
+from streams.domain.outputs.records.alerts import SEVERITIES, Advice, Alert
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.acts import ExplainedAct, explained_acts
 from streams.domain.views.data import SERVICE, ViewData
@@ -35,6 +35,9 @@ class ExplainedAlert(Alert, kw_only=True):
 
     text_en: str = ""
     text_zh: str = ""
+    advice_lines: Annotated[
+        list[str], Meta(description="The `advice` in words: its effect, then its steps.")
+    ] = []
     acknowledgements: Annotated[list[Acknowledgement], Meta(description="All of them, oldest first.")] = []
     response: Annotated[str, Meta(description="In words: who has acknowledged or silenced it.")] = ""
 
@@ -60,9 +63,7 @@ class Incidents(msgspec.Struct):
     """What needs attention now."""
 
     incidents: Annotated[list[Incident], Meta(description="The most urgent first.")]
-    acts: Annotated[
-        list[ExplainedAct], Meta(description="Silences, holds, events and closures, in force or to come.")
-    ]
+    acts: Annotated[list[ExplainedAct], Meta(description="Those that last, if they are in force or to come.")]
 
 
 class IncidentRecord(msgspec.Struct):
@@ -193,11 +194,20 @@ def _as_of(data: ViewData, alerts: list[Alert], at: int | None) -> list[Explaine
         if alert.status == "open":
             for field, value in data.acts.operator_fields(alert, kind, in_force, by).items():
                 setattr(alert, field, value)
+        if alert.advice and (at is not None or _has_been_overtaken(alert.advice, data)):
+            alert.advice = None
+        alert.advice_lines = advice_lines(alert, language_in_use())
         alert.text_en, alert.text_zh = explanation(alert, kind, "en"), explanation(alert, kind, "zh")
         alert.action = alert.action and retold(alert.action)
         alert.acknowledgements = _acknowledgements(data, alert, by)
         alert.response = _response(data, [alert], spans)
     return explained
+
+
+def _has_been_overtaken(advice: Advice, data: ViewData) -> bool:
+    """By a limit or by extra trains that it knew nothing of. Recorded again, it would add the trains twice."""
+    as_of = datetime.fromisoformat(advice.as_of)
+    return any(span.act.kind in ("limit", "trains") and span.act.time >= as_of for span in data.acts.spans)
 
 
 def _acknowledgements(data: ViewData, alert: Alert, by: datetime | None) -> list[Acknowledgement]:

@@ -39,6 +39,12 @@ def step_arrays(loading: Loading, sections: Crowding, at_stations: Crowding) -> 
         "put_off": loading.at_stations(loading.put_off),
         "off_network": loading.off_network[None],
     }
+    # The board's "now" is this minute's queue, not the last step's longest.
+    people["queue"] = np.column_stack(
+        [loading.queue[:, -AHEAD_MINUTES - 1], people["section_waiting"][:, 1:]]
+    )
+    # Taps do not show who was held in the past, so that step has the guess for now.
+    people["held_outside"][:, 0] = loading.held_outside[:, -AHEAD_MINUTES]
     step_ends = np.arange(len(loading.service.minutes))[SHOWN][WINDOW_MINUTES - 1 :: WINDOW_MINUTES]
     return {
         **{name: some.round().astype(np.int32) for name, some in people.items()},

@@ -1,6 +1,6 @@
 """The service that runs: the timetable, and the closures, extra trains and entry limits that operators name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,8 @@ from streams.core.config import Settings
 from streams.core.config.network import ClosedSection, ExtraService, GateLimit
 from streams.core.errors import UserError
 from streams.core.language import listed, say
-from streams.core.local_time import LocalTime, calendar_of
+from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_of
+from streams.domain.alerts.acts import Act, ActSpan
 from streams.ingest.network.reading import load_network
 from streams.ingest.stations import StationNames, tidy
 
@@ -28,6 +29,24 @@ def checked_network(settings: Settings) -> Network | None:
         if getattr(settings.loads, name):
             raise UserError(f"loads.{name} needs a network. Set network.files.")
     return network
+
+
+def declaration_of(act: Act) -> Declaration | None:
+    """None for an act that changes nothing in the service."""
+    span, track = {"start": act.start, "end": act.end}, {"from": act.station, "to": act.to, "line": act.line}
+    if act.kind == "limit":
+        return GateLimit.model_validate(
+            span | {"station": act.station, "people_per_5_minutes": act.people_per_5_minutes}
+        )
+    if act.kind == "trains":
+        return ExtraService.model_validate(span | track | {"trains": act.trains})
+    return ClosedSection.model_validate(span | track) if act.kind == "closure" and act.to else None
+
+
+def declarations(spans: Iterable[ActSpan], now: int) -> list[Declaration]:
+    """What operators have changed since a day ago, as far as they have not cut it short."""
+    as_run = (span.as_run for span in spans if span.end > now - DAY_MINUTES)
+    return [one for act in as_run if act.trains != 0 and (one := declaration_of(act))]
 
 
 class ServiceBuilder:
@@ -98,7 +117,8 @@ class ServiceBuilder:
         if isinstance(declared, ClosedSection):
             what = say("Cannot close {first} to {last}", first=declared.first, last=declared.last)
             tracks = self._tracks(what, declared, declared.one_way)
-            return SectionClosure(np.concatenate(list(tracks.values())), start, end)
+            ends = tuple(self.stations(what, declared.first, declared.last))
+            return SectionClosure(np.concatenate(list(tracks.values())), start, end, ends)
         what = say("Cannot add trains from {first} to {last}", first=declared.first, last=declared.last)
         if len(tracks := self._tracks(what, declared, one_way=True)) > 1:
             raise UserError(

@@ -17,7 +17,7 @@ from streams.domain.history.od import SLOT_MINUTES, OdDay, parts_of
 from streams.domain.outputs.records.periods import Basis, PlanScope
 from streams.engine.codec import pack, unpack
 from streams.engine.state_store import StateStore
-from streams.metro.loads.estimator import route_choice_of
+from streams.metro.loads.live import route_choice_of
 from streams.metro.taps.aggregates import TapAggregates
 
 FEED_LINES_KEY = "periods:lines"

@@ -13,7 +13,7 @@ from streams.domain.history.od import parts_of
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.data import ViewData
 from streams.ingest.network.reading import load_network
-from streams.metro.loads.estimator import route_choice_of
+from streams.metro.loads.live import route_choice_of
 from streams.metro.views.count_range import CountRange, StepCount
 from streams.metro.views.series import SeriesReader
 from streams.metro.views.steps import Steps

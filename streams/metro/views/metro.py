@@ -40,6 +40,18 @@ class StationRow(msgspec.Struct, gc=False):
     silent_since: Annotated[Time | None, Meta(description="If it reports nothing, where people are due.")] = (
         None
     )
+    held_outside: Annotated[
+        int | None, Meta(description="An estimate of those whom an entry limit holds.")
+    ] = None
+    held_outside_ahead: int | None = None
+    put_off: Annotated[
+        int | None, Meta(description="Stopped here by a closure in 15 minutes. An estimate.")
+    ] = None
+    put_off_ahead: int | None = None
+    no_path: Annotated[
+        int | None, Meta(description="Likewise, those from here who were stopped anywhere.")
+    ] = None
+    no_path_ahead: int | None = None
 
 
 class Overview(Flow, kw_only=True):

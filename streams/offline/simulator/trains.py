@@ -68,6 +68,8 @@ class Riders:
     stranded: np.ndarray  # [station, minute]: found to have no path, at their origin or on the way
     carried: int
     still_waiting: int  # after the last train
+    in_s: np.ndarray  # [passenger]: when they tapped in; infinite if they never did
+    out_s: np.ndarray  # and out, at their destination
 
     def platform_minutes(self, over: float = 0) -> float:
         """Person-minutes on platforms, counting only the minutes in which one holds more than `over` people."""
@@ -108,7 +110,7 @@ def ride_trains(
     tally = _Tally(*np.zeros((len(_Tally._fields), len(sections), MINUTES)))
     room = np.floor(np.broadcast_to(capacity, len(city.lines))[service.line.repeat(2)]).astype(float)
     stops = _stops(passengers, [(sections.index(train.section), train.leaves_s) for train in extra_trains])
-    carried = _ride_all(passengers, inside_s, *stops, room, np.random.default_rng([city.seed, 4]), tally)
+    out_s = _ride_all(passengers, inside_s, *stops, room, np.random.default_rng([city.seed, 4]), tally)
 
     def by_section(people: np.ndarray) -> dict[Section, np.ndarray]:
         return {section: own for section, own in zip(sections, people, strict=True) if section[2] >= 0}
@@ -126,8 +128,10 @@ def ride_trains(
         passing + by_station(tally.changing + tally.leaving),
         held_outside,
         stranded,
-        carried,
+        int(np.isfinite(out_s).sum()),
         int(tally.waiting[:, -1].sum().round() + held_outside[:, -1].sum().round()),
+        inside_s,
+        out_s,
     )
 
 
@@ -191,23 +195,22 @@ def _ride_all(
     room: np.ndarray,
     rng: np.random.Generator,
     tally: _Tally,
-) -> int:
-    """Step through the trains' stops. Returns how many people arrived."""
+) -> np.ndarray:
+    """Step through the trains' stops. Returns when each passenger tapped out."""
     service, pace, leg = passengers.service, passengers.pace, passengers.first_leg.copy()
     legs = [(row[0], row[1]) for row in passengers.legs]
     # For each platform: a heap of those on their way to it, and its queue. Each is (when they reach it, who).
     coming = [[(0.0, 0)][:0] for _ in room]
     queues = [[(0.0, 0)][:0] for _ in room]
     aboard = [[0][:0] for _ in range(stop_train.max() + 1)]
-    carried = 0
+    out_s = np.full(len(leg), np.inf)
     for person in range(len(leg)):
         platform = legs[leg[person]][0]
         if platform >= 0 and inside_s[person] < np.inf:
             heapq.heappush(coming[platform], (inside_s[person] + pace[person] * GATE_WALK_S, person))
         elif platform == ARRIVED and inside_s[person] < np.inf:
-            carried += 1
-            out_s = inside_s[person] + 2 * pace[person] * GATE_WALK_S
-            tally.leaving[2 * service.calls_at[passengers.origin[person], 0], _minute(out_s)] += 1
+            out_s[person] = inside_s[person] + 2 * pace[person] * GATE_WALK_S
+            tally.leaving[2 * service.calls_at[passengers.origin[person], 0], _minute(out_s[person])] += 1
 
     for stop in range(len(stop_s)):
         now_s, train, platform = stop_s[stop], stop_train[stop], stop_platform[stop]
@@ -246,8 +249,8 @@ def _ride_all(
         for person in off:
             onward = legs[leg[person]][0]
             if onward == ARRIVED:
-                carried += 1
-                tally.leaving[platform, _minute(now_s + pace[person] * GATE_WALK_S)] += 1
+                out_s[person] = now_s + pace[person] * GATE_WALK_S
+                tally.leaving[platform, _minute(out_s[person])] += 1
             elif onward == NO_PATH:
                 tally.stranded[platform, minute] += 1
             else:
@@ -256,4 +259,4 @@ def _ride_all(
     for platform in range(len(room)):
         for since_s, _ in queues[platform] + coming[platform]:
             _add_stay(tally.waiting[platform], since_s, np.inf)
-    return carried
+    return out_s

@@ -18,7 +18,7 @@ from streams.core.language import say
 from streams.core.local_time import LocalTime, calendar_warnings
 from streams.domain.history.tables import DayTable
 from streams.ingest.count_tables import CountTable
-from streams.metro.loads.estimator import route_choice_of
+from streams.metro.loads.live import route_choice_of
 from streams.metro.loads.service import ServiceBuilder
 from streams.offline.analysis.caveats import check_stations, network_caveats
 from streams.offline.whatif.days import rows_for

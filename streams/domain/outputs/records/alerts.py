@@ -10,7 +10,7 @@ from streams.core.config.alerts import Severity
 from streams.domain.outputs.records.base import Record, Revision, Time
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-Change = Literal["opened", "escalated", "acknowledged", "silenced", "held", "reissued", "resolved"]
+Change = Literal["opened", "escalated", "acknowledged", "silenced", "held", "advised", "reissued", "resolved"]
 Measure = Literal["entries", "exits"]
 
 
@@ -19,6 +19,49 @@ class Share(msgspec.Struct, frozen=True, gc=False):
 
     station: str
     share: Annotated[float, Meta(description="Of the people concerned, from 0 to 1. An estimate.")]
+
+
+class Bridging(msgspec.Struct, frozen=True):
+    """Where a closure stops people, and the buses that would carry them across it. An estimate."""
+
+    put_off: Annotated[
+        dict[str, int], Meta(description="People who get no further, at the 10 main stations.")
+    ]
+    buses_per_hour: Annotated[int, Meta(description="Each way, for the busier direction.")]
+
+
+class AdvisedLimit(msgspec.Struct, frozen=True, gc=False):
+    """Let no more people than this through a station's gates."""
+
+    station: str
+    start: Time
+    end: Time
+    people_per_5_minutes: int
+
+
+class AdvisedTrains(msgspec.Struct, frozen=True, gc=False):
+    """Run extra trains, which leave `from` evenly between `start` and `end`."""
+
+    line: str
+    first: str = msgspec.field(name="from")
+    last: str = msgspec.field(name="to")
+    start: Time
+    end: Time
+    trains: int
+
+
+class Advice(msgspec.Struct, frozen=True, kw_only=True):
+    """One plan for the whole network, and what it does for this alert's platform. It rests on estimates."""
+
+    as_of: Time
+    entry_limits: list[AdvisedLimit]
+    extra_trains: list[AdvisedTrains]
+    platform_capacity: int
+    queue_without: Annotated[int, Meta(description="The most people on the platform in the next hour.")]
+    queue_with: int
+    overfull_minutes_without: Annotated[int, Meta(description="Of that hour.")]
+    overfull_minutes_with: int
+    held_outside: Annotated[int, Meta(description="With it: the most at once, outside all stations.")]
 
 
 class Alert(Record, kw_only=True):
@@ -55,6 +98,10 @@ class Alert(Record, kw_only=True):
     origins: Annotated[list[Share], Meta(description="Where most of that window's people come from.")] = []
     destinations: Annotated[list[Share], Meta(description="Where most of them are going.")] = []
     detail: Annotated[str | None, Meta(description="What else is known, such as a fault's cause.")] = None
+    bridging: Annotated[Bridging | None, Meta(description="For `stranded`.")] = None
+    advice: Annotated[Advice | None, Meta(description="For an `overload` that will overfill a platform.")] = (
+        None
+    )
     revision: Revision
     stale: Annotated[bool, Meta(description="Found while catching up on old events: notify nobody.")]
     silenced: Annotated[bool, Meta(description="An operator has asked that nobody be notified.")] = False

@@ -7,6 +7,7 @@ import { clock, explanation, kindName, levelName, MARKS, moment, placeName, say,
 
 const MAX_INCIDENTS = 50;
 const MAX_NEWS = 4;
+const MAX_STEPS = 4;
 
 export function incidentsPanel() {
   const tools = make("span");
@@ -33,6 +34,7 @@ function card({ id, severity, unanswered, alerts, acknowledged }) {
   const gravest = !isGravest(first) && others.find(isGravest);
   const holdable = [first, gravest].find((alert) => alert?.kind === "surge" && alert.subject !== "network" && !alert.held);
   const rest = others.filter((alert) => alert !== gravest);
+  const [advised] = alerts.filter((alert) => alert.advice).sort((a, b) => b.advice.queue_without - a.advice.queue_without);
   const notifying = alerts.filter((alert) => !alert.silenced);
   return make(
     "article",
@@ -42,6 +44,7 @@ function card({ id, severity, unanswered, alerts, acknowledged }) {
     make("p", {}, explanation(first)),
     gravest && make("p", {}, member(gravest)),
     action && make("p", { class: "action" }, `➜ ${action}`),
+    advised && advice(advised),
     acknowledged && make("p", { class: "acknowledged" }, `✓ ${say("acknowledged", { name: acknowledged.operator, time: clock(acknowledged.time) })}`),
     acknowledged && waiting.length > 0 && news(waiting),
     rest.length > 0 && make("details", {}, make("summary", {}, say("related", { n: rest.length })), rest.map((alert) => make("div", { "data-key": alert.id }, member(alert)))),
@@ -55,6 +58,13 @@ function card({ id, severity, unanswered, alerts, acknowledged }) {
       first.held && make("span", {}, `❚❚ ${say("held")}`),
     ),
   );
+}
+
+/** It is one plan, though each alert tells what it does for its own platform. */
+function advice({ advice, advice_lines: [effect, ...steps] }) {
+  const more = steps.length > MAX_STEPS && make("li", { class: "muted" }, say("n_more", { n: steps.length - MAX_STEPS }));
+  const list = make("ul", {}, steps.slice(0, MAX_STEPS).map((step) => make("li", {}, step)), more);
+  return make("div", { class: "advice" }, make("b", {}, effect), list, actButton({ kind: "advice", advice, lines: steps }));
 }
 
 /** Of a crowd, all at once. The whole network is silenced for one kind of alert alone, unless the operator says otherwise. */

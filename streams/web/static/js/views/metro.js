@@ -5,6 +5,7 @@ import { flowPanel } from "../charts.js";
 import { download, figures, panel, put, table } from "../dom.js";
 import { againstUsual, bandOf, lackOf } from "../loads.js";
 import { mapPanel } from "../map.js";
+import { queuesPanel } from "../queues.js";
 import { about, change, headway, MARKS, number, percent, say } from "../words.js";
 
 const SHOWN_ROWS = 30;
@@ -50,12 +51,13 @@ function gravest(incidents) {
 }
 
 function build(redraw) {
-  const [top, map, flow] = [figures(), mapPanel(redraw), flowPanel("metro", 6, redraw)];
+  const [top, map, queues, flow] = [figures(), mapPanel(redraw), queuesPanel(), flowPanel("metro", 6, redraw)];
   const stations = panel("stations", say("busiest_stations"), download("metro", "stations"));
   const ods = panel("ods", say("busiest_ods"), download("metro", "ods"));
   function show(view, incidents) {
     const inside = { title: say("inside"), value: about(number(view.inside)), note: view.inside == null ? lackNote(view) : say("estimate") };
     top.show([inside, entriesToday(view), ...period(view.periods), fullest(view)]);
+    queues.show(view);
     map.show(view, gravest(incidents));
     flow.show(view);
     const stationColumns = [
@@ -68,7 +70,7 @@ function build(redraw) {
     const odColumns = [["last_30", (row) => pairLinks(row.origin, row.destination), "name"], tripsColumn];
     put(ods.body, table(odColumns, view.ods.slice(0, SHOWN_ROWS), lackOf(view) ?? (view.time ? "no_trips" : "waiting_for_taps")));
   }
-  return { elements: [top, map, flow, stations, ods].map((part) => part.element), show };
+  return { elements: [top, map, queues, flow, stations, ods].map((part) => part.element), show };
 }
 
 export default { view: "metro", section: "metro", feed: "taps", parameters: ["at"], timeOf: (view) => view?.time, build };

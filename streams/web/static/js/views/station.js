@@ -5,6 +5,7 @@ import { pairLinks, parameter, stationLink, subjectName } from "../address.js";
 import { flowPanel } from "../charts.js";
 import { download, figures, make, panel, put, table, toned } from "../dom.js";
 import { againstUsual, bandOf, lackOf, shownLoad } from "../loads.js";
+import { shownQueue } from "../queues.js";
 import { about, clock, explanation, kindName, MARKS, moment, number, percent, placeName, say } from "../words.js";
 import { entriesToday, tripsColumn } from "./metro.js";
 
@@ -37,6 +38,7 @@ function build(redraw) {
       ["estimate", (row) => pairLinks(row.origin, row.destination), "name"],
       ["now", (row) => load(row, ""), "number"],
       ["next_hour", (row) => load(row, "_ahead"), "number"],
+      ["on_platform", (row) => shownQueue(row, row.waiting), "number"],
     ];
     put(sections.body, table(sectionColumns, view.sections, lackOf(view, "network") ?? "not_in_network"));
     const entry = (alert) => [
