@@ -39,9 +39,10 @@ def address(room, tmp_path):
     }
     (config := tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
     address = f"127.0.0.1:{free_port()}"
-    with subprocess.Popen(["prometheus", f"--config.file={config}", f"--web.listen-address={address}"]) as it:
+    options = [f"--config.file={config}", f"--web.listen-address={address}", "--storage.tsdb.path=samples"]
+    with subprocess.Popen(["prometheus", *options], cwd=tmp_path) as server:
         yield address
-        it.kill()
+        server.kill()
 
 
 def shown(address):
