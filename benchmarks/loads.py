@@ -1,6 +1,7 @@
 """Section loads against the simulator's trains: their error, the overload alerts, and a tick's cost.
 
-`python -m benchmarks.loads [accuracy|queues|alerts|cost]`. All of it is simulated. Times are processor time.
+`python -m benchmarks.loads [accuracy|queues|alerts|cost|advice_cost]`. All of it is simulated.
+Times are processor time.
 """
 
 import statistics
@@ -9,6 +10,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import pairwise
@@ -23,7 +25,7 @@ from models.network.loading import Loading, load
 from models.network.network import Network
 from models.network.rows import in_windows
 from models.od.window import OdWindow
-from streams.core.config import Settings
+from streams.core.config import Settings, load_settings
 from streams.core.config.network import ClosedSection
 from streams.core.local_time import LocalTime
 from streams.domain.outputs.records.base import encoded_by_topic
@@ -305,7 +307,30 @@ def cost(stations: int = 500, workday_trips: int = 1_000_000) -> None:
         )
 
 
+def advice_cost(stations: int = 500, workday_trips: int = 1_000_000) -> None:
+    """At its hardest: the evening peak of a day with twice the trips that the trains were built for."""
+    city = City(stations)
+    scenario, network = MetroScenario(SETTINGS, city, workday_trips), network_of(city, workday_trips)
+    now, settings = (
+        scenario.midnight_s(DAY) // 60 + 18 * 60,
+        load_settings(None, {"loads": {"spare_trains": 4}}),
+    )
+    window, estimator = true_window(scenario.trips(DAY), now), LoadEstimator(settings, network, StateStore())
+    loads = estimator.update(replace(window, trips=window.trips * 2), city.stations)
+    started_s, longest_s = time.process_time(), 0.0
+    alerts = {one.subject: one.key for one in loads.overloads}
+    job = ThreadPoolExecutor().submit(estimator.advice, loads.loading, alerts)
+    while not job.done():
+        slept_s = time.perf_counter()
+        time.sleep(0.005)
+        longest_s = max(longest_s, time.perf_counter() - slept_s)
+    print(
+        f"Advice for {len(job.result())} platforms: {time.process_time() - started_s:.1f} s. "
+        f"Another thread waited {longest_s:.2f} s at most, by the wall clock"
+    )
+
+
 if __name__ == "__main__":
-    for study in (accuracy, queues, alerts, cost):
+    for study in (accuracy, queues, alerts, cost, advice_cost):
         if study.__name__ in sys.argv or len(sys.argv) == 1:
             study()

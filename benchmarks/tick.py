@@ -1,7 +1,8 @@
 """What the leader spends on a minute, and a nightly refit costs, with 500 simulated stations and their network.
 
 Eight weeks of history are drawn around one simulated day's counts. The timed hour is the evening peak, with a
-crowd leaving the stadium, so alerts open and are explained. Times are processor time.
+crowd leaving the stadium, so alerts open and are explained. A declared event fills the trains, so the leader loads
+them twice and advises. Times are processor time.
 """
 
 import statistics
@@ -18,8 +19,7 @@ import numpy as np
 
 from benchmarks.jobs import DAY, STATIONS, TRIPS
 from benchmarks.tapped_days import Day
-from streams.core.config import Settings
-from streams.core.config.network import NetworkFiles
+from streams.core.config import Settings, load_settings
 from streams.core.local_time import LocalTime
 from streams.domain.history.flow import FlowHistory
 from streams.domain.history.od import SLOT_MINUTES, OdDay, OdHistory, cells
@@ -36,16 +36,20 @@ from streams.metro.taps.places import MAX_PLACES, place_name
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.network_tables import write_network
 from streams.offline.simulator.scenario import MetroScenario, Surge
+from streams.service.garbage import tune_garbage_collector
 
 OD_DAYS = 21
 FIRST_SLOT, WARM_UP_MINUTES, TIMED_MINUTES = 15 * 60 - 3, 3, 60  # timed from 18:00
 CROWD = Surge(STADIUM, DAY, clock(18, 10), 15_000)
+EVENT = {"station": STADIUM, "start": f"{DAY}T17:50", "end": f"{DAY}T18:30", "entries": 600_000}
 
 
 def main(folder: Path) -> None:
     city, state, registry = City(STATIONS), StateStore(), NameRegistry(MAX_PLACES)
     write_network(city, TRIPS, folder)
-    settings = Settings(network=NetworkFiles(files=[folder]))
+    settings = load_settings(
+        None, {"network": {"files": [folder]}, "loads": {"spare_trains": 4}, "events": [EVENT]}
+    )
     first_minute = int(LocalTime(settings.time).minutes_of(DAY)[0])
     registry.numbers(list(map(place_name, city.stations, city.line_of)))
     write_history(
@@ -59,13 +63,17 @@ def main(folder: Path) -> None:
     runner = Runner(TAPS, settings, state, registry)
     minutes = first_minute + FIRST_SLOT + np.arange(WARM_UP_MINUTES + TIMED_MINUTES)
     blocks = np.split(taps, taps["time"].searchsorted(minutes * 60))
-    ticks = [
-        _seconds(partial(_close_minute, runner, runner.engine.count(block), closed))
-        for closed, block in zip(minutes.tolist(), blocks, strict=False)
-    ]
+    ticks, advice = [], []
+    tune_garbage_collector()
+    for closed, block in zip(minutes.tolist(), blocks, strict=False):
+        changes, started_s = runner.engine.count(block), time.process_time()
+        ticks.append(_seconds(partial(_close_minute, runner, changes, closed), time.thread_time))
+        if (job := runner.alerts.adviser.running) and job.result():
+            advice.append(time.process_time() - started_s - ticks[-1])
     print("A new leader's first ticks:", ", ".join(f"{one:.1f} s" for one in ticks[:WARM_UP_MINUTES]))
     timed = ticks[WARM_UP_MINUTES:]
     print(f"A whole tick, records encoded: median {statistics.median(timed):.2f} s, worst {max(timed):.2f} s")
+    print(f"Advice, beside the tick: at worst {max(advice):.1f} s")
     print(f"Open alerts at the end: {len(runner.alerts.alerts)}")
 
 
@@ -96,10 +104,10 @@ def write_history(state: StateStore, settings: Settings, stations: list[str], da
             OdHistory(state, settings.retention).write(today - timedelta(back), od)
 
 
-def _seconds(work: Callable[[], Any]) -> float:
-    started_s = time.process_time()
+def _seconds(work: Callable[[], Any], timer: Callable[[], float] = time.process_time) -> float:
+    started_s = timer()
     work()
-    return time.process_time() - started_s
+    return timer() - started_s
 
 
 if __name__ == "__main__":

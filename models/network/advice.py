@@ -39,14 +39,14 @@ class Advice:
     loading: Loading
 
 
-def advise(loading: Loading, start: int, fleet: Fleet) -> Advice | None:
+def advise(loading: Loading, start: int, fleet: Fleet, rounds: int = ROUNDS) -> Advice | None:
     """From the minute `start` to the loading's end. None if no platform will be over-full, or nothing would help."""
     if not (harm := _harm(loading, start)):
         return None
     first = int(too_many(loading, start).any(0).argmax())
     start += max(first - BEFORE_MINUTES, 0) // LIMIT_MINUTES * LIMIT_MINUTES
     planner, plans = _Planner(loading, start, fleet), list[Advice]()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         plans.append(planner.next_plan(plans[-1].loading if plans else loading))
         if not _harm(plans[-1].loading, start):
             break

@@ -110,16 +110,18 @@ def _joined(groups: list[ExtraTrains], new: ExtraTrains) -> list[ExtraTrains]:
 
 def _run_through(network: Network, graph: Graph, section: int, usable: np.ndarray) -> list[int]:
     """From one end of the usable line to the other. On a loop, as far as its two ends still name that way."""
-    source, target = graph.source[~graph.is_change], graph.target[~graph.is_change]
+    through = ~graph.is_change & usable[graph.source] & usable[graph.target]
+    source, target = graph.source[through].tolist(), graph.target[through].tolist()
+    after, before = dict(zip(source, target, strict=True)), dict(zip(target, source, strict=True))
     run = [section]
-    for _ in range(len(usable)):
-        ahead = [[*run, at] for at in target[source == run[-1]].tolist() if usable[at]]
-        behind = [[at, *run] for at in source[target == run[0]].tolist() if usable[at]]
-        for longer in [*ahead, *behind] if len(run) % 2 else [*behind, *ahead]:
-            ends = network.start[longer[0]], network.end[longer[-1]]
-            if network.stretch(*ends, network.line[section]).tolist() == longer:
-                run = longer
-                break
-        else:
-            break
+    while run[-1] in after and after[run[-1]] not in run:
+        run.append(after[run[-1]])
+    while run[0] in before and before[run[0]] not in run:
+        run.insert(0, before[run[0]])
+    while (
+        len(run) > 1
+        and network.stretch(network.start[run[0]], network.end[run[-1]], network.line[section]).tolist()
+        != run
+    ):
+        run = run[1:] if 2 * run.index(section) >= len(run) else run[:-1]
     return run

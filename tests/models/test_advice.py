@@ -99,3 +99,13 @@ def test_advice_on_any_network_only_helps_and_keeps_to_the_minimum_headway(seed)
         assert too_many(advice.loading, 30).sum() < too_many(loading, 30).sum()
         assert all(30 <= one.start < one.end for one in (*advice.entry_limits, *advice.extra_trains))
         assert (advice.loading.service.trains_per_hour <= loading.service.trains_per_hour.clip(36.001)).all()
+
+
+def test_extra_trains_on_a_loop_run_between_two_stations_that_name_their_way():
+    stops = "line,station\n" + "".join(f"Red,{name}\n" for name in "ABCDEFGHA")
+    network = network_of(stops=stops, timetable=EVERY_4_MINUTES, lines="line,capacity\nRed,400\n")
+    trains = advice_for(loading_of(network, steady("A", "B", 180, HOUR)), spare=9).extra_trains
+    assert trains
+    for one in trains:
+        way = network.stretch(network.start[one.sections[0]], network.end[one.sections[-1]], 0)
+        assert way.tolist() == one.sections.tolist()

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from models.network.advice import advise, too_many
+from models.network.advice import ROUNDS, advise, too_many
 from models.network.loading import Loading
 from models.network.spare_trains import Fleet
 from streams.core.local_time import LocalTime
@@ -14,6 +14,7 @@ NOTICE_MINUTES = 2  # for an operator to read it and call the stations
 DUE_MINUTES = 10  # a plan that begins later can wait for a better estimate
 COVERS_MINUTES = 30  # the rest of a plan is left to the next advice, for the same reason
 MIN_EXCESS = 0.1  # of a platform's capacity; less is within the estimate's error
+LARGE_NETWORK = 200  # stations; a larger one gets fewer rounds, so that advice still comes within seconds
 
 
 def advice_by_section(
@@ -26,7 +27,8 @@ def advice_by_section(
     sections = [
         at for at in sorted(grave, key=lambda at: excess[at].sum()) if network.section_names[at] in alerted
     ]
-    if not sections or not (plan := advise(loading, start, fleet)):
+    rounds = ROUNDS if len(network.stations) <= LARGE_NETWORK else ROUNDS // 2
+    if not sections or not (plan := advise(loading, start, fleet, rounds)):
         return {}
     if (
         min([one.start for one in plan.entry_limits] + [one.start for one in plan.extra_trains])
