@@ -22,7 +22,7 @@ from streams.core.config import Settings
 from streams.core.config.service import Kafka
 from streams.ingest.json_lines import json_lines
 
-FEWER = 2_000_000  # which take longer than a whole morning in JSON
+FEWER = 1_000_000  # which take longer than a whole morning in JSON
 ZONE = ZoneInfo(Settings().time.zone)
 
 
