@@ -1,65 +1,66 @@
-"""Simulated taps as JSON, Avro and Protobuf, timed as `benchmarks.throughput` times them."""
+"""CPU time to decode the same simulated taps from JSON, Avro and Protobuf: the one step in which they differ."""
 
 import tempfile
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+import time
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import pyarrow as pa
+import numpy as np
 
-from benchmarks import serialisers
-from benchmarks.jobs import load, tap_job
-from benchmarks.serialisers import AVRO_TAP, PROTOBUF_TAP, Writer, protobuf_message
-from benchmarks.throughput import MORNING
-from benchmarks.workers import measure, spare_a_core
-from infra.local_kafka import LocalKafka
+from benchmarks.jobs import DAY, STATIONS
+from benchmarks.serialisers import AVRO_TAP, PROTOBUF_TAP, avro_writer, protobuf_message, protobuf_writer
 from infra.local_registry import LocalRegistry
-from streams.adapters.redis.connect import connect
+from streams.adapters.schema_registry.connect import json_reader
+from streams.catalog.streams import STREAMS
 from streams.core.config import Settings
-from streams.core.config.service import Kafka
+from streams.core.config.service import SchemaRegistry
+from streams.engine.dispatcher import decoded
+from streams.engine.messages import Fetch
 from streams.ingest.json_lines import json_lines
+from streams.ingest.pseudonyms import Pseudonyms
+from streams.offline.simulator.city import City
+from streams.offline.simulator.scenario import MetroScenario
 
-FEWER = 1_000_000  # which take longer than a whole morning in JSON
-ZONE = ZoneInfo(Settings().time.zone)
+TRIPS, RUNS = 25_000, 3
 
 
-def records(write: Writer, as_time: Callable[[datetime], object], events: pa.Table) -> Iterator[bytes]:
-    for batch in events.to_batches(10_000):
-        for tap in batch.to_pylist():
-            time = as_time(datetime.fromisoformat(tap["time"]).replace(tzinfo=ZONE))
-            yield write(tap | {"time": time, "direction": tap["direction"].upper()})
+def timed(records: list[bytes], url: str | None) -> tuple[float, np.ndarray]:
+    """The least CPU time of some runs, in µs a record, and the rows."""
+    settings, seconds = Settings(schema_registry=SchemaRegistry(url=url)), []
+    as_json, decoder = (
+        json_reader(settings),
+        STREAMS["taps"].decoder(settings, Pseudonyms("for this benchmark")),
+    )
+    places = np.zeros(len(records), np.int32), np.arange(len(records))
+    for _ in range(RUNS):
+        started_s = time.process_time()
+        rows = decoded(Fetch(as_json(records), *places), decoder, time.time()).rows
+        seconds.append(time.process_time() - started_s)
+    return min(seconds) / len(records) * 1e6, rows
 
 
 def main() -> None:
-    core = spare_a_core()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalKafka(Path(folder, "kafka")) as broker,
-        LocalRegistry(Path(folder, "registry.log")) as registry,
-    ):
-        avro = serialisers.avro_writer(registry.url, "avro", AVRO_TAP)
-        protobuf = serialisers.protobuf_writer(
-            registry.url, "protobuf", protobuf_message("Event", PROTOBUF_TAP)
+    events = MetroScenario(Settings(), City(STATIONS, seed=7), TRIPS, seed=7).feed(DAY).events
+    plain, zone, taps = list(json_lines(events)), ZoneInfo(Settings().time.zone), events.to_pylist()
+    for tap in taps:
+        tap.update(
+            time=datetime.fromisoformat(tap["time"]).replace(tzinfo=zone), direction=tap["direction"].upper()
         )
-        for name, url, events, written in (
-            ("json", "", MORNING, json_lines),
-            ("json-with-a-registry", registry.url, MORNING, json_lines),
-            ("avro", registry.url, FEWER, partial(records, avro, lambda time: time)),
-            ("protobuf", registry.url, FEWER, partial(records, protobuf, datetime.isoformat)),
+    json_us, expected = timed(plain, None)
+    print(f"{len(plain):,} simulated taps, µs each\nJSON: {json_us:.2f}", flush=True)
+    with tempfile.TemporaryDirectory() as folder, LocalRegistry(Path(folder, "log")) as registry:
+        avro = avro_writer(registry.url, "avro", AVRO_TAP)
+        protobuf = protobuf_writer(registry.url, "protobuf", protobuf_message("Event", PROTOBUF_TAP))
+        for name, records in (
+            ("JSON, with a registry set", plain),
+            ("Avro", list(map(avro, taps))),
+            ("Protobuf", [protobuf(tap | {"time": tap["time"].isoformat()}) for tap in taps]),
         ):
-            environment = {"RAILPULSE_TAPS__TOPIC": f"in.{name}", "RAILPULSE_SCHEMA_REGISTRY__URL": url}
-            job = replace(tap_job(events), topic=f"in.{name}", records=written, environment=environment)
-            settings = Settings(
-                prefix=name, kafka=Kafka(brokers=broker.address), state_dir=Path(folder, name)
-            )
-            load(settings, job)
-            with connect(settings, "own") as store:
-                found = measure(settings, store, job, core)
-            figures = {one: round(value) for one, value in found.items() if not one.endswith("_s")}
-            print(f"{name}, {len(job.events):,} simulated taps: {figures}", flush=True)
+            micros, rows = timed(records, registry.url)
+            if not np.array_equal(rows, expected):
+                raise SystemExit(f"{name} gives other rows than JSON")
+            print(f"{name}: {micros:.2f}", flush=True)
 
 
 if __name__ == "__main__":
