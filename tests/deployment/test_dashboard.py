@@ -124,7 +124,7 @@ def test_panels_equal_the_api_through_a_crowd_stay_bounded_under_junk_and_empty_
 
     junk = [
         tap("08:16", f"card {n} {station}", station, line=f'junk "{n}\\')
-        for n in range(300)
+        for n in range(80)  # a larger flood would be refused before it reached the metrics
         for station in (room.stations[0], f"junk {n}")
     ]
     room.service.produce(as_records(junk, 50))
