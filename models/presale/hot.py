@@ -21,9 +21,9 @@ _TAUGHT_RATIOS = (1.5, 1.8, 2.2)  # several give more hot dates to learn from, a
 _PENALTY = 1.0
 
 _ALERT_CLICKS = 20  # seen; fewer may all be one person's
-_SURE, _LAST_CALL = 0.9, 0.25
+_SURE = 0.9
 _FAR_ABOVE = 1.45  # times the bar
-_SHOWN = 0.15  # of a sign: about two standard deviations
+_RISING, _BUSY = 0.25, 0.15  # of those signs: about 2.5 and 2 standard deviations
 
 
 def hot_bar(usual: np.ndarray, dispersion: float, hot_ratio: float) -> np.ndarray:
@@ -43,13 +43,12 @@ def is_worth_an_alert(chance: np.ndarray, bar: np.ndarray, band: np.ndarray, pic
     It must also be nearly sure, and rest on more than one day's jump, which may be a rumour. But on the last day of
     useful notice there is no time to wait for that.
     """
-    rising, busy_before = (
-        pickups.signs[:, SIGNS.index(name)] >= _SHOWN for name in ("rising", "busy day before")
-    )
+    rising = pickups.signs[:, SIGNS.index("rising")] >= _RISING
+    busy_before = pickups.signs[:, SIGNS.index("busy day before")] >= _BUSY
     last_call = pickups.days_left == NOTICE_DAYS
     far_above = np.where(last_call, band[1], band[0]) >= _FAR_ABOVE * bar
     striking = far_above | rising & (pickups.days_left >= NOTICE_DAYS)
-    sure = np.where(last_call, chance >= _LAST_CALL, (chance >= _SURE) & busy_before)
+    sure = np.where(last_call, chance >= LIKELY, (chance >= _SURE) & busy_before)
     return sure & striking & (pickups.seen >= _ALERT_CLICKS)
 
 

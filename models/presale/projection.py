@@ -86,7 +86,7 @@ class Projection:
 
     @property
     def hot(self) -> np.ndarray:
-        return (self.p_hot >= LIKELY) | self.alert
+        return self.p_hot >= LIKELY
 
 
 def fit_presale_model(history: Presales) -> PresaleModel:

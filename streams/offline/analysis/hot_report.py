@@ -13,7 +13,7 @@ from streams.offline.analysis.result import StudyResult
 
 SHOWN, PLOTTED = 20, 5
 _WATCHED = [*CELL, "days_left", "p_hot", "seen", *BAND, "usual", "times_usual"]
-_SHORT = [*CELL, "shortfall", "seats", *(f"passengers_{name}" for name in BAND), "p50", "conversion"]
+_SHORT = [*CELL, "shortfall", "seats", *(f"passengers_{name}" for name in BAND)]
 
 
 def hot_result(found: HotList, top: int) -> StudyResult:
@@ -84,7 +84,8 @@ def _report(found: HotList, about: str, holiday_totals: list[pd.DataFrame]) -> R
     if short is not None and len(short):
         report.heading(say("Short of seats"))
         report.note(sentences(*_passenger_notes()))
-        report.frame(short.head(SHOWN)[_SHORT].assign(conversion=short["conversion"].map("{:.2%}".format)))
+        shown = short.head(SHOWN)[_SHORT]
+        report.frame(shown.assign(clicks=short["p50"], conversion=short["conversion"].map("{:.2%}".format)))
     if len(found.unserved):
         report.heading(say("Past dates that sold out: passengers who found no seat, estimated"))
         report.frame(found.unserved.head(SHOWN))

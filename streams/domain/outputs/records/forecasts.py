@@ -81,7 +81,7 @@ class DemandForecast(Record, kw_only=True, tag_field="kind", tag="demand"):
     p90: int
     usual: Annotated[int | None, Meta(description="For this OD on such a date; null for a new OD.")]
     bot_clicks: int
-    hot: Annotated[bool, Meta(description="`p_hot` is 0.5 or more, or the date is worth an alert.")]
+    hot: Annotated[bool, Meta(description="`p_hot` is 0.5 or more.")]
     p_hot: Annotated[float | None, Meta(description="The chance that it ends hot; null for a new OD.")] = None
 
 
