@@ -68,11 +68,14 @@ class Chat(Channel):
         return "\n".join([*lines[: fitting(lines, _space_above(footer))], footer])
 
     def _is_due(self, threads: list[AlertThread], sent: list[LastSent], now_s: float) -> bool:
-        """An incident that begins, grows graver, gets advice or ends is told at once.
+        """An incident that begins, grows graver, gets its first advice or ends is told at once.
 
         Lesser news is gathered. That some of its alerts have resolved is no reason for a message.
         """
-        if not sent or not _still_open(threads, sent) or any(one.brings_advice for one in threads):
+        if not sent or not _still_open(threads, sent):
+            return True
+        had_advice = any(one.alert.advice for one in sent)
+        if any(one.brings_advice and (one.latest.held or not had_advice) for one in threads):
             return True
         gravest = max(one.alert.level for one in sent)
         has_waited = abs(now_s - max(one.at_s for one in sent)) >= self._settings.delivery.follow_up_s

@@ -190,6 +190,8 @@ def test_an_incidents_first_advice_is_told_at_once_and_fits_the_message(desk, at
     advice = Advice(as_of=alert.start, entry_limits=limits, extra_trains=[], **figures)
     desk.tell(alert)
     desk.tell(revised(alert, change="advised", advice=advice))
+    desk.tell(other := opened("Next door", incident=alert.incident or alert.id))
+    desk.tell(revised(other, change="advised", advice=advice))  # the same plan, seen from another platform
     _, told = robot.accepted
     assert all(part in told for part in (words, "5,000", "380", "Station 0", "250", "…"))
     assert len(told.encode()) <= 2048

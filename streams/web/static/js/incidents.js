@@ -44,7 +44,6 @@ function card({ id, severity, unanswered, alerts, acknowledged }) {
     make("p", {}, explanation(first)),
     gravest && make("p", {}, member(gravest)),
     action && make("p", { class: "action" }, `➜ ${action}`),
-    advised && advice(advised),
     acknowledged && make("p", { class: "acknowledged" }, `✓ ${say("acknowledged", { name: acknowledged.operator, time: clock(acknowledged.time) })}`),
     acknowledged && waiting.length > 0 && news(waiting),
     rest.length > 0 && make("details", {}, make("summary", {}, say("related", { n: rest.length })), rest.map((alert) => make("div", { "data-key": alert.id }, member(alert)))),
@@ -57,6 +56,7 @@ function card({ id, severity, unanswered, alerts, acknowledged }) {
       notifying.length < alerts.length && make("span", {}, `⊘ ${notifying.length ? say("still_notify", { n: notifying.length, of: alerts.length }) : say("silenced")}`),
       first.held && make("span", {}, `❚❚ ${say("held")}`),
     ),
+    advised && advice(advised),
   );
 }
 
@@ -64,7 +64,7 @@ function card({ id, severity, unanswered, alerts, acknowledged }) {
 function advice({ advice, advice_lines: [effect, ...steps] }) {
   const more = steps.length > MAX_STEPS && make("li", { class: "muted" }, say("n_more", { n: steps.length - MAX_STEPS }));
   const list = make("ul", {}, steps.slice(0, MAX_STEPS).map((step) => make("li", {}, step)), more);
-  return make("div", { class: "advice" }, make("b", {}, effect), list, actButton({ kind: "advice", advice, lines: steps }));
+  return make("div", { class: "advice" }, effect, list, actButton({ kind: "advice", advice, lines: steps }));
 }
 
 /** Of a crowd, all at once. The whole network is silenced for one kind of alert alone, unless the operator says otherwise. */
