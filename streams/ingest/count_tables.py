@@ -142,7 +142,7 @@ def _mapped(table: Table, mapping: Mapping, given: dict[str, list[str]]) -> Tabl
             columns[columns.index(source)] = source.rewritten(mapping.translation(ours))
     if not wanted.any():
         raise UserError(f"{table.path} has no rows that the mapping keeps.")
-    return replace(table, columns=columns).take(wanted) if mapping.headings or mapping.values else table
+    return replace(table, columns=columns).only(wanted)
 
 
 def count_table_of(
@@ -163,8 +163,8 @@ def count_table_of(
         raise UserError(f"{file.path} has no rows to read.")
     columns = list(map(Column.stacked, names, zip(*blocks, strict=True)))
     table = Table(file.path, np.concatenate(numbers), columns, unsplit)
-    is_dated, notes = dated_rows(table, columns[0])
-    when, *columns = (table := table.take(is_dated)).columns
+    table, notes = dated_rows(table, columns[0])
+    when, *columns = table.columns
     keys, values = columns[: schema.key_columns], columns[schema.key_columns :]
     long = LongTable(table, when, date_order_of(table, when, order), keys, values, notes=notes)
     checked = Checks(long, schema, settings, stations).table(allow_future)

@@ -36,7 +36,7 @@ BLOCK_ROWS = 250_000
 # Read unasked, with a note that names those that could be mistaken. The others are only told apart from them.
 ENCODINGS = {"utf_8": "", "utf_16": "", "gb18030": "GBK", "cp1252": "Windows-1252"}
 OTHER_ENCODINGS = {"cp949": "Korean", "big5": "Traditional Chinese", "cp932": "Japanese"}
-# A file that spells one of these in GBK is in GBK, however few its other characters.
+# A few Chinese characters in GBK are valid Korean too, and the library cannot tell. These words settle it.
 _GBK_HEADINGS = re.compile("日期|时间|车站|站点|线路|客流|进站|出站|人数|卡号|出发|到达".encode("gbk"))
 
 logger = logging.getLogger(__name__)

@@ -96,9 +96,9 @@ def _cell(value: object) -> object:
 
 
 def top_splits(text: bytes) -> dict[str, list[list[str]]]:
-    """The first lines, split at each separator in turn."""
-    top = [line.decode(errors="replace") for line in text[: 1 << 17].splitlines()[:HEADER_WITHIN_ROWS]]
-    return {one: [next(csv.reader([line], delimiter=one), []) for line in top] for one in SEPARATORS}
+    """The row that starts on each of the first lines, and may run over several, split at each separator in turn."""
+    top = [line.decode(errors="replace") for line in text[: 1 << 17].splitlines(True)[:HEADER_WITHIN_ROWS]]
+    return {one: [next(csv.reader(top[n:], delimiter=one)) for n in range(len(top))] for one in SEPARATORS}
 
 
 def read_csv(path: Path, text: bytes, layouts: Sequence[Layout], ragged: bool = False) -> Sheet:

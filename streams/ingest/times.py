@@ -30,14 +30,16 @@ _DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1900-01-01|1970-01-01)[ T]")  # what 
 _NO_TIME = (-Reason.MISSING_FIELD, -Reason.BAD_TIME, -Reason.IMPLAUSIBLE_TIME, -Reason.FUTURE_TIME)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NUMBER = re.compile(r"(-?[0-9]{1,30})(\.[0-9]*)?")
+_WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? )?"
 _DATES = [
     re.compile(pattern, re.ASCII)
     for pattern in (
-        r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[日일]?( ?[(（].{1,3}[)）])?",
-        r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4}|\d\d)",
+        _WEEKDAY + r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?|[A-Za-z]{3,9})[-/.月월] ?(?P<day>\d\d?)[日일]?"
+        r"( ?([(（].{1,3}[)）]|(星期|周|週).|.曜日?|.요일))?",
+        _WEEKDAY + r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4}|\d\d)",
         r"(?P<year>1\d\d)[/.年](?P<month>\d\d?)[/.月](?P<day>\d\d?)日?",  # Taiwan's years, from 1912
-        r"(?P<day>\d\d?)[-/ ](?P<month>[A-Za-z]{3,9})[-/ ,]+(?P<year>\d{4}|\d\d)",
-        r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+        _WEEKDAY + r"(?P<day>\d\d?)[-/ ](?P<month>[A-Za-z]{3,9})[-/ ,]+(?P<year>\d{4}|\d\d)",
+        _WEEKDAY + r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
     )
 ]
 _CLOCK = re.compile(

@@ -14,6 +14,7 @@ _STATION = (
     "|estacion|estacao|estacio|stazione|stacja|gare|bahnhof|haltestelle|istasyon|stasiun|станция)"
 )
 _NAME = "(name|nm|名|名称|名稱|명)"
+_PLACE = f"({_STATION}(complex)?|地|city)?{_NAME}?"
 
 # For each of our columns, patterns for a whole name: the likeliest first.
 _NAMES = {
@@ -51,11 +52,13 @@ _NAMES = {
         f"(line|route|线路){_ID}",
     ],
     "origin": [
-        f"(origin|orig|from|dep|departure|start|entry|出发|始发|起点|发|[进進起]|origen|origine|origem|von|발|승차)({_STATION}|地|city)?{_NAME}?",
+        f"(origin|orig|from|dep|departure|start|entry|boarding|出发|始发|起点|起始|发|[进進起]站?|上车"
+        f"|origen|origine|origem|von|발|승차){_PLACE}|o{_STATION}",
         f"(origin|from|dep){_STATION}?{_ID}",
     ],
     "destination": [
-        f"(destination|dest|to|arr|arrival|end|exit|到达|目的|终点|到|[出迄訖]|destino|nach|하차)({_STATION}|地|city)?{_NAME}?",
+        f"(destination|dest|to|arr|arrival|end|exit|alighting|到达|目的|终点|到|[出迄訖]站?|下车"
+        f"|destino|nach|하차){_PLACE}|d{_STATION}",
         f"(destination|dest|to|arr){_STATION}?{_ID}",
     ],
     "travel_date": [
@@ -78,20 +81,23 @@ _TOTAL = (
 # What a heading or a value may say, anywhere among its words.
 _WORDS = {
     "in": r"[进進]|入[站闸閘場]|乗車|上[车車]|승차"
-    r"|\b(in|entry|entries|enter|entrance|boardings?|ons|entradas?|entrees?|montees?|einsteiger|ingressi)\b",
+    r"|\b(in|entry|entries|enter|entrance|board(ings?|ed)|ons|inflows?|ingress|(tap|touch|get|check) ?(on|ins?)"
+    r"|entradas?|entrees?|montees?|einsteiger|ingressi)\b|^(i|on)$",
     "out": r"出$|出[站闸閘場]|降車|下[车車]|하차"
-    r"|\b(out|exits?|alightings?|offs|salidas?|saidas?|sorties?|descentes?|aussteiger|uscite)\b",
+    r"|\b(out|exits?|alight(ings?|ed)|offs|outflows?|egress|(tap|touch|get|check) ?(off|outs?)"
+    r"|salidas?|saidas?|sorties?|descentes?|aussteiger|uscite)\b|^(o|off)$",
     "in or out": r"[进進]出|出入|乗降|승하차|\b(in (or )?out|entry (or )?exit)\b",
     "arrival or departure": r"\b(arriv|depart)|[入出]境|到[达達]|[发發]送|出[发發]",
     "people": r"\b(passengers?|pax|rider(s|ship)?|rides|trips|journeys|count|cnt|volume|total|afluencia|pasajeros"
     r"|passageiros|viajes|voyageurs|validations|fahrgaste|passeggeri)\b|客流|客[运運]|[运運]量|人[次数數员員]|승객|인원",
-    "total": rf"^({_TOTAL}|all|全网|全部|全線|전체|계|計)( (all|stations?|lines?|network|system))*$",
+    "total": rf"^({_TOTAL}|all|overall|(system|network) total|system ?wide|全路?网|线网|全部|全[线線]|전체|계|計)"
+    "( (all|stations?|lines?|network|system|tickets?|fares?|modes?|types?|classes))*$",
     "some total": rf"\b({_TOTAL})\b|[合总總小][计計]",
-    "code": r"\b(id|code|codigo|cod|no|nr|key|nlc|index|zip)$|^(unnamed|id|cod|codigo|code) "
+    "code": r"\b(f?id|objectid|code|codigo|cod|no|nr|key|nlc|index|zip)$|^(unnamed|id|cod|codigo|code) "
     r"|([编序]号|[編序]號|[代编編][码碼號]|番号|コード|번호|코드|연번)$",
     "other measure": r"[%‰°$€£¥]|\b(percent(age)?|pct|porcentaje|prozent|ratio|yoy|revenue)\b"
     r"|\b(share|rate|growth|change|rank|lat(itude?)?|lon(gitude?)?|lng|km|temp(erature)?|rain(fall)?"
-    r"|price|capacity)$"
+    r"|price|capacity|baseline|(day|moving|rolling) (average|avg|mean))$"
     r"|率|[同环環占佔]比|百分|比例|强度|里程|[气氣]温|收入|金[额額]|[经纬經緯]度|비율",
     "running total": r"\b(cumul|accumul|acumul|ytd|running total)|累[计計积積]|누[적계]",
     "calendar": r"^(year|month|week|quarter|(week ?)?day( of (week|month|year))?|dow|(is )?holiday"
@@ -100,7 +106,8 @@ _WORDS = {
     "|票|[类類][型别別]|種別|券|권종|유형",
     "fare class": r"^(adults?|child(ren)?|students?|seniors?|concessions?|full fare|reduced)$"
     "|成人|[学學]生|大人|청소년",
-    "remark": r"\b(notes?|remarks?|comments?|status|revision|version|source|desc)\b|[备備][注註考]|状态|비고",
+    "ending": r"^(hour|time|interval|period) end(ing)?$|^(end |[结結]束|截止)(hour|time|[时時])",
+    "remark": r"\b(notes?|remarks?|comments?|status|revision|version|source)\b|^desc$|[备備][注註考]|状态|비고",
     "back office": "close|settle|upload|insert|update|receiv|ingest|expir|上传|结算|清算|入库|接收|更新|등록",
 }
 

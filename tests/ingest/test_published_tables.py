@@ -134,6 +134,122 @@ def test_taipeis_trips_by_date_and_hour_and_unknown_ends_are_asked_for():
     assert rows(read(unknown, columns={"origin": ["mistä"], "destination": ["mihin"]})[0]) == expected
 
 
+TRIPS = invented(1, 50, time=HOURS["time"].unique()[:30], station=STATIONS, to=STATIONS)[
+    ["time", "station", "to", "n"]
+]
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [
+        ("进站车站", "出站车站"),
+        ("boarding_stop", "alighting_stop"),
+        ("Origin Station Complex Name", "Destination Station Complex Name"),
+    ],
+)
+def test_trips_between_two_columns_of_stations(ends):
+    assert rows(read(TRIPS.set_axis(["time", *ends, "n"], axis=1))[0]) == rows(TRIPS)
+
+
+def test_trips_are_not_added_up_as_one_stations_entries():
+    with pytest.raises(UserError, match="the same places under station, x"):
+        read(TRIPS.rename(columns={"to": "x"}))
+
+
+def test_matrix_for_each_hour_is_of_trips_whichever_end_runs_across():
+    wide = TRIPS.pivot(index=["time", "station"], columns="to", values="n")
+    wide = wide.assign(Total=wide.sum(axis=1)).reset_index()
+    assert rows(read(wide.rename(columns={"station": "From"}))[0]) == rows(TRIPS)
+    assert rows(read(wide.rename(columns={"station": "To"}))[0]) == rows(
+        TRIPS[["time", "to", "station", "n"]]
+    )
+    with pytest.raises(UserError, match='--column origin="station" --column destination="destination"'):
+        read(wide)
+    assert rows(read(wide, columns={"origin": ["station"], "destination": ["destination"]})[0]) == rows(TRIPS)
+
+
+def test_column_that_names_the_busiest_station_makes_no_matrix():
+    wide = DAYS.pivot(index="date", columns="station", values="n")
+    assert rows(read(wide.assign(busiest=wide.idxmax(axis=1)).reset_index())[0]) == rows(
+        DAYS[["date", "station", "n"]]
+    )
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize(
+    ("down", "across"), [(["time"], "code"), (["date", "code"], "hour"), (["code", "hour"], "date")]
+)
+def test_headings_on_two_rows(down, across, suffix):
+    long = HOURS.assign(
+        code=HOURS["code"].map("S{}".format),
+        hour=HOURS["hour"].map("{:02}:00".format),
+        date=HOURS["date"].astype(str),
+    )
+    wide = long.pivot(index=down, columns=across, values=["n", "m"]).swaplevel(axis=1).sort_index(axis=1)
+    upper = ["" if way == "n" else name for name, way in wide.columns]
+    lower = [{"n": "In", "m": "Out"}[way] for _, way in wide.columns]
+    names = [{"code": "station"}.get(one, one) for one in down]
+    sheet = pd.DataFrame(
+        [
+            ["Report"] + [""] * (len(names + upper) - 1),
+            names + upper,
+            [""] * len(down) + lower,
+            *wide.reset_index().to_numpy().tolist(),
+        ]
+    )
+    (sheet.to_csv if suffix == ".csv" else sheet.to_excel)(f"two{suffix}", index=False, header=False)
+    assert rows(read(f"two{suffix}")[0]) == rows(long[["time", "code", "n", "m"]])
+
+
+def test_lines_above_their_stations_do_not_take_the_place_of_those():
+    wide = DAYS.pivot(index="date", columns="station", values="n")
+    wide = wide.assign(Total=wide.sum(axis=1))
+    header = f"Date,Line 1,,Line 2,,Total\n,{','.join(wide.columns[:4])},\n"
+    assert rows(read(written(header + wide.to_csv(header=False)))[0]) == rows(wide.reset_index().melt("date"))
+
+
+def test_row_of_data_below_a_blank_heading_is_no_second_row_of_headings():
+    found, _ = read(
+        written(
+            "date,,passengers\n2025-03-01,North,n/a\n"
+            + DAYS[["date", "station", "n"]].to_csv(index=False, header=False)
+        )
+    )
+    assert rows(found.dropna()) == rows(DAYS[["date", "station", "n"]])
+
+
+def test_headings_may_have_line_breaks():
+    headings = ["Date\nand time", "Station\nname", "Entries\n(people)", "Exits\n(people)"]
+    assert rows(read(HOURS[["time", "station", "n", "m"]].set_axis(headings, axis=1))[0]) == BOTH
+
+
+@pytest.mark.parametrize("column", ["date", "station"])
+def test_date_or_station_that_is_written_once_above_its_rows(column):
+    table = DAYS[["date", "station", "n"]].astype({"date": str}).sort_values(column)
+    sparse = table.assign(**{column: table[column].mask(table[column].duplicated())})
+    total = ",Total,9" if column == "date" else "Total,,9"
+    found, said = read(written(sparse.to_csv(index=False) + total))
+    assert rows(found) == rows(table) and f"A blank under {column}" in said
+
+
+@pytest.mark.parametrize("ways", [("I", "O"), ("Tap on", "Tap off"), ("inflow", "outflow")])
+def test_entries_and_exits_in_other_words_are_not_added_up(ways):
+    table = HOURS[["time", "station", "n", "m"]].set_axis(["time", "station", *ways], axis=1)
+    assert rows(read(table)[0]) == rows(read(table.melt(["time", "station"]))[0]) == BOTH
+
+
+def test_trains_in_and_out_are_added_up_where_entries_and_exits_have_their_columns():
+    table = split(HOURS, "direction", "I", "O")[["time", "station", "direction", "n", "m"]]
+    assert rows(read(table.rename(columns={"n": "ons", "m": "offs"}))[0]) == BOTH
+
+
+def test_parts_of_the_day_are_added_up_though_one_names_its_hours():
+    periods = ["Morning (6am-9am)", "Midday", "Afternoon", "Evening"]
+    table = invented(1, 900, date=pd.date_range("2025-03-01", periods=28), station=STATIONS, period=periods)
+    found, _ = read(table[["date", "station", "period", "n"]])
+    assert rows(found) == rows(table.groupby(["date", "station"], as_index=False)["n"].sum())
+
+
 def test_taiwan_railways_second_row_of_headings_and_stations_by_code():
     lines = [f"{date:%Y%m%d},{code},{n},{m}" for date, _, n, m, code in DAYS.values]
     header = ["trnOpDate,staCode,gateInComingCnt,gateOutGoingCnt", "乘車日,車站代碼,進站人數,出站人數"]
@@ -247,6 +363,17 @@ def test_column_that_is_the_sum_of_the_others_is_the_entries():
         {"a": HOURS["time"] + pd.Timedelta("1h"), "b": HOURS["time"]},
         {"a": HOURS["date"].dt.strftime("114/%m/%d"), "b": HOURS["hour"] * 1.0},
         {"a": HOURS["date"].dt.strftime("%Y년 %m월 %d일"), "b": HOURS["hour"] * 100},
+        {"a": HOURS["time"].dt.strftime("%Y%m%d%H")},
+        {"a": HOURS["time"].dt.strftime("%Y%m%d%H%M")},
+        {"a": HOURS["time"].dt.strftime("%Y年%m月%d日%H时")},
+        {"a": HOURS["date"].dt.strftime("%m/%d/%Y 12:00:00 AM"), "b": HOURS["hour"]},
+        {"a": HOURS["date"].dt.strftime("%Y/%m/%d 05:00:00+00"), "b": HOURS["hour"]},
+        {"a": HOURS["date"].dt.strftime("%A, %B %d, %Y"), "Hour ending": HOURS["hour"] + 1},
+        {
+            "a": HOURS["time"].dt.strftime("%Y年%m月%d日 星期一"),
+            "b": HOURS["time"].dt.strftime("%I-") + (HOURS["time"] + pd.Timedelta("1h")).dt.strftime("%I %p"),
+        },
+        {"Year": 2025, "Month": "March", "Day": HOURS["date"].dt.day, "Hour": HOURS["hour"]},
         {"年": 2025, "月": 3, "日": HOURS["date"].dt.day, "時": HOURS["hour"]},
     ],
 )
@@ -279,6 +406,12 @@ def test_last_row_with_no_date_is_a_total_only_if_it_has_a_word_of_its_own():
     ("table", "note"),
     [
         (DAYS[["date", "station", "n"]].replace("Exit Road", "ZÃ³calo"), "look garbled"),
+        (
+            pd.concat([HOURS, HOURS.groupby("time", as_index=False)["n"].sum().assign(station="Kaikki")])[
+                ["time", "station", "n"]
+            ],
+            "Kaikki has as many people as all the others",
+        ),
         (
             DAYS[["date", "station", "n"]].assign(date=[f"2024-{1 + n // 8:02}-01" for n in range(56)])[::8],
             "one day's",

@@ -1,5 +1,6 @@
 """A table's cells under its own headings, and what each column's contents look like."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,11 +15,14 @@ from streams.ingest.columns import distinct
 from streams.ingest.headers import simplified
 from streams.ingest.numbers import BLANKS, read_count
 from streams.ingest.times import DATE_THEN_CLOCK, looks_like_a_time
-from streams.ingest.vocabulary import named_like
+from streams.ingest.vocabulary import named_like, says
 
 TRIED_ROWS = 60
 MAX_CLASSES, MIN_ROWS_OF_A_CLASS = 12, 10
 MAX_LISTED = 5
+
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*")
+_MIDNIGHT = re.compile(r"0?0:00|12:00(:00)? ?AM")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +76,10 @@ class Column:
 
     @cached_property
     def sample(self) -> list[str]:
-        """Some filled cells, from top to bottom."""
+        """The first filled cell, and others at random: at even steps, they could all be one station's."""
         filled = self.index[self.each(lambda text: text.lower() not in BLANKS)]
-        return [self.texts[at] for at in filled[:: len(filled) // TRIED_ROWS + 1]]
+        others = np.random.default_rng(0).choice(filled[1:], len(filled[1:TRIED_ROWS]), replace=False)
+        return [self.texts[at] for at in (*filled[:1], *others)]
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         """So that a mistake in one cell refuses its row, and does not change the column's role."""
@@ -90,9 +95,14 @@ class Column:
         return self.mostly(looks_like_a_time)
 
     @cached_property
+    def times_of_day(self) -> set[str]:
+        """Those written in it with a colon."""
+        return set(_TIME_OF_DAY.findall("\n".join(self.texts)))
+
+    @cached_property
     def has_moments(self) -> bool:
         """A spreadsheet writes a date as its midnight."""
-        at_midnight = all(" 00:00" in text or "T00:00" in text for text in self.texts if text[:1].isdigit())
+        at_midnight = bool(self.times_of_day) and all(map(_MIDNIGHT.match, self.times_of_day))
         return self.mostly(lambda text: looks_like_a_time(text, dates_too=False)) and not at_midnight
 
     @cached_property
@@ -124,8 +134,16 @@ class Table:
     columns: list[Column]
     unsplit: Sequence[int] = ()  # the numbers of rows that do not have the header's columns
 
-    def take(self, rows: np.ndarray) -> "Table":
-        return replace(self, rows=self.rows[rows], columns=[one.take(rows) for one in self.columns])
+    def only(self, wanted: np.ndarray) -> "Table":
+        if wanted.all():
+            return self
+        return replace(self, rows=self.rows[wanted], columns=[one.take(wanted) for one in self.columns])
+
+    def without(self, *taken: Iterable[Column]) -> "Table":
+        return replace(self, columns=other_than(self.columns, *taken))
+
+    def rows_that_say(self, *meanings: str) -> np.ndarray:
+        return np.any([one.each(lambda text: says(text, *meanings)) for one in self.columns], 0)
 
     def called(self, heading: str) -> Column | None:
         """In any letter case and spacing."""
@@ -146,21 +164,32 @@ class Table:
         return Column(heading, np.arange(len(texts)).repeat(len(self.rows)), list(texts)).rewritten(str)
 
 
-def groups_of(*columns: Column | np.ndarray) -> np.ndarray:
-    """Numbers the rows from 0, in order of appearance, so that those alike in all these columns share a number.
-
-    Whole numbers among them must lie from 0 to 2**31.
-    """
-    groups, size = np.zeros(1, np.int64), 1
+def keys_of(*columns: Column | np.ndarray) -> np.ndarray:
+    """The same whole number for rows that are alike in all these columns. Whole numbers must lie from 0 to 2**31."""
+    keys = np.zeros(1, np.int64)
     for one in columns:
         index = one.index if isinstance(one, Column) else one
         index = pd.factorize(index, use_na_sentinel=False)[0] if index.dtype.kind == "f" else index
-        if size >= 1 << 31:  # or the next product could overflow
-            groups = pd.factorize(groups)[0]
-            size = int(groups.max()) + 1
         width = int(index.max(initial=0)) + 1
-        groups, size = groups * width + index, size * width
-    return pd.factorize(groups)[0]
+        if int(keys.max(initial=0)) * width >= 1 << 62:
+            keys = pd.factorize(keys)[0]
+        keys = keys * width + index
+    return keys
+
+
+def groups_of(*columns: Column | np.ndarray) -> np.ndarray:
+    """`keys_of`, numbered from 0 in order of appearance."""
+    return pd.factorize(keys_of(*columns))[0]
+
+
+def other_than(columns: Iterable[Column], *taken: Iterable[Column]) -> list[Column]:
+    unwanted = set().union(*taken)
+    return [one for one in columns if one not in unwanted]
+
+
+def saying(columns: Iterable[Column], *meanings: str) -> list[Column]:
+    """Those whose heading `says` one of these."""
+    return [one for one in columns if says(one.heading, *meanings)]
 
 
 def named(ours: str, columns: Iterable[Column], *, loosely: bool = True) -> list[Column]:
@@ -174,6 +203,15 @@ def listed(names: Sequence[object] | np.ndarray, shown: int = MAX_LISTED) -> str
     """The first few, for a message. A column goes by its heading."""
     first = (one.heading if isinstance(one, Column) else str(one) for one in names[:shown])
     return ", ".join(first) + f" and {len(names) - shown:,} more" * (len(names) > shown)
+
+
+def noted(what: str, names: Sequence[object] | np.ndarray) -> list[str]:
+    """A note that lists them, if there are any."""
+    return [what.format(listed(names))] if len(names) else []
+
+
+def passed_over(why: str, rows: np.ndarray) -> list[str]:
+    return noted(f"Passed over, as {why}: row {{}}.", np.unique(rows))
 
 
 def refuse(path: Path, rows: np.ndarray, problem: str, fix: str = "Mend or remove it") -> None:

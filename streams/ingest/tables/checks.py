@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from streams.core.config import Settings
 from streams.core.errors import UserError
@@ -12,7 +13,7 @@ from streams.core.local_time import DAY_S, LocalTime, date_of
 from streams.ingest.stations import StationNames, folded
 from streams.ingest.stray_dates import FAR_DAYS, far_from_the_rest
 from streams.ingest.tables import running_totals
-from streams.ingest.tables.cells import listed, refuse
+from streams.ingest.tables.cells import listed, noted, passed_over, refuse
 from streams.ingest.tables.exit_times import by_entry
 from streams.ingest.tables.long_table import LongTable, Rows
 from streams.ingest.tables.schema import CountTable, CountTableSchema
@@ -38,10 +39,8 @@ class Checks:
                 f"{self._path} has {len(rows.names):,} different names under {schema.required[1]}, and the limit is "
                 f"{schema.max_names:,}. Check that it is the right column, or split the table."
             )
-        if garbled := list(filter(_GARBLED.search, rows.names)):
-            self._notes.append(
-                f"These names look garbled: {listed(garbled)}. Mend them, or give [stations.aliases]."
-            )
+        garbled = list(filter(_GARBLED.search, rows.names))
+        self._notes += noted("These names look garbled: {}. Mend them, or give [stations.aliases].", garbled)
         if schema.in_any_shape:
             rows = self._filled(self._as_counts(self._spelled_alike(rows)))
         if not schema.may_repeat:
@@ -73,7 +72,7 @@ class Checks:
             return rows
         alike = replace(rows.renamed(lambda name: others.get(name, name)), parts=rows.parts)
         pairs = [f"{other} as {name}" for other, name in others.items()]
-        if alike.identities(0, rows.parts).max() < rows.identities(0, rows.parts).max():
+        if len(pd.unique(alike.identities(0, rows.parts))) < len(pd.unique(rows.identities(0, rows.parts))):
             raise UserError(
                 f"{self._path} has both {' and '.join(next(iter(others.items())))}, at the same time. "
                 "Under [stations.aliases], give one as the other, or each as itself if they are two."
@@ -114,8 +113,7 @@ class Checks:
         is_empty = np.bincount(days, has_people) == 0
         is_mostly_blank = 2 * np.bincount(days, is_blank) >= np.bincount(days)
         unfilled = (days > days[has_people].max()) | ((is_empty & is_mostly_blank)[days] & ~is_blank)
-        if (zeros := np.unique(rows.numbers[unfilled & ~is_blank])).size:
-            self._notes.append(f"Passed over, as not filled in yet: row {listed(zeros)}.")
+        self._notes += passed_over("not filled in yet", rows.numbers[unfilled & ~is_blank])
         return rows.take(~unfilled)
 
     def _stray_blanks(self, rows: Rows, allow_future: bool) -> np.ndarray:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from streams.core.errors import UserError
 from streams.ingest.numbers import read_count
-from streams.ingest.tables.cells import Column, Table, named
+from streams.ingest.tables.cells import Column, Table, named, other_than, saying
 from streams.ingest.tables.running_totals import rise_like_totals
 from streams.ingest.tables.when import UTC, date_order_of, seconds_of
 from streams.ingest.times import DateOrder
@@ -40,9 +40,7 @@ class Contents:
     may_be_daily: bool
 
     def only(self, rows: np.ndarray) -> Self:
-        if rows.all():
-            return self
-        table = self.table.take(rows)
+        table = self.table.only(rows)
         new = dict(zip(self.table.columns, table.columns, strict=True))
         given = {role: [new[one] for one in some] for role, some in self.given.items()}
         return replace(self, table=table, time=self.time.take(rows), given=given)
@@ -67,7 +65,7 @@ class Contents:
         if "count" in self.given:
             return
         people = [one for one in self._personal if not (one.has_classes or self._could_be_a_series(one))]
-        is_unnamed = not any(_names_people(one) for one in self.counts)
+        is_unnamed = set(self.counts).isdisjoint(self._of_people)
         off_the_grid = np.mean(self._seconds % (300 if is_unnamed else 60) > 0) > 0.5
         if people or (off_the_grid and len(set(self._seconds[:1000] % 300)) > 1):
             raise NotCounts(
@@ -80,39 +78,38 @@ class Contents:
         """The columns that may hold people."""
         if "count" in self.given:
             return self.given["count"]
-        numbers = [
-            one
-            for one in self._open
-            if one.mostly(lambda text: read_count(text) >= 0)
-            and not (one in self._named_labels or says(one.heading, "other measure", "calendar"))
-            and (_names_people(one) or not says(one.heading, "code"))
-        ]
-        numbers = [one for one in numbers if not self._is_running_total(one)] or numbers
-        varying = [one for one in numbers if not self._is_code(one)]
-        varying = [one for one in varying if not np.any(one.counts % 1 > 0)] or varying
-        medians = [np.nanmedian(one.counts) for one in varying if np.fmax.reduce(one.counts) > MAX_SMALL]
-        floor = min(medians, default=0) / MIN_TIMES_LARGER
-        varying = [one for one in varying if not np.fmax.reduce(one.counts) <= min(floor, MAX_SMALL)]
-        return [one for one in numbers if not varying or one in varying or _names_people(one)]
+        codes = other_than(saying(self._open, "code"), self._of_people)
+        could_be = other_than(self._open, self._named_labels, self._unused, codes)
+        numbers = [one for one in could_be if one.mostly(lambda text: read_count(text) >= 0)]
+        numbers = other_than(numbers, filter(self._is_running_total, numbers)) or numbers
+        likely = other_than(numbers, filter(self._is_code, numbers))
+        likely = [one for one in likely if not np.any(one.counts % 1 > 0)] or likely
+        medians = [np.nanmedian(one.counts) for one in likely if np.fmax.reduce(one.counts) > MAX_SMALL]
+        floor = min(min(medians, default=0) / MIN_TIMES_LARGER, MAX_SMALL)
+        likely = [one for one in likely if np.fmax.reduce(one.counts) > floor]
+        wanted = {*(likely or numbers), *self._of_people}
+        return [one for one in numbers if one in wanted]
 
     @cached_property
     def labels(self) -> list[Column]:
         """The columns that may tell the rows of one time apart."""
-        return [
-            one
-            for one in self._open
-            if one not in self.counts
-            and not says(one.heading, "other measure", "calendar", "remark", "back office")
-            and (one in self._named_labels or self._is_label(one))
-        ]
+        could_be = other_than(
+            self._open, self.counts, self._unused, saying(self._open, "remark", "back office")
+        )
+        return [one for one in could_be if one in self._named_labels or self._is_label(one)]
 
     @cached_property
     def _open(self) -> list[Column]:
-        return [
-            one
-            for one in self.table.columns
-            if one.sample and not any(one in some for some in self.given.values())
-        ]
+        return [one for one in other_than(self.table.columns, *self.given.values()) if one.sample]
+
+    @cached_property
+    def _unused(self) -> list[Column]:
+        return saying(self._open, "other measure", "calendar")
+
+    @cached_property
+    def _of_people(self) -> list[Column]:
+        """By their headings."""
+        return [one for one in self._open if says(one.heading, "people") or direction_of(one.heading)]
 
     @cached_property
     def _personal(self) -> list[Column]:
@@ -178,7 +175,3 @@ class Contents:
         dates = pd.to_datetime(np.array(self._days.texts, np.int64), unit="D")
         parts = (dates.year, dates.month, dates.day, dates.year * 100 + dates.month)
         return [part.to_numpy()[self._days.index] for part in parts]
-
-
-def _names_people(column: Column) -> bool:
-    return says(column.heading, "people") or bool(direction_of(column.heading))

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from streams.core.local_time import LocalTime
 from streams.ingest.numbers import read_count
-from streams.ingest.tables.cells import Column, Table, groups_of, listed, refuse
+from streams.ingest.tables.cells import Column, Table, groups_of, keys_of, listed, passed_over, refuse
 from streams.ingest.tables.when import UTC, seconds_of
 from streams.ingest.times import DateOrder
 
@@ -25,9 +26,7 @@ class LongTable:
     keys: list[Column]
     values: list[Column]
     parts: list[Column] = field(default_factory=list)
-    is_exit: np.ndarray | None = (
-        None  # where the one value is of entries in some rows, and of exits in others
-    )
+    is_exit: np.ndarray = field(default_factory=lambda: np.zeros(1, bool))  # rows whose one value is of exits
     notes: list[str] = field(default_factory=list)
 
     def rows(self, names: Sequence[str], time: LocalTime) -> "Rows":
@@ -35,14 +34,14 @@ class LongTable:
         values = np.full((len(self.table.rows), len(names)), np.nan)
         for at, column in enumerate(self.values):
             values[:, at] = self._counts(column, names[at])
-        if self.is_exit is not None and self.is_exit.any():
+        if self.is_exit.any():
             values = np.where(np.column_stack([~self.is_exit, self.is_exit]), values[:, :1], 0)
         seconds, as_written = (
             seconds_of(self.table, self.time, self.date_order, one) for one in (time.zone, UTC)
         )
         # An hour that the clocks skip is read as the next, and is added to it.
         is_skipped = time.wall_seconds(seconds) - as_written == 3600
-        part = groups_of(is_skipped, *self.parts, *([] if self.is_exit is None else [self.is_exit]))
+        part = groups_of(is_skipped, self.is_exit, *self.parts)
         keys = Column.stacked("", self.keys)
         return Rows(
             self.table.rows, seconds // 60, keys.index.reshape(-1, len(values)).T, keys.texts, part, values
@@ -50,13 +49,19 @@ class LongTable:
 
     def _counts(self, column: Column, name: str) -> np.ndarray:
         path, rows = self.table.path, self.table.rows
-        refuse(path, rows[column.counts < 0], f"has {name} that is not a count of 0 or more")
+        refuse(
+            path,
+            rows[column.counts < 0],
+            f"has {name} that is not a count of 0 or more",
+            "Write a plain number there, or leave it blank",
+        )
         fractions = {text for text in column.texts if "." in text and read_count(text) % 1}
         if all(map(_GROUPED_OR_FRACTION.fullmatch, fractions)):
             refuse(
                 path,
                 rows[column.each(fractions.__contains__)],
                 f"has {name} whose dot may mark thousands or a fraction",
+                "Write the counts without marks for thousands, or with another number of decimals",
             )
         return column.counts
 
@@ -87,14 +92,16 @@ class Rows:
 
     def identities(self, keyed_values: int, *more: np.ndarray) -> np.ndarray:
         """The same number for rows of one time and place."""
-        return groups_of(self.minutes, *self.keys.T, *self.values.T[:keyed_values], *more)
+        return keys_of(self.minutes, *self.keys.T, *self.values.T[:keyed_values], *more)
 
     def without_repeats(self, table: Table, keyed_values: int) -> tuple["Rows", list[str]]:
         """And a note of the rows that repeated others exactly."""
         identities = self.identities(keyed_values, self.parts)
-        if not (is_repeat := ~_firsts(identities)).any():
+        if np.diff(np.sort(identities)).all():  # far quicker than grouping them
             return self, []
-        first = np.flatnonzero(~is_repeat)[identities]
+        groups = pd.factorize(identities)[0]
+        is_first = _firsts(groups)
+        first = np.flatnonzero(is_first)[groups]
         differs = ~np.isclose(self.values, self.values[first], 0, 0, equal_nan=True).all(1)
         fix = "Mend or remove it"
         if differs.mean() > 0.25:
@@ -109,14 +116,13 @@ class Rows:
             f"has the time and place of row {listed(earlier)}, but another count",
             fix,
         )
-        note = f"Passed over, as exact repeats: row {listed(np.unique(self.numbers[is_repeat]))}."
-        return self.take(~is_repeat), [note]
+        return self.take(is_first), passed_over("exact repeats", self.numbers[~is_first])
 
     def added_up(self, keyed_values: int) -> "Rows":
         """A sum is blank if any of its parts is."""
         if not self.parts.any():
             return self
-        identities = self.identities(keyed_values)
+        identities = pd.factorize(self.identities(keyed_values))[0]
         firsts = self.take(_firsts(identities))
         sums = [np.bincount(identities, column) for column in self.values.T[keyed_values:]]
         return replace(firsts, values=np.column_stack([firsts.values[:, :keyed_values], *sums]))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from streams.ingest.binary import REGISTRY_HEADER
 from streams.ingest.columns import column_of
 from streams.ingest.envelopes import is_json, unwrapped
 from streams.ingest.files import as_lines, read_text, reporting_damage
+from streams.ingest.numbers import read_count
 from streams.ingest.tables.cells import Column, Table
 from streams.ingest.tables.when import is_written_date
 from streams.ingest.vocabulary import named_like, says
@@ -99,8 +100,7 @@ def _table(path: Path, numbers: np.ndarray, cells: list[tuple[str, pa.Array]], u
     filled = np.any([np.zeros(len(numbers), bool), *(one.each(bool) for one in columns)], 0)
     if not filled.any():
         raise UserError(f"{path} has no rows to read.")
-    table = Table(path, numbers, columns, unsplit)
-    return table if filled.all() else table.take(filled)
+    return Table(path, numbers, columns, unsplit).only(filled)
 
 
 def _header(path: Path, tops: dict[str, Rows]) -> tuple[str, int, Sequence[str]]:
@@ -118,7 +118,28 @@ def _header(path: Path, tops: dict[str, Rows]) -> tuple[str, int, Sequence[str]]
         best = {name: rank for name, rank in best.items() if fits[name] == max(fits.values())}
         sheets.refuse_several(path, list(best))
     name = max(best, key=best.__getitem__)
-    return name, -best[name].minus_number, tops[name][-best[name].minus_number]
+    rows, number = [[one.strip() for one in row] for row in [[], *tops[name], []]], -best[name].minus_number
+    for last in (number + 1, number):
+        if header := _of_two_rows(*rows[last : last + 2]):
+            return name, last, header
+    return name, number, tops[name][number]
+
+
+def _of_two_rows(upper: list[str], lower: list[str]) -> list[str]:
+    """The headings, if upper ones span several lower ones. The two are joined where the lower ones repeat."""
+    spanning: Iterator[str] = accumulate(upper, lambda before, one: one or before)
+    cells = list(zip(upper, spanning, lower, strict=False))
+    pairs = [(span, below) for _, span, below in cells if below]
+    spans, belows = ({one[at] for one in pairs} for at in (0, 1))
+    is_title, dates = sum(map(bool, upper)) < 2, sum(map(is_written_date, lower))
+    is_data = 0 < dates < MIN_DATES_ACROSS or any(read_count(one) >= 0 for one in lower)
+    if is_title or is_data or not len(spans) < len(set(pairs)) == len(pairs):
+        return []
+    if len(belows) == len(pairs):
+        return [below or above for above, _, below in cells]
+    return [
+        " ".join(dict.fromkeys([span, below])).strip() if below else above for above, span, below in cells
+    ]
 
 
 def _possible_headers(rows: Rows) -> Iterator[_Rank]:
