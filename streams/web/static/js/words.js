@@ -20,6 +20,8 @@ export const explanation = (alert) => alert[`text_${preferences.lang}`];
 
 export const number = (value) => (value == null ? "–" : Math.round(value).toLocaleString("en"));
 export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
+/** No forecast is certain. */
+export const chance = (share) => (share > 0.99 ? ">99%" : percent(share));
 /** Marks a figure that is estimated, not counted. */
 export const about = (figure) => (figure === "–" ? figure : `≈${figure}`);
 export function change(ratio) {

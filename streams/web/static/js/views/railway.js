@@ -3,7 +3,7 @@
 import { addressOf, odName } from "../address.js";
 import { colour, plot } from "../charts.js";
 import { choices, download, empty, figures, make, panel, put, table } from "../dom.js";
-import { about, change, clock, number, percent, say, short, weekday } from "../words.js";
+import { about, chance, change, clock, number, percent, say, short, weekday } from "../words.js";
 
 const size = (cell) => cell.p50 ?? cell.seen;
 const total = (rows, field) => rows.reduce((sum, row) => sum + row[field], 0);
@@ -14,7 +14,7 @@ function heatMap({ demand, bots, dates, chosen }) {
     make("th", { class: holiday && "toned warning" }, holiday ? say("holiday_short") : weekday(travel_date), make("br"), travel_date.slice(5));
   function cell(one) {
     const { od, travel_date, hot } = one;
-    const title = `${odName(od)} ${travel_date}\n${say("seen")} ${number(one.seen)} · ${say("projected")} ${number(one.p50)} · ${say("usual")} ${number(one.usual)} · ${say("p_hot")} ${percent(one.p_hot)}`;
+    const title = `${odName(od)} ${travel_date}\n${say("seen")} ${number(one.seen)} · ${say("projected")} ${number(one.p50)} · ${say("usual")} ${number(one.usual)} · ${say("p_hot")} ${chance(one.p_hot)}`;
     const attributes = { class: hot && "hot", style: `--heat: ${Math.round(60 * (size(one) / most) ** 0.45)}%`, "aria-current": od === chosen.od && travel_date === chosen.travel_date };
     return make("td", attributes, make("a", { href: addressOf("/railway", { od, travel_date }), title }, hot && "▲", short(size(one))));
   }
@@ -29,7 +29,7 @@ function heatMap({ demand, bots, dates, chosen }) {
 function watchList({ watch_list }) {
   const columns = [
     ["od_and_date", ({ od, travel_date }) => make("a", { href: addressOf("/railway", { od, travel_date }) }, `${travel_date.slice(5)} · ${odName(od)}`), "name"],
-    ["p_hot", (row) => percent(row.p_hot), "number"],
+    ["p_hot", (row) => chance(row.p_hot), "number"],
     ["projected", (row) => short(row.p50), "number"],
     ["usual", (row) => short(row.usual), "number"],
   ];
