@@ -34,16 +34,25 @@ class FlowDay:
         return FlowDay(self.stations, counts, np.pad(self.intervals, more))
 
     def merged(self, new: "FlowDay", prefer: Prefer) -> "FlowDay":
-        """`prefer` settles, station by station, the minutes that both have."""
+        """`prefer` settles, station by station, the minutes that both have.
+
+        An interval of a table comes from one of the two alone, since a part of it is no count.
+        """
         old, new = self.padded(len(new.counts)), new.padded(len(self.counts))
         if not old.stations:
             return new
         names = list(dict.fromkeys([*old.stations, *new.stations]))
         ours, theirs = (for_stations(one.counts, one.stations, names) for one in (old, new))
-        new_wins = (
-            np.nansum(theirs - ours, (0, 2), keepdims=True) >= 0 if prefer == "larger" else prefer == "new"
+        begins = np.arange(len(ours)) % np.lcm(old.intervals.clip(1), new.intervals.clip(1)) == 0
+        our_minutes, their_minutes = (
+            np.add.reduceat(np.isfinite(one), np.flatnonzero(begins), dtype=np.int16)[begins.cumsum() - 1]
+            for one in (ours, theirs)
         )
-        is_new = np.isnan(ours) | (new_wins & ~np.isnan(theirs))
+        is_new = their_minutes > 0 if prefer == "new" else our_minutes == 0
+        if prefer == "larger":
+            both_have = their_minutes == our_minutes
+            is_larger = np.nansum((theirs - ours) * both_have, (0, 2), keepdims=True) >= 0
+            is_new = np.where(both_have, is_larger, their_minutes > our_minutes)
         intervals = (
             np.where((is_used & np.isfinite(counts)).any((1, 2)), one.intervals, 1)
             for one, counts, is_used in ((old, ours, ~is_new), (new, theirs, is_new))

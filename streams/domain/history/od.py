@@ -41,12 +41,14 @@ class OdDay:
     interval: int = SLOT_MINUTES  # of the table that they were spread from
 
     def merged(self, new: "OdDay", prefer: Prefer) -> "OdDay":
-        """An origin's slot that `new` has is replaced whole."""
+        """An origin's slot that `new` has is replaced whole, and so are the others of its table's interval."""
         stations = list(dict.fromkeys([*self.stations, *new.stations]))
         renumbered = positions(new.stations, stations)
         slot, origin, destination = parts_of(new.cells)
         added = cells(slot, renumbered[origin], renumbered[destination])
-        kept = ~np.isin(self.cells >> 16, added >> 16)
+        slots = math.lcm(self.interval, new.interval) // SLOT_MINUTES
+        ours, theirs = ((one >> 32) // slots << 16 | one >> 16 & 0xFFFF for one in (self.cells, added))
+        kept = ~np.isin(ours, theirs)
         if prefer == "larger" and new.trips.sum() < self.trips[~kept].sum():
             return self
         keys, trips = summed(

@@ -85,9 +85,15 @@ class ViewData(ABC):
         return closed if closed and not was_live else int(time.time()) // 60
 
     def minute_of(self, moment: datetime | None) -> int | None:
-        if moment and not 1980 < moment.year < 2200:
-            raise UserError(say("There is nothing at {day}. Check the date.", day=moment.date()))
-        return self.time.minute_of(moment) if moment else None
+        if not moment:
+            return None
+        check_date(moment.date())
+        return self.time.minute_of(moment)
+
+
+def check_date(day: date) -> None:
+    if not 1980 < day.year < 2200:
+        raise UserError(say("There is nothing at {day}. Check the date.", day=day))
 
 
 def whole_numbers(values: np.ndarray) -> list:

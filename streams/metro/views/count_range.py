@@ -19,10 +19,14 @@ from streams.domain.outputs.tables import labelled
 from streams.domain.views.data import ViewData, whole_numbers
 from streams.domain.views.view import View
 from streams.ingest.known_stations import station_lines, station_names
-from streams.metro.views.day import known_stations
+from streams.metro.views.day import known_stations, no_station
 from streams.metro.views.series import LINE, SeriesReader
 from streams.metro.views.steps import Since, StepMinutes, Steps, Until, check_size, too_fine
 from streams.metro.views.stored_days import read_aggregates
+from streams.metro.views.sums import by_step
+
+# Of a step's people, in minutes that are short or that like days lack. With more, it is not compared.
+MAX_UNMATCHED = 0.01
 
 Stations = Annotated[
     tuple[str, ...], Meta(description="A station, or `network` for their sum. It may be repeated.")
@@ -41,7 +45,10 @@ class StepCount(msgspec.Struct, gc=False):
         bool, Meta(description="Some of its minutes, or a tenth of its stations' people, are missing.")
     ]
     like_entries: Annotated[
-        int | None, Meta(description="With `compare`: the mean of like days, in the same minutes.")
+        int | None,
+        Meta(
+            description="With `compare`: the mean of like days in the same minutes. Null if that is unfair."
+        ),
     ]
     like_exits: int | None
 
@@ -70,17 +77,18 @@ class CountRange:
         parts = [(within, *self._summed(day, edges)) for day, within, edges in steps.by_day()]
         self.names = list(subjects) or sorted({name for _, names, *_ in parts for name in names})
         check_size(len(steps) * len(self.names))
-        self.totals = np.full((len(steps), len(self.names), 4), np.nan)
-        self.incomplete, is_cut = np.zeros(self.totals.shape[:2], bool), np.zeros(len(steps), bool)
-        for within, names, sums, is_short, cut in parts:
+        sums = np.full((4 if compare else 1, len(steps), len(self.names), 2), np.nan)
+        self.incomplete, is_cut = np.zeros(sums.shape[1:3], bool), np.zeros(len(steps), bool)
+        for within, names, more, is_short, cut in parts:
             at, absent = positions(names, self.names), positions(self.names, names) < 0
-            so_far = self.totals[within, at]
-            self.totals[within, at] = np.where(np.isnan(so_far), sums, so_far + np.nan_to_num(sums))
+            so_far = sums[:, within, at]
+            sums[:, within, at] = np.where(np.isnan(so_far), more, so_far + np.nan_to_num(more))
             self.incomplete[within, at] |= is_short
             self.incomplete[within, absent] = True
             is_cut[within] |= cut
-        self.totals[is_cut] = np.nan
-        self.totals[self.incomplete & (np.nansum(self.totals[..., :2], 2) == 0), :2] = np.nan
+        sums[:, is_cut] = np.nan
+        sums[0, self.incomplete & (np.nansum(sums[0], 2) == 0)] = np.nan
+        self.totals = np.dstack([sums[0], _of_like_days(*sums) if compare else sums[0] * np.nan])
         self.incomplete &= np.isfinite(self.totals[..., 0])
 
     def rows(self) -> list[StepCount]:
@@ -101,15 +109,17 @@ class CountRange:
         )
 
     def _summed(self, day: date, edges: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
-        """One day's subjects, sums and short steps, and the steps that cut through an interval of its table."""
+        """One day's subjects, sums and short steps, and the steps that cut through an interval of its table.
+
+        The sums are [what `_of_like_days` takes, step, subject, measure]; without `compare`, only the counts.
+        """
         series = self._reader.day(day)
         flow, used, starts = series.flow, slice(edges[0], edges[-1]), edges[:-1] - edges[0]
-        sums = np.full((len(starts), len(flow.stations), 4), np.nan)
-        sums[..., :2] = _by_step(flow.counts[used], starts)
+        terms = [counts := flow.counts[used]]
         if self._compare:
             like = self._reader.like(day, flow.stations)[used]
-            in_the_same_minutes = _by_step(like + 0 * flow.counts[used], starts)
-            sums[..., 2:] = np.where(np.isnan(sums[..., :2]), _by_step(like, starts), in_the_same_minutes)
+            terms += [like, like + 0 * counts, counts * (np.isnan(like) | series.is_short[used, :, None])]
+        sums = np.stack([by_step(term, starts) for term in terms])
         intervals = np.append(flow.intervals, 1).clip(1)[edges]
         if (cuts := edges % intervals > 0).any():
             self.coarser_days[day] = int(intervals[cuts].max())
@@ -121,11 +131,11 @@ class CountRange:
         )
 
 
-def _by_step(by_minute: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """NaN where no minute is known."""
-    is_known = np.isfinite(by_minute)
-    sums = np.add.reduceat(np.where(is_known, by_minute, 0), starts, dtype=float)
-    return np.where(np.logical_or.reduceat(is_known, starts), sums, np.nan)
+def _of_like_days(
+    counts: np.ndarray, whole: np.ndarray, matched: np.ndarray, unmatched: np.ndarray
+) -> np.ndarray:
+    """Like days' sum in the minutes that a step has, or in all of it if it has none."""
+    return np.where(np.isnan(counts), whole, np.where(unmatched > MAX_UNMATCHED * counts, np.nan, matched))
 
 
 def known_lines(data: ViewData) -> list[str]:
@@ -170,7 +180,7 @@ def _asked_for(
                 say("No line is called {name!r}. The lines are: {lines}.", name=line, lines=choices)
             )
         if not name.startswith(LINE) and name not in data.once(known_stations):
-            raise NotFound(say("No station is called {name!r}. Spell it as the board does.", name=name))
+            raise no_station(name)
     return found
 
 

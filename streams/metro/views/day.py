@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from models.feed import SILENT_MINUTES, SILENT_PEOPLE
+from streams.core.errors import NotFound
+from streams.core.language import say
 from streams.domain.history.flow import FlowHistory
 from streams.domain.views.data import ViewData
 from streams.metro.flow.past import STEP_MINUTES
@@ -64,6 +66,10 @@ def known_stations(data: ViewData) -> list[str]:
     stored = (name for day in history.dates()[-1:] for name in history.stations(day))
     counted = [*data.once(read_aggregates).places.stations, *stored]
     return list(dict.fromkeys([*counted, *(site.name for site in (frame.sites if frame else []))]))
+
+
+def no_station(name: str) -> NotFound:
+    return NotFound(say("No station is called {name!r}. Spell it as the board does.", name=name))
 
 
 def are_taps_expected(data: ViewData) -> bool:

@@ -1,12 +1,14 @@
 """One service day summed up: its totals, peaks, busiest sections, gaps and late uploads."""
 
-from datetime import date
+from collections import Counter
+from datetime import date, timedelta
 from typing import Annotated
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
+from models.feed import SILENT_PEOPLE
 from models.network.assignment import Assignment
 from streams.domain.alerts.finding import NETWORK
 from streams.domain.history.od import parts_of
@@ -17,7 +19,8 @@ from streams.metro.loads.live import route_choice_of
 from streams.metro.views.count_range import CountRange, StepCount
 from streams.metro.views.series import SeriesReader
 from streams.metro.views.steps import Steps
-from streams.metro.views.stored_days import counted_until, live_day, od_day, read_aggregates
+from streams.metro.views.stored_days import counted_until, live_day, od_day, read_aggregates, station_day
+from streams.metro.views.sums import MIN_TO_COMPARE
 
 
 class Total(msgspec.Struct):
@@ -62,7 +65,9 @@ class LateUpload(msgspec.Struct):
 
 
 def change(value: float | None, reference: float | None) -> float | None:
-    return round(value / reference - 1, 4) if value is not None and reference else None
+    if value is None or reference is None or reference < MIN_TO_COMPARE:
+        return None
+    return round(value / reference - 1, 4)
 
 
 def day_steps(data: ViewData, day: date, step: int | None = None) -> Steps:
@@ -128,22 +133,26 @@ def section_totals(data: ViewData, day: date) -> list[SectionTotal]:
     ]
 
 
+def stations_in_use(data: ViewData, days: list[date]) -> list[str]:
+    """Those with more than a few entries on any of those days. One that has yet to open may have test taps."""
+    most: Counter[str] = Counter()
+    for flow in (station_day(data, day) for day in days):
+        most |= dict(zip(flow.stations, np.nansum(flow.counts[..., 0], 0).tolist(), strict=True))
+    return [name for name, entries in most.items() if entries >= SILENT_PEOPLE]
+
+
 def gaps(data: ViewData, day: date) -> list[Gap]:
-    """The longest first, after those that all stations share. A station that only the last like day has is one too."""
-    reader, start = SeriesReader(data, []), int(data.time.real_minutes(day)[0])
-    series = reader.day(day)
-    is_short, names = series.is_short.copy(), series.flow.stations
+    """Of the stations in use that day, the day before or on the last like day.
+
+    The longest first, after those that all stations share.
+    """
+    start, like_days = int(data.time.real_minutes(day)[0]), SeriesReader(data, []).like_days(day)
+    names = stations_in_use(data, [day, day - timedelta(1), *like_days[-1:]])
+    is_short = SeriesReader(data, names).day(day).is_short
     if day == live_day(data):
-        is_short[data.once(counted_until) - start :] = False
+        is_short = is_short[: data.once(counted_until) - start]
     everywhere = np.asarray(is_short.all(1))
-    missing = {NETWORK: everywhere} | dict(zip(names, (is_short & ~everywhere[:, None]).T, strict=True))
-    for like in map(reader.day, reader.like_days(day)[-1:]):
-        had_people = np.nansum(like.flow.counts[..., 0], 0) > 0
-        missing |= {
-            name: ~everywhere
-            for name in np.array(like.flow.stations)[had_people].tolist()
-            if name not in names
-        }
+    missing = {NETWORK: everywhere} | dict(zip(names, (is_short & ~everywhere[:, None]).T, strict=False))
     found = [
         Gap(name, data.time.iso(start + first), data.time.iso(start + end), end - first)
         for name, minutes in missing.items()

@@ -14,9 +14,7 @@ from streams.domain.views.view import table_of
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.frame import TapFrame
 from streams.metro.views.day import Day
-
-NEARLY_ALL = 0.9  # of the people due; with fewer reported, a sum over stations would pass for a drop
-MIN_TO_COMPARE = 50
+from streams.metro.views.sums import MIN_TO_COMPARE, NEARLY_ALL, by_step, over_stations
 
 
 class Step(msgspec.Struct, gc=False):
@@ -102,11 +100,6 @@ def entries_due(counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(due), np.nansum(counts[..., 0], 0) / max(len(counts), 1), due)
 
 
-def known_sum(values: np.ndarray) -> np.ndarray:
-    """Along the first axis. NaN where none of them is known."""
-    return np.where(np.isnan(values).all(0), np.nan, np.nansum(values, 0, dtype=float))
-
-
 def _steps(
     time: LocalTime, day: Day, counts: np.ndarray, usual: np.ndarray, is_complete: np.ndarray
 ) -> list[Step]:
@@ -116,19 +109,11 @@ def _steps(
     due = entries_due(counts, usual)
     reported, all_due = (np.add.reduceat(one.sum(1), begun) for one in (due * is_complete, due))
     actual, incomplete = np.full((len(starts), 2), np.nan), np.zeros(len(starts), bool)
-    actual[: len(begun)], incomplete[: len(begun)] = _summed(counts, begun), reported < NEARLY_ALL * all_due
+    actual[: len(begun)] = by_step(over_stations(counts), begun)
+    incomplete[: len(begun)] = reported < NEARLY_ALL * all_due
     actual[incomplete & (np.nansum(actual, 1) == 0)] = np.nan
-    rows = whole_numbers(np.hstack([actual, _summed(usual, starts)]))
+    rows = whole_numbers(np.hstack([actual, by_step(over_stations(usual), starts)]))
     return [
         Step(time.iso(day.start + start), *row, incomplete=flag and row[0] is not None)  # type: ignore[misc]
         for start, row, flag in zip(starts.tolist(), rows, incomplete.tolist(), strict=True)
     ]
-
-
-def _summed(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """[step, measure], over the stations and each step's minutes. NaN where none of them is known."""
-    by_station = np.ascontiguousarray(
-        values.transpose(0, 2, 1)
-    )  # sums along the last axis are the quick ones
-    is_known = np.logical_or.reduceat(np.isfinite(by_station).any(2), starts)
-    return np.where(is_known, np.add.reduceat(np.nansum(by_station, 2, dtype=float), starts), np.nan)

@@ -13,8 +13,9 @@ from streams.domain.views.data import ViewData, whole_numbers
 from streams.domain.views.view import View
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.views.day import Day, read_day
-from streams.metro.views.flow import NEARLY_ALL, against_usual, entries_due, known_sum
+from streams.metro.views.flow import against_usual, entries_due
 from streams.metro.views.stored_days import read_aggregates
+from streams.metro.views.sums import NEARLY_ALL, known_sum
 
 
 class LatestFlow(msgspec.Struct, kw_only=True):

@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Meta
 
-from streams.core.errors import NotFound
-from streams.core.language import say
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.alerts import ExplainedAlert, alerts_between
 from streams.domain.views.data import At, ViewData, whole_numbers
 from streams.domain.views.view import View
 from streams.metro.frame import Lack, PeriodNow, Section, TapFrame
-from streams.metro.views.day import Day, read_day, read_frame
-from streams.metro.views.flow import Flow, fill_flow, flow_table, known_sum
+from streams.metro.views.day import Day, known_stations, no_station, read_day, read_frame
+from streams.metro.views.flow import Flow, fill_flow, flow_table
+from streams.metro.views.sums import known_sum
 from streams.metro.views.trips import Trips, busiest_trips, trips_table
 
 ALERT_DAYS = 7
@@ -103,10 +102,12 @@ def station(
 ) -> Station:
     """One station: its flow and forecast, where its people come from and go to, and its alerts."""
     day, frame = _read(data, at)
-    if not (day and (rows := _rows(data, day, frame, name))):
-        raise NotFound(say("No station is called {name!r}. Spell it as the board does.", name=name))
-    view = Station(recent=rows[0], recent_minutes=_recent_minutes(day), lacks=_lacks(frame))
-    if name in day.stations:
+    rows = _rows(data, day, frame, name) if day else []
+    if not (rows or name in data.once(known_stations)):
+        raise no_station(name)
+    view = Station(recent=rows[0] if rows else StationRow(name), lacks=_lacks(frame))
+    if day and name in day.stations:
+        view.recent_minutes = _recent_minutes(day)
         fill_flow(view, data.time, day, frame, name)
     minute = data.minute_of(at)
     until = minute or data.now

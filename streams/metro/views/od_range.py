@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Meta
 
-from streams.core.errors import NotFound
-from streams.core.language import say
+from streams.domain.history.flow import for_stations
 from streams.domain.history.od import SLOT_MINUTES, cells, parts_of
 from streams.domain.outputs.records.base import Time
 from streams.domain.outputs.tables import labelled
@@ -18,9 +17,10 @@ from streams.domain.views.data import ViewData
 from streams.domain.views.view import View
 from streams.engine.grouping import summed
 from streams.ingest.known_stations import station_names
-from streams.metro.views.day import known_stations
+from streams.metro.views.day import known_stations, no_station
 from streams.metro.views.steps import Since, StepMinutes, Steps, Until, check_size, too_fine
-from streams.metro.views.stored_days import counted_until, live_day, od_day
+from streams.metro.views.stored_days import counted_until, live_day, od_day, station_day
+from streams.metro.views.sums import by_step
 
 End = Annotated[str | None, Meta(description="A station. All by default.")]
 Top = Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="Only so many rows, the largest first.")]
@@ -74,7 +74,8 @@ class OdRange:
         """An od table, as `history import` reads it."""
         keys, trips, time, names = self._keys, self._trips.round(), self.steps.time, list(self._numbers)
         if all(self._ends):
-            trips = np.where(self._is_known, np.bincount(keys >> 32, trips, len(self.steps)), np.nan)
+            trips = np.bincount(keys >> 32, trips, len(self.steps))
+            trips = np.where(self._is_known | (trips > 0), trips, np.nan)
             ends = (np.array(self._numbers[str(end)]) for end in self._ends)
             keys = cells(np.arange(len(self.steps)), *ends)
         order = np.argsort(-trips, kind="stable")[:top] if top else slice(None)
@@ -106,7 +107,10 @@ class OdRange:
         if not stored:
             self.missing_days.append(day)
             return np.zeros(0, np.int64), np.zeros(0)
-        self._is_known[within] |= edges[:-1] < counted
+        if (only := self._ends[0]) and self._ends[1]:  # no trips are a zero only while the origin reported
+            flow = station_day(data, day, [only])
+            entries = for_stations(flow.counts[: edges[-1]], flow.stations, [only])[:, 0, 0]
+            self._is_known[within] |= np.isfinite(by_step(entries, edges[:-1]))
         self.seen.update(stored.stations)
         slots = data.time.history_slots(day)[::SLOT_MINUTES] // SLOT_MINUTES
         step_of_slot = np.full(max(slots.max(), stored.cells.max(initial=0) >> 32) + 1, -1)
@@ -142,9 +146,9 @@ def _asked_for(data: ViewData, since: Since, until: Until, step: int, *ends: str
     found = OdRange(data, Steps.of(data, since, until, step), origin, destination)
     if found.coarser_days and not found.seen:
         raise too_fine(*next(iter(found.coarser_days.items())))
-    for name in {origin, destination} - {None} - found.seen:
-        if name not in data.once(known_stations):
-            raise NotFound(say("No station is called {name!r}. Spell it as the board does.", name=name))
+    for name in filter(None, (origin, destination)):
+        if name not in found.seen and name not in data.once(known_stations):
+            raise no_station(name)
     return found
 
 

@@ -1,9 +1,10 @@
 """The counts of chosen stations, lines or the network, a service day at a time, and those of like days."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from streams.domain.alerts.finding import NETWORK
 from streams.domain.history.flow import FlowDay, for_stations
 from streams.domain.views.data import ViewData
 from streams.ingest.known_stations import station_lines
-from streams.metro.views.flow import NEARLY_ALL
-from streams.metro.views.stored_days import counted_days, line_day, live_day, station_day
+from streams.metro.views.stored_days import counted_days, line_day, live_day, read_aggregates, station_day
+from streams.metro.views.sums import NEARLY_ALL, over_stations
 
 LINE = "line:"  # before a line's name, as in alerts and daily series
 LIKE_DAYS = 4
@@ -37,6 +38,8 @@ class SeriesReader:
         self._has_groups = any(name == NETWORK or name.startswith(LINE) for name in subjects)
         self._calendar, self._line_of = calendar_of(data.settings.time), station_lines(data.settings)
         self._complete_by_slot = lru_cache(7 * LIKE_DAYS)(self._by_slot)
+        # A table that begins at midnight has the last hours of the service day before, and no more.
+        self._has_daytime = cache(lambda day: station_day(data, day, []).intervals[DAYTIME].any())
 
     def day(self, day: date) -> DaySeries:
         data, subjects = self._data, self._subjects
@@ -50,21 +53,27 @@ class SeriesReader:
             if lines and lines.stations and name.startswith(LINE):
                 counts[:, n] = for_stations(lines.counts, lines.stations, [name.removeprefix(LINE)])[:, 0]
                 is_short[:, n] = np.isnan(counts[:, n, 0])
+                if (members := np.isin(stations.stations, self._fed_stations.get(name, []))).any():
+                    is_short[:, n] |= _together(stations.counts.compress(members, 1))[1]
             elif name == NETWORK or name.startswith(LINE):
-                members = [name in (NETWORK, LINE + self._line_of.get(one, "")) for one in stations.stations]
+                members = np.array(
+                    [name in (NETWORK, LINE + self._line_of.get(one, "")) for one in stations.stations], bool
+                )
                 counts[:, n], is_short[:, n] = _together(stations.counts.compress(members, 1))
         is_open = _open_minutes(intervals) | (day == live_day(data))
         return DaySeries(FlowDay(names, counts, intervals), is_short & is_open[:, None])
 
     def like_days(self, day: date) -> list[date]:
         """The last four that had its role in the week; if there are none, the last four of its type."""
-        kind, earlier = (
-            DayKind.of(day, self._calendar),
-            {one: its for one, its in self._kinds.items() if one < day},
-        )
+        kind = DayKind.of(day, self._calendar)
+        earlier = {one: its for one, its in reversed(self._kinds.items()) if one < day}
         types = kind.like_types(list(earlier.values()))
-        like = [one for one, its in earlier.items() if its == kind]
-        return (like or [one for one, its in earlier.items() if its.day_type in types])[-LIKE_DAYS:]
+
+        def last(fits: Callable[[DayKind], bool]) -> list[date]:
+            days = (one for one, its in earlier.items() if fits(its) and self._has_daytime(one))
+            return sorted(islice(days, LIKE_DAYS))
+
+        return last(kind.__eq__) or last(lambda its: its.day_type in types)
 
     def like(self, day: date, names: list[str]) -> np.ndarray:
         """[real minute, subject, measure]: the mean of the like days that have that minute in full."""
@@ -74,6 +83,16 @@ class SeriesReader:
             total += np.nan_to_num(counts)
             days += np.isfinite(counts)
         return (total / np.where(days, days, np.nan))[self._data.time.wall_slots(day)]
+
+    @cached_property
+    def _fed_stations(self) -> dict[str, np.ndarray]:
+        """Those at which each line has had taps."""
+        aggregates = self._data.once(read_aggregates)
+        names, lines = np.array(aggregates.places.stations), aggregates.places.line_columns
+        return {
+            LINE + line: names[row > 0]
+            for line, row in zip(lines, aggregates.group_shares()[1:], strict=True)
+        }
 
     @cached_property
     def _kinds(self) -> dict[date, DayKind]:
@@ -89,12 +108,10 @@ class SeriesReader:
 
 def _together(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sum of `counts[minute, station, measure]`, and where stations with a tenth of the people are missing."""
-    by_measure = np.ascontiguousarray(counts.transpose(2, 0, 1))
-    is_known = np.isfinite(by_measure)
-    by_measure[~is_known] = 0
-    people = by_measure[0].sum(0) / is_known[0].sum(0).clip(1)
-    is_short = (is_known[0] @ people < NEARLY_ALL * people.sum()) | ~is_known[0].any(1)
-    return np.where(is_known.any(2), by_measure.sum(2), np.nan).T, is_short
+    entries = np.ascontiguousarray(counts[..., 0])
+    is_known = np.isfinite(entries)
+    people = np.nansum(entries, 0) / is_known.sum(0).clip(1)
+    return over_stations(counts), (is_known @ people < NEARLY_ALL * people.sum()) | ~is_known.any(1)
 
 
 def _open_minutes(intervals: np.ndarray) -> np.ndarray:

@@ -91,11 +91,9 @@ def _add_totals(report: Report, review: DayReview) -> None:
         report.note(qualified)
     if review.new_stations:
         new = {"n": review.new_stations, "entries": review.new_stations_entries}
-        report.note(
-            say("Stations that had nobody on like days: {n}, with {entries:,} of the entries.", **new)
-        )
+        report.note(say("Stations not in use on like days: {n}, with {entries:,} of the entries.", **new))
     forecast = review.forecast
-    how = say("There are too few days before it. Import history.")
+    how = like_days = say("There are too few days before it. Import history.")
     if forecast:
         made = (
             say("Published the day before.")
@@ -108,11 +106,17 @@ def _add_totals(report: Report, review: DayReview) -> None:
         year_before = say(
             "{day} is not known. Import a daily table with a series called `network`.", day=review.year_before
         )
-    like_days = say("Days averaged: {days}.", days=listed(map(str, review.like_days)))
+    if review.like_days:
+        like_days = sentences(
+            say("Days averaged: {days}.", days=listed(map(str, review.like_days))),
+            say("They or this day lack too many counts to compare.")
+            if review.network.like_entries is None
+            else None,
+        )
     report.table(
         [say("Compared with"), say("Entries"), say("Detail")],
         [
-            [say("Like days"), review.network.like_entries, like_days if review.like_days else how],
+            [say("Like days"), review.network.like_entries, like_days],
             [say("A year before"), review.entries_year_before, year_before],
             [say("Forecast"), forecast.p50 if forecast else None, how],
         ],
@@ -163,7 +167,8 @@ def _add_places(report: Report, review: DayReview) -> None:
             ]
             for one in rows
         ]
-        columns = len(header) - (not any(one.incomplete for one in rows))
+        # Every total of a day that has not ended is incomplete, which says nothing of its taps.
+        columns = len(header) - bool(review.running_until or not any(one.incomplete for one in rows))
         report.table(header[:columns], [row[:columns] for row in cells], on_page)
 
     report.heading(say("Lines"))

@@ -4,7 +4,7 @@ from datetime import date
 
 from streams.adapters.redis.store import RedisStore
 from streams.core.config import Settings
-from streams.core.errors import NotFound
+from streams.core.errors import UserError
 from streams.core.language import Language, say, speaking
 from streams.domain.outputs.workbook import workbook_of
 from streams.domain.views.data import ViewData
@@ -26,9 +26,9 @@ def report_file(data: ViewData, day: date | None, suffix: str) -> tuple[date, by
 
 
 def daily_summary(settings: Settings, store: RedisStore, day: date, language: Language) -> list[str]:
-    """A day with nothing on record gets a line that says so."""
+    """A report that cannot be made, as of a day with nothing on record, gets a line that says why."""
     with speaking(language):
         try:
             return summary(report(RedisViewData.of(settings, store), day))
-        except NotFound as error:
+        except UserError as error:
             return [say("Daily report"), str(error)]

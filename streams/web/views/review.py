@@ -15,7 +15,7 @@ from streams.domain.alerts.finding import NETWORK
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.acts import ExplainedAct
 from streams.domain.views.alerts import ExplainedAlert, IncidentRecord, shift
-from streams.domain.views.data import ViewData
+from streams.domain.views.data import ViewData, check_date
 from streams.metro.views import day_totals
 from streams.metro.views.count_range import CountRange, StepCount, known_lines
 from streams.metro.views.day_totals import Gap, LateUpload, SectionTotal, Total, change, day_steps
@@ -47,7 +47,7 @@ class DayReview(msgspec.Struct, kw_only=True):
     ]
     network: Total
     like_days: list[dt.date]
-    new_stations: Annotated[int, Meta(description="How many had entries, but none on those days.")]
+    new_stations: Annotated[int, Meta(description="How many were in use, but not on those days.")]
     new_stations_entries: int
     year_before: Annotated[dt.date, Meta(description="52 weeks before.")]
     entries_year_before: int | None
@@ -82,7 +82,8 @@ def report(
 ) -> DayReview:
     """One service day in review: the figures of the daily report."""
     settings, time, days = data.settings, data.time, data.once(counted_days)
-    day = date or history(data).last_whole_day or time.day_of(data.now) - dt.timedelta(1)
+    day = date or history(data).last_whole_day or live_day(data) or time.day_of(data.now) - dt.timedelta(1)
+    check_date(day)
     start, end = (time.moment(minute) for minute in time.real_minutes(day)[[0, -1]])
     happened, reads_queries = shift(data, start, end), int(data.status("queries").get("read", 0)) > 0
     if not (day in days or happened.alerts or reads_queries):
@@ -97,7 +98,8 @@ def report(
     forecast = next(iter(forecast_from(data.state, day, 1, settings)), None)
     year_before = entries_on(data.state, day - YEAR, settings)
     like_days, stations = SeriesReader(data, []).like_days(day), day_totals.totals(data, day, [])
-    new = [one.entries for one in stations if like_days and one.entries and not one.like_entries]
+    before, now = (day_totals.stations_in_use(data, some) for some in (like_days, [day]))
+    new = [one.entries or 0 for one in stations if like_days and one.name in now and one.name not in before]
     hot_dates = [one for one in happened.alerts if one.kind == OD_HOT.name]
     hot_incidents = {one.incident for one in hot_dates}
     return DayReview(

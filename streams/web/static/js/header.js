@@ -35,7 +35,7 @@ export function showHeader(page, { status, worker, [page.view]: view }) {
     if (view.time.slice(0, 10) <= feed.time.slice(0, 10)) return go(thisAddressWith({ at: null }), "replaceState");
   }
   const step = (minutes) => () => go(thisAddressWith({ at: later(past ?? time ?? status.now, minutes) }));
-  const alarm = alarmOf(feed, worker, past);
+  const alarm = alarmOf(feed, worker, past || page.isOfThePast);
   const link = ([path, key]) => make("a", { href: addressOf(path), "aria-current": key === page.section && "page" }, say(key));
   const switcher = (name, label) => make("button", { id: name, onclick: () => (toggle(name), reopen()) }, label);
 

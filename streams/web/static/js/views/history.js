@@ -138,4 +138,4 @@ function build(redraw) {
   return { elements: [controls, chart, sums, ods, reports].map((part) => part.element), show };
 }
 
-export default { view: "history", section: "history", parameters: [], build };
+export default { view: "history", section: "history", parameters: [], isOfThePast: true, build };
