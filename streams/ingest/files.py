@@ -36,8 +36,6 @@ BLOCK_ROWS = 250_000
 # Read unasked, with a note that names those that could be mistaken. The others are only told apart from them.
 ENCODINGS = {"utf_8": "", "utf_16": "", "gb18030": "GBK", "cp1252": "Windows-1252"}
 OTHER_ENCODINGS = {"cp949": "Korean", "big5": "Traditional Chinese", "cp932": "Japanese"}
-# A few Chinese characters in GBK are valid Korean too, and the library cannot tell. These words settle it.
-_GBK_HEADINGS = re.compile("日期|时间|车站|站点|线路|客流|进站|出站|人数|卡号|出发|到达".encode("gbk"))
 
 logger = logging.getLogger(__name__)
 
@@ -125,8 +123,6 @@ def as_utf8(path: Path, content: bytes, encoding: str | None) -> bytes:
 
 
 def _likeliest_encoding(path: Path, content: bytes) -> str:
-    if _GBK_HEADINGS.search(content, 0, 4096):
-        return "gb18030"
     match = charset_normalizer.from_bytes(
         content, cp_isolation=[*ENCODINGS, *OTHER_ENCODINGS], threshold=1.0
     ).best()

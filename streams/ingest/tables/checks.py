@@ -112,7 +112,10 @@ class Checks:
         days = days - days.min()
         is_empty = np.bincount(days, has_people) == 0
         is_mostly_blank = 2 * np.bincount(days, is_blank) >= np.bincount(days)
-        unfilled = (days > days[has_people].max()) | ((is_empty & is_mostly_blank)[days] & ~is_blank)
+        last = days[has_people].max()
+        while last >= 6 and is_empty[last - 6]:  # the next day had nobody a week before either: it is closed
+            last += 1
+        unfilled = (days > last) | ((is_empty & is_mostly_blank)[days] & ~is_blank)
         self._notes += passed_over("not filled in yet", rows.numbers[unfilled & ~is_blank])
         return rows.take(~unfilled)
 
