@@ -85,7 +85,11 @@ class Sender:
     def _send_summary(self, day: date, now_s: float) -> float:
         """Alerts go first, and a summary that fails holds none of them up."""
         self._report_tried_s = now_s
-        summary = DailySummary(f"report:{day}", day, self._summarise(day, self._target.language))
+        try:
+            summary = DailySummary(f"report:{day}", day, self._summarise(day, self._target.language))
+        except Exception:
+            log.exception("The summary of %s could not be written, and will be tried again", day)
+            return 0
         message = Message(self._channel.summary_payload(summary), [], [], day)
         try:
             self._send(message)

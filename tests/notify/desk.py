@@ -54,6 +54,9 @@ class Desk:
     def clock(self):
         return self.now_s
 
+    def summarise(self, day, language):
+        return [f"{day} in {language}", "@all"]
+
     def configure(self, target, **delivery):
         """Also what a restart does."""
         self.settings = Settings(delivery={"targets": {"ops": target}, **delivery})
@@ -61,7 +64,7 @@ class Desk:
             "ops",
             self.settings,
             self.store,
-            lambda day, language: [f"{day} in {language}", "@all"],
+            self.summarise,
             self.clock,
         )
 

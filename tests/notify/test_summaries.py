@@ -58,3 +58,11 @@ def test_a_summary_that_fails_is_sent_later_and_holds_up_no_alert(desk, attach):
         "[Warning] ",
         "2025-03-11",
     ] and not desk.status.failing_since_s
+
+
+def test_a_summary_that_cannot_be_written_holds_up_no_alert(desk, attach):
+    desk.now_s, desk.summarise = at(12, 7, 30), lambda day, language: 1 / 0
+    robot = attach(WeCom, report_at="07:30")
+    desk.run(10)
+    desk.tell(opened(), seconds=1)
+    assert [text[:10] for text in robot.accepted] == ["[Warning] "]

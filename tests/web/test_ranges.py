@@ -254,6 +254,16 @@ def test_the_history_view_picks_compares_and_downloads(bengaluru, page):
     assert english_on(page, [*bengaluru.counts["station"].unique(), "Purple", "Green", "Yellow"]) == []
 
 
+def test_the_history_view_asks_again_after_a_failure_and_passes_over_a_date_that_is_none(bengaluru, page):
+    page.expects_outage = True
+    page.clock.install()
+    page.route("**/api/counts?*", lambda route: route.abort(), times=1)
+    page.goto(f"{bengaluru.url}/history?to=yesterday")
+    expect(page.locator("#counts .error")).to_be_visible()
+    page.clock.fast_forward("01:01")
+    expect(page.locator("#totals")).to_contain_text("Whole network")
+
+
 def test_hangzhous_ranges_equal_pandas(data, without_broker):
     span = {"since": "2019-01-20T22:00", "until": "2019-01-22T09:00"}
     counts, od = (

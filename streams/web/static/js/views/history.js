@@ -10,6 +10,7 @@ import { change, number, placeName, say, weekday } from "../words.js";
 const STEPS = [15, 30, 60, 1440];
 const DEFAULT_DAYS = 7;
 const BUSIEST_ODS = 30;
+const REFRESH_MS = 60_000;
 const TONES = ["actual", "major", "good", "forecast", "warning", "critical", "calm"];
 
 const daysLater = (day, days) => wallTime(Date.parse(day) + days * 86_400_000).slice(0, 10);
@@ -24,8 +25,9 @@ function choose(edit) {
 /** What the address asks for, with the defaults filled in. */
 function askedFor({ days, last_whole_day, day_starts }) {
   const address = new URLSearchParams(location.search);
-  const to = parameter("to") ?? last_whole_day ?? days.at(-1);
-  const from = parameter("from") ?? days.find((day) => day > daysLater(to, -DEFAULT_DAYS) && day <= to) ?? to;
+  const dayIn = (name) => (/^\d{4}-\d\d-\d\d$/.test(parameter(name)) && Date.parse(parameter(name)) >= 0 ? parameter(name) : null);
+  const to = dayIn("to") ?? last_whole_day ?? days.at(-1);
+  const from = dayIn("from") ?? days.find((day) => day > daysLater(to, -DEFAULT_DAYS) && day <= to) ?? to;
   const picked = [...address].filter(([name]) => name === "station" || name === "line");
   const range = [["since", `${from}T${day_starts}`], ["until", `${daysLater(to, 1)}T${day_starts}`], ["lang", preferences.lang]];
   const [step, compare] = [Number(parameter("step") ?? 60), parameter("compare") !== "false"];
@@ -106,17 +108,21 @@ function build(redraw) {
   const [chart, sums] = [panel("counts", say("flow"), measure.element, links.counts), panel("totals", say("totals"))];
   const [ods, reports] = [panel("ods", say("busiest_ods"), links.ods), panel("reports", say("daily_report"))];
   const lacking = chart.element.appendChild(make("p", { class: "lacking" }));
-  let wanted, found;
-  async function load(key, asked) {
-    [wanted, found] = [key, null];
+  let wanted, found, timer, isOutdated;
+  async function load(key, asked, isFinal) {
+    [wanted, found, isOutdated] = [key, wanted === key ? found : null, false];
+    clearTimeout(timer);
     const [counts, od] = await Promise.all([get(`/api/counts?${asked.counts}`), get(`/api/od?${asked.od}&top=${BUSIEST_ODS}`)]);
-    if (wanted === key) (found = { counts, od }), redraw();
+    if (wanted !== key) return;
+    found = { counts, od };
+    if (counts.error || od.error || !isFinal) timer = setTimeout(() => ((isOutdated = true), redraw()), REFRESH_MS);
+    redraw();
   }
   function show(view) {
     for (const part of [controls, sums, ods, reports]) part.element.hidden = !view.days.length;
     if (!view.days.length) return put(lacking, say("no_days"));
     const asked = askedFor(view);
-    if (wanted !== `${asked.counts}`) load(`${asked.counts}`, asked);
+    if (wanted !== `${asked.counts}` || isOutdated) load(`${asked.counts}`, asked, asked.to <= view.last_whole_day);
     controls.show(view, asked);
     put(links.counts, link("CSV", `/api/counts.csv?${asked.counts}`));
     put(links.ods, link("CSV", `/api/od.csv?${asked.od}`));
