@@ -66,8 +66,7 @@ def test_a_flow_backtest_has_a_row_for_each_actual_and_prints_the_score_that_its
 
 def test_the_future_of_a_counts_table_starts_where_it_ends_and_keeps_its_hours():
     write_counts()
-    options = "--out out.csv --lang zh --running-totals no"  # they rise all day
-    assert "天数太少" in railpulse("forecast", "counts.csv", *options.split()).stdout
+    assert "天数太少" in railpulse("forecast", "counts.csv", "--out", "out.csv", "--lang", "zh").stdout
     assert untranslated("out.html") == []
 
     found = pd.read_csv("out.csv", parse_dates=["time"]).query("station == 'A'")

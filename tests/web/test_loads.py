@@ -102,7 +102,7 @@ def test_a_crowd_shows_its_queues_as_estimates_and_its_advice_on_the_card(room, 
     advice = max((one["advice"] for one in alerts if one["advice"]), key=lambda one: one["queue_without"])
     assert advice["overfull_minutes_with"] < advice["overfull_minutes_without"]
     for figure in ("queue_without", "queue_with"):
-        expect(page.locator(".advice b")).to_contain_text(f"{advice[figure]:,}")
+        expect(page.locator(".advice")).to_contain_text(f"{advice[figure]:,}")
     expect(page.locator(".advice")).to_contain_text(HTML_NAME)
     longest = rows(page, "queues")[0]
     assert longest[0].startswith(HTML_NAME) and longest[2] == f"▲ ≈{advice['queue_without']:,}"

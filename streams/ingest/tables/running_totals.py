@@ -10,6 +10,7 @@ from streams.ingest.tables.cells import groups_of
 from streams.ingest.tables.long_table import Rows
 
 MIN_RISING_SHARE = 0.88  # counts rise about half the time; totals that restart each day, all but once a day
+MIN_RESTARTING_SHARE = 0.03  # of readings; registers are swapped far more rarely
 MIN_CHANGES, TRIED_PLACES = 20, 30
 MAX_TIMES_USUAL = 20  # a rise past this multiple of the 99th percentile is a register that was swapped
 
@@ -32,7 +33,13 @@ def rise_like_totals(changes: np.ndarray, is_expected: bool = False) -> bool:
 def are_running_totals(rows: Rows, is_expected: bool) -> bool:
     # A few places tell as well as all, and far sooner.
     ordered, follows = _in_order(rows.take(rows.keys[:, 0] < TRIED_PLACES))
-    return rise_like_totals(np.diff(ordered.values[:, 0], prepend=0)[follows], is_expected)
+    values, changes = ordered.values[follows, 0], np.diff(ordered.values[:, 0], prepend=0)[follows]
+    if not rise_like_totals(changes, is_expected):
+        return False
+    # Counts may climb all day too. But totals that restart each day begin with no more than one step's rise.
+    restarts = values[values < -changes]
+    is_daily = len(restarts) > MIN_RESTARTING_SHARE * len(values)
+    return is_expected or not (is_daily and np.median(restarts) > 2 * np.nanmax(changes))
 
 
 def as_counts(rows: Rows, at_end: bool) -> Rows:

@@ -98,7 +98,7 @@ function ask(request, error) {
     CHOICES.includes(request.kind) && make("span", { class: "choices" }, CHOICES.map(choice)),
     make("small", {}, say(`about_${request.kind}`)),
     request.lines && make("ul", {}, request.lines.map((line) => make("li", {}, line))),
-    names.map((name) => make("label", {}, say(request.kind === "trains" && name === "to" ? "field_last" : `field_${name}`), field(name, request[name]))),
+    names.map((name) => labelledField(name, request)),
     preview.element,
     problem,
     make("footer", {}, make("button", { type: "button", onclick: () => dialog.close() }, say("cancel")), confirm),
@@ -116,8 +116,13 @@ function actsOf({ as_of, entry_limits, extra_trains }) {
   return [...limits, ...trains].map((one, n) => ({ ...one, request_id: `advice ${as_of} ${n}` }));
 }
 
-function field(name, value) {
-  const attributes = { name, autocomplete: "off", ...INPUTS[name], value: value ?? INPUTS[name]?.value };
+function labelledField(name, request) {
+  const isTerminus = request.kind === "trains" && name === "to";
+  return make("label", {}, say(isTerminus ? "field_last" : `field_${name}`), field(name, request[name], isTerminus));
+}
+
+function field(name, value, required) {
+  const attributes = { name, autocomplete: "off", required, ...INPUTS[name], value: value ?? INPUTS[name]?.value };
   if (name === "station" || name === "to") return stationField(attributes);
   if (name !== "only") return make("input", attributes);
   const option = (kind) => make("option", { value: kind, selected: kind === value }, kind ? kindName(kind) : say("every_kind"));
