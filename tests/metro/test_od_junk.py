@@ -16,6 +16,7 @@ from streams.engine.state_store import StateStore
 from streams.metro.frame import FRAMES
 from streams.metro.od import stations
 from streams.metro.stream import TAPS
+from streams.metro.views.trips import busiest_trips
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.feed import CLEAN
 from streams.offline.simulator.network_tables import write_network
@@ -97,8 +98,7 @@ def test_the_board_names_a_stations_own_destinations_among_junk(monkeypatch):
         now_s = commits[-1][0]
         aggregator.close_minutes(now_s // 60, now_s, Outputs())
         aggregator.prepare_commit(now_s // 60, True, now_s, Outputs())
-        frame = FRAMES.get(state)
-        return frame.stations[frame.arrays["destinations"][frame.stations.index(STADIUM), 0]]
+        return busiest_trips(FRAMES.get(state), 1, origin=STADIUM)[0].destination
 
     monkeypatch.setattr(stations, "MAX_STATIONS", 10)
     assert main_destination(morning(Settings(), 30)) == main_destination(morning(Settings()))

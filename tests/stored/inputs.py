@@ -15,7 +15,7 @@ def read_parts(folder):
     return json.loads(gzip.decompress((folder / "input.json.gz").read_bytes()))
 
 
-def send(service, part):
+def send(service, part, timestamp_ms=None):
     """On Kafka, the same parts in the same order always get the same partitions and offsets."""
     for stream, records in part.items():
         topic, values = getattr(service, f"{stream}_topic"), [record.encode() for record in records]
@@ -23,7 +23,10 @@ def send(service, part):
             service.produce(values, topic)
             continue
         with closing(KafkaProducer(bootstrap_servers=service.broker)) as producer:
-            sent = [producer.send(topic, value, partition=n % PARTITIONS) for n, value in enumerate(values)]
+            sent = [
+                producer.send(topic, value, partition=n % PARTITIONS, timestamp_ms=timestamp_ms)
+                for n, value in enumerate(values)
+            ]
             producer.flush()
             assert all(one.succeeded() for one in sent)
 

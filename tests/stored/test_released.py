@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -37,9 +39,11 @@ class Sample:
         self.expected = json.loads((folder / "expected.json").read_text())
         self.prefix = self.expected["prefix"]
 
-    def load_dump(self, server, topic_ids=None):
-        """Kafka draws a topic's id at random, so the test's own take the place of those in the dump."""
+    def load_dump(self, server, topic_ids=None, sent_ms=None):
+        """The ids of the test's topics and the time of its records take the place of those in the dump."""
         dump = gzip.decompress((self.folder / "dump.rdb.gz").read_bytes())
+        if sent_ms:  # each partition's last record is known by its offset, epoch and time
+            dump = re.sub(rb'(/\d":\[\d+,\d+,)\d{13}', rb"\g<1>%d" % sent_ms, dump)
         for stream, new in (topic_ids or {}).items():
             old = self.expected["dump"]["topic ids"][stream]
             assert len(old) == len(new) and old.encode() in dump
@@ -126,14 +130,14 @@ def test_released_dump_is_found_whole_by_a_command(sample, redis_server, tmp_pat
 
 
 def test_worker_on_a_released_dump_reads_on_from_its_place_in_kafka(sample, kafka, redis_server, tmp_path):
-    expected = sample.expected["dump"]
+    expected, sent_ms = sample.expected["dump"], int(time.time() * 1000)
     with Service(tmp_path, redis_server, kafka.address, sample.prefix) as service:
         topics = {"taps": service.taps_topic, "queries": service.queries_topic}
         for topic in topics.values():
             service.make_topic(topic, PARTITIONS)
         for name in expected["parts"]:
-            send(service, sample.parts[name])
-        store = sample.load_dump(redis_server, {one: topic_id(kafka, topics[one]) for one in topics})
+            send(service, sample.parts[name], sent_ms)
+        store = sample.load_dump(redis_server, {one: topic_id(kafka, topics[one]) for one in topics}, sent_ms)
         assert all(store.redis.xlen(store.key(key)) for key in ("taps:deltas", "taps:outbox"))
 
         sample.assert_goes_on_counting(service, "dump")

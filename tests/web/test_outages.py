@@ -3,11 +3,12 @@
 import signal
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -109,10 +110,16 @@ def test_each_part_that_stops_is_named_and_the_board_comes_back_by_itself(
         leading = eventually(lambda: next(filter(lambda one: one.is_leading(), workers), None))
         (other,) = set(workers) - {leading}
         page.goto(other.url)
-        for process in (frozen := leading.leaders()):
-            process.suspend()
-        expect(banner).to_contain_text("The service stopped counting")
-        for process in frozen:
+
+        def is_stopped():
+            """Each leader that takes over is frozen too, or counting would go on before the board noticed."""
+            for process in (*leading.leaders(), *other.leaders()):
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            return "The service stopped counting" in page.locator("#banner").text_content()
+
+        eventually(is_stopped, 120)
+        for process in other.leaders():
             process.resume()
         leading.stop(signal.SIGKILL)
         eventually(other.is_leading)
