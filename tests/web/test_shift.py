@@ -90,7 +90,13 @@ def test_a_redraw_keeps_scroll_zoom_focus_and_what_is_unfolded(room, desk):
     expect(desk.locator("#clock")).to_contain_text("08:25")
     expect(link).to_be_focused()
     expect(desk.locator(".incident details").first).to_have_attribute("open", "")
-    assert desk.locator("#ods .body").evaluate("(body) => body.scrollTop") == 120
+    expect(desk.locator("#ods .body")).to_have_js_property("scrollTop", 120)
+    emptied_and_filled = """async (body) => {
+        const { put } = await import(new URL("dom.js", document.querySelector("script[type=module]").src));
+        const table = body.firstChild;
+        return [[], table].map((children) => (put(body, children), body.scrollTop));
+    }"""
+    assert desk.locator("#ods .body").evaluate(emptied_and_filled) == [0, 120]
     desk.get_by_role("button", name="Look back").click()
     expect(desk.locator("#banner")).to_contain_text("08:10")
     expect(desk.locator("#map svg.zoomed")).to_have_count(1)

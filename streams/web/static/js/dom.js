@@ -19,7 +19,15 @@ export const byId = (id) => document.getElementById(id);
 export const make = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 export const draw = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-export const put = (element, ...children) => patch(element, present(children));
+
+/** A table that is gone for a while, as estimates are during a catch-up, comes back at the same place. */
+export function put(element, ...children) {
+  const hasTable = () => element.firstChild instanceof HTMLTableElement;
+  if (hasTable()) element.tableTop = element.scrollTop;
+  patch(element, present(children));
+  if (hasTable() && element.tableTop) element.scrollTop = element.tableTop;
+}
+
 export const toned = (tone, ...text) => make("span", { class: `toned ${tone ?? ""}` }, text);
 export const empty = (key) => make("p", { class: "empty" }, say(key));
 
