@@ -48,7 +48,7 @@ bench-models: .venv/installed-dev redis
 kafka: .venv/installed kafka-jars
 	@$(BIN)/python -m infra.local_kafka
 
-# Rewrites the parts of docs/ that are made from the code.
+# Writes docs/reference/ from the code.
 docs: .venv/installed
 	$(BIN)/python -m infra.reference_docs
 

@@ -49,7 +49,8 @@ def eventually(probe, within_s=60):
 
 def assert_fits_schema(topic, record):
     jsonschema.validate(
-        record, json.loads((Path(__file__).parents[1] / "docs" / "schemas" / f"{topic}.json").read_text())
+        record,
+        json.loads((Path(__file__).parents[1] / "docs" / f"reference/schemas/{topic}.json").read_text()),
     )
 
 

@@ -1,7 +1,7 @@
 import ast
 from pathlib import Path
 
-from infra.reference_docs import generated
+from infra.reference_docs import REFERENCE, generated
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,3 +27,7 @@ def test_generated_docs_are_current():
     assert [path.name for path, text in generated().items() if path.read_text() != text] == [], (
         "run `make docs`"
     )
+
+
+def test_the_reference_holds_nothing_but_what_is_generated():
+    assert {path for path in REFERENCE.rglob("*") if path.is_file()} == set(generated())

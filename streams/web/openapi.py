@@ -16,6 +16,20 @@ from streams.web.views.catalogue import all_views
 from streams.web.views.status import RELEASE
 
 REFERENCE = "#/components/schemas/{name}"
+CONVENTIONS = """\
+Everything on the board is here as JSON. Any worker answers for the whole service.
+`/api/openapi.json` describes every field of every reply, in OpenAPI 3.1.
+
+- If any token is set, send one as `Authorization: Bearer SECRET`.
+- A time without an offset is local, and needs no seconds: `2027-01-31T08:30`.
+- `lang=zh` gives errors and text in Chinese.
+- A reply may be up to 4 seconds behind Redis.
+- A mistake gets status 400 or 404, with `{"error": "…"}`. A parameter that a route does not know is a mistake.
+  If Redis does not answer, the status is 503.
+- CSV files are UTF-8 with a byte-order mark. Text that a spreadsheet would run as a formula gets an apostrophe.
+- A slow client of `/api/events` skips versions. To see every change, read the topics.
+- `/healthz` gives 200 while the worker is alive, and `/readyz` while it can count. Neither needs a token.
+- `/metrics` gives the Prometheus metrics."""
 
 
 class Problem(msgspec.Struct):
@@ -58,7 +72,7 @@ def description() -> dict[str, Any]:
         _text("text/html"),
     )
     for name in ("counts", "od"):
-        about = f"The same as a {name} table, which `history import` reads."
+        about = f"The same as `/api/{name}`, as a table that `history import` reads."
         paths[f"/api/{name}.csv"] = _get(
             f"{name}_csv", about, _parameters(all_views()[name]), _text("text/csv")
         )
@@ -84,7 +98,7 @@ def description() -> dict[str, Any]:
         }
     return {
         "openapi": "3.1.0",
-        "info": {"title": "railpulse", "version": RELEASE},
+        "info": {"title": "railpulse", "version": RELEASE, "description": CONVENTIONS},
         "security": [{"token": []}, {}],
         "paths": paths,
         "components": {

@@ -1,4 +1,17 @@
-"""The settings: `railpulse.toml`, overridden by the environment, overridden by command-line options."""
+"""No setting is required. Each setting is taken from the first of these that has it:
+
+1. A command-line option, such as `--broker`, `--redis` or `--port`.
+2. The environment. Write `RAILPULSE_` and then the name, with `__` for each dot: `RAILPULSE_KAFKA__BROKERS`.
+   Write lists and tables there as JSON.
+3. `railpulse.toml` in the current folder, or the file that `--config` names.
+
+An unknown or invalid setting stops the command, with a line that names it. `railpulse demo` reads no settings.
+Keep secrets in the environment. They are never printed.
+
+`shards`, `hash_key`, `time.zone`, `time.day_starts`, `taps.max_trip_hours` and `queries.include_bots` shape what is
+stored. Redis remembers them (of the key, only a fingerprint), and a worker with other values refuses to start.
+To change one, start under a new `prefix`.
+"""
 
 import os
 import tomllib
@@ -139,7 +152,7 @@ def _describe(problem: ErrorDetails) -> str:
     """Pydantic's own report quotes the value, which may be a secret."""
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        return f"{name} is not a setting; check its spelling in docs/configuration.md"
+        return f"{name} is not a setting; check its spelling in docs/reference/settings.md"
     if problem["type"] == "missing" and all(isinstance(part, str) for part in problem["loc"]):
         return f"{name} is missing; give it there, or as RAILPULSE_{name.replace('.', '__').upper()}"
     return f"{name}: {problem['msg'].removeprefix('Value error, ')}"

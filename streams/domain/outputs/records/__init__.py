@@ -1,1 +1,1 @@
-"""The records on the output topics. Their JSON Schemas in docs/schemas are made from these classes."""
+"""The records on the output topics. Their JSON Schemas in docs/reference/schemas are made from these classes."""
