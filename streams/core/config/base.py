@@ -32,17 +32,28 @@ class TimeSpan(SettingsSection):
 
 
 class Mapping(SettingsSection):
-    """How a feed's own column names and values translate to railpulse's."""
+    """How a feed's own column names and values translate to railpulse's. It replaces the built-in layouts."""
 
     columns: dict[str, str | tuple[str, str]] = Field(
-        {}, description="Our column name = theirs. A time may be two: its date and its time of day."
+        {},
+        description='`railpulse_name = "feed_name"`. A time may be two columns: its date and its time of '
+        "day. A name with dots is the column of that name, or else a path into nested JSON or "
+        "Parquet.",
     )
-    values: dict[str, dict[str, Code]] = Field({}, description="For one of our columns: their value = ours.")
-    keep: dict[str, list[Code]] = Field({}, description="Ignore rows whose column has none of these values.")
-    drop: dict[str, list[Code]] = Field({}, description="Ignore rows whose column has one of these values.")
+    values: dict[str, dict[str, Code]] = Field(
+        {}, description='For one of railpulse\'s columns: `"value in the feed" = "value in railpulse"`.'
+    )
+    keep: dict[str, list[Code]] = Field(
+        {}, description="Ignore rows where this column of the feed has none of these values."
+    )
+    drop: dict[str, list[Code]] = Field(
+        {}, description="Ignore rows where this column of the feed has one of these values."
+    )
     date_order: Literal["dmy", "mdy"] | None = Field(None, description="How to read dates like 01/02/2027.")
     clock_digits: Literal[2, 4, 6] | None = Field(
-        None, description="A time of day in bare digits is HH, HHMM or HHMMSS, less any leading zeros."
+        None,
+        description="For a time of day in bare digits, which may lack its leading zeros: 2 is HH, 4 is "
+        "HHMM and 6 is HHMMSS.",
     )
     log_format: str | None = Field(
         None, description="For access logs: the server's `log_format` or `LogFormat`."
@@ -104,7 +115,7 @@ class Files(SettingsSection):
 class TableSettings(SettingsSection):
     """The settings of one kind of input table."""
 
-    mapping: Mapping | None = Field(None, description="See [Input](input.md#mappings).")
+    mapping: Mapping | None = Field(None, description="How to read columns and values that have other names.")
 
 
 class OdSettings(TableSettings):

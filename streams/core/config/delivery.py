@@ -18,19 +18,43 @@ TargetName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,40}$")]  # the environ
 class Target(SettingsSection):
     """One place that alerts are sent to, and which of them it wants."""
 
-    type: TargetType
-    url: SecretStr
-    secret: SecretStr | None = Field(None, min_length=1)
-    headers: dict[str, SecretStr] = Field({})
-    proxy: SecretStr | None = None
-    ca_file: Path | None = None
-    min_severity: Severity = "warning"
-    kinds: list[str] = Field([])
-    subjects: list[Code] = Field([])
-    language: Language = "en"
-    keyword: str | None = Field(None, max_length=40)
-    board: HttpUrl | None = None
-    report_at: time | None = None
+    type: TargetType = Field(description="What is at the other end.")
+    url: SecretStr = Field(
+        description="The whole address. It may hold `user:password@`. Redirects are not followed."
+    )
+    secret: SecretStr | None = Field(
+        None, min_length=1, description="Signs each request, for `webhook`, `dingtalk` and `feishu`."
+    )
+    headers: dict[str, SecretStr] = Field(
+        {}, description='More HTTP headers, such as `{ Authorization = "Bearer ..." }`.'
+    )
+    proxy: SecretStr | None = Field(None, description="An HTTP proxy. `HTTPS_PROXY` is not read.")
+    ca_file: Path | None = Field(
+        None,
+        description="A PEM file of the private authority that issued the target's certificate. This "
+        "target and its proxy then trust that file alone.",
+    )
+    min_severity: Severity = Field("warning", description="The lowest level that is sent.")
+    kinds: list[str] = Field([], description="The kinds of alert that are sent. Unset: all.")
+    subjects: list[Code] = Field(
+        [],
+        description="The stations whose alerts are sent. A station also selects the ODs and sections that "
+        "end at it. List `network` for alerts on the whole network. Unset: all.",
+    )
+    language: Language = Field(
+        "en", description="The language of chat messages and of Alertmanager's annotations."
+    )
+    keyword: str | None = Field(
+        None,
+        max_length=40,
+        description="Ends each chat message, for a robot that demands a keyword. Unset: the prefix.",
+    )
+    board: HttpUrl | None = Field(
+        None, description="The board's address as readers reach it. Messages then link to the alert."
+    )
+    report_at: time | None = Field(
+        None, description="A local time, such as `07:30`, at which to send a summary of the last service day."
+    )
 
     @field_validator("url", "proxy")
     @classmethod
@@ -82,15 +106,16 @@ class Target(SettingsSection):
 
 
 class Delivery(SettingsSection):
-    """The section `[delivery]`."""
+    """How alerts are sent to all targets."""
 
     targets: dict[TargetName, Target] = Field(
-        {}, max_length=50, description="Webhooks and chat groups, by name. See [Delivery](delivery.md)."
+        {},
+        max_length=50,
+        description="NAME takes lower-case letters, digits, `_` and `-`. There may be 50 targets. No log, "
+        "metric, Redis key or output of `doctor` shows `url`, `secret`, `headers`, `proxy` "
+        "or the text of a reply.",
     )
     timeout_s: float = Field(10, gt=0, le=60, description="How long a target may take to answer.")
     follow_up_s: int = Field(
-        7200,
-        ge=0,
-        le=86_400,
-        description="Lesser news of an incident reaches a chat group at most this often.",
+        7200, ge=0, le=86_400, description="A chat group gets minor news of one incident at most this often."
     )

@@ -16,19 +16,27 @@ class InputSettings(SettingsSection):
 
     topic: TopicName
     enabled: bool = Field(True, description="Whether workers read this topic, once it exists.")
-    start: Literal["earliest", "latest"] = Field("earliest", description="Where the very first run starts.")
-    mapping: Mapping | None = Field(None, description="See [Input](input.md#mappings).")
+    start: Literal["earliest", "latest"] = Field(
+        "earliest", description="Where in the topic the very first run starts."
+    )
+    mapping: Mapping | None = Field(None, description="How to read columns and values that have other names.")
     stations: list[Code] = Field(
-        [], max_length=10_000, description="Those expected. See [Input](input.md#station-names-and-garbage)."
+        [],
+        max_length=10_000,
+        description="The stations to expect. These are always admitted, however many wrong names arrive.",
     )
 
 
 class Taps(InputSettings):
-    """The section `[taps]`."""
+    """The input of gate taps."""
 
     topic: TopicName = Field("afc.taps", description="The input topic.")
-    max_trip_hours: int = Field(4, ge=1, le=12, description="An exit later than this ends no trip.")
-    placeholder_cards: list[Code] = Field([], description="More card numbers that mean 'no card'.")
+    max_trip_hours: int = Field(
+        4, ge=1, le=12, description="An exit that comes longer than this after the entry ends no trip."
+    )
+    placeholder_cards: list[Code] = Field(
+        [], description="More card numbers that mean 'no card', besides the likes of `0000` and `NULL`."
+    )
 
 
 class Queries(InputSettings):
@@ -60,7 +68,13 @@ class Queries(InputSettings):
 
 
 class Stations(SettingsSection):
-    """The section `[stations]`: other names for them."""
+    """Other names for stations."""
 
-    aliases: dict[str, Code] = Field({}, description="A name in the feed = the station's name.")
-    devices: dict[str, Code] = Field({}, description="A device id, or its first digits = its station.")
+    aliases: dict[str, Code] = Field(
+        {}, description='`"name in the feed" = "station"`. An alias overrules all tidying of names.'
+    )
+    devices: dict[str, Code] = Field(
+        {},
+        description='`"device id, or its first digits" = "station"`, for taps with no station. The '
+        "longest match wins.",
+    )

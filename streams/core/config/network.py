@@ -18,15 +18,19 @@ class NetworkFiles(SettingsSection):
     """The files that describe the network, and defaults for what they leave out."""
 
     files: Paths = Field(
-        [], description="Tables, a folder of them, or a GTFS feed. See [Network](network.md)."
+        [],
+        description="A folder of tables, one table, a GTFS feed, or a list of those. See [The "
+        "network](site/network.md).",
     )
-    mapping: Mapping | None = Field(None, description="For all its tables. See [Input](input.md#mappings).")
+    mapping: Mapping | None = Field(None, description="Other column names, for all of the network's tables.")
     route_types: list[int] = Field(
         [], description="The GTFS route types to read. Unset: all that run on rails."
     )
-    train_capacity: float | None = Field(None, gt=0, description="People, for lines that give none.")
+    train_capacity: float | None = Field(
+        None, gt=0, description="People on one train, for lines that give no capacity."
+    )
     station_capacity: float | None = Field(
-        None, gt=0, description="People an hour, for stations that give none."
+        None, gt=0, description="People an hour, for stations that give no capacity."
     )
     platform_capacity: float | None = Field(
         None, gt=0, description="People on one platform, for stations that give none. Unset: one trainload."

@@ -12,16 +12,20 @@ from streams.core.config.base import SettingsSection
 
 
 class ServerCredentials(SettingsSection):
-    """The credentials and TLS certificates for one server. See docs/operations.md."""
+    """The credentials and TLS certificates for one server."""
 
-    username: str | None = Field(None, description="Ours on that server.")
-    password: SecretStr | None = Field(None, description="That user's.")
-    ca_file: Path | None = Field(None, description="PEM of the server's issuer. Unset: the system's issuers.")
-    cert_file: Path | None = Field(
-        None, description="Our own certificate, in PEM, if the server asks for one."
+    username: str | None = Field(None, description="The user name with which railpulse signs in.")
+    password: SecretStr | None = Field(None, description="That user's password.")
+    ca_file: Path | None = Field(
+        None,
+        description="A PEM file of the authority that issued the server's certificate. Unset: the "
+        "system's authorities.",
     )
-    key_file: Path | None = Field(None, description="Its key, if that is in another file.")
-    key_password: SecretStr | None = Field(None, description="If the key is encrypted.")
+    cert_file: Path | None = Field(
+        None, description="A PEM file of railpulse's own certificate, if the server asks for one."
+    )
+    key_file: Path | None = Field(None, description="That certificate's key, if it is in another file.")
+    key_password: SecretStr | None = Field(None, description="The key's password, if it is encrypted.")
 
     @property
     def names_certificates(self) -> bool:
@@ -45,11 +49,15 @@ class Kafka(ServerCredentials):
     """Where the Kafka brokers are, and how to sign in to them."""
 
     brokers: str | None = Field(None, description="`host:port`, comma-separated. Unset: run without Kafka.")
-    tls: bool | None = Field(None, description="Unset: on if `ca_file` or `cert_file` is given.")
-    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
-        None, description="`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`, with `username` and `password`."
+    tls: bool | None = Field(
+        None, description="Whether to use TLS. Unset: on if `ca_file` or `cert_file` is given."
     )
-    session_timeout_s: int = Field(6, ge=6, le=300, description="Silence before a worker's share moves on.")
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="The way to sign in with `username` and `password`."
+    )
+    session_timeout_s: int = Field(
+        6, ge=6, le=300, description="How long a worker may be silent before the others take over its work."
+    )
 
     @property
     def uses_tls(self) -> bool:
@@ -73,7 +81,9 @@ class SchemaRegistry(ServerCredentials):
     """Where the schemas of Avro and Protobuf records are, and how to sign in there."""
 
     url: str | None = Field(
-        None, description="`https://host:port`, comma-separated. See [Avro and Protobuf](avro.md)."
+        None,
+        description="`https://host:port`. Several, with commas between them, are tried in order. It needs "
+        "the extra `registry`.",
     )
 
     @property
@@ -101,8 +111,13 @@ class Redis(ServerCredentials):
         description="`redis://host:port/db`, or `redis+sentinel://host:port,host:port/name/db`; "
         "`rediss` for TLS. Unset: start a private Redis.",
     )
-    sentinel_username: str | None = Field(None, description="Ours on the Sentinels.")
-    sentinel_password: SecretStr | None = Field(None, description="If the Sentinels ask for one.")
+    sentinel_username: str | None = Field(
+        None, description="The user name on the Sentinels, if it is not the default user."
+    )
+    sentinel_password: SecretStr | None = Field(
+        None,
+        description="The password, if the Sentinels ask for one. They are asked only `SENTINEL MASTERS`.",
+    )
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
@@ -124,16 +139,30 @@ class Redis(ServerCredentials):
 class Time(SettingsSection):
     """The time zone, the service day, the holidays, and how late or early an event may be."""
 
-    zone: str = Field("Asia/Shanghai", description="Zone of times that name none, and of all output.")
-    day_starts: time = Field(time(3), description="Local time at which the service day turns.")
-    country: str = Field(
-        "CN", description="Whose holidays apply: `CN`, `GB-SCT`. Several go home first: `HK,CN`."
+    zone: str = Field(
+        "Asia/Shanghai", description="The time zone of input times that have no offset, and of all output."
     )
-    holidays: list[date] = Field([], description="More holidays.")
-    workdays: list[date] = Field([], description="More workdays.")
+    day_starts: time = Field(
+        time(3), description="The local time at which one service day ends and the next begins."
+    )
+    country: str = Field(
+        "CN",
+        description="Whose holidays apply, such as `CN` or `GB-SCT`. For several, put the home country "
+        "first: `HK,CN`.",
+    )
+    holidays: list[date] = Field([], description="More dates to treat as holidays.")
+    workdays: list[date] = Field([], description="More dates to treat as workdays.")
     grace_s: int = Field(10, ge=0, le=3600, description="How long a minute stays open past its end.")
-    lateness_hours: int = Field(24, ge=1, le=168, description="Events later than this are `too_late`.")
-    future_minutes: int = Field(60, ge=1, description="Events further ahead than this are `future_time`.")
+    lateness_hours: int = Field(
+        24,
+        ge=1,
+        le=168,
+        description="The lateness limit. On a live feed, an event that is further behind the others is "
+        "rejected as `too_late`.",
+    )
+    future_minutes: int = Field(
+        60, ge=1, description="An event that is further ahead of the clock is rejected as `future_time`."
+    )
 
     @field_validator("zone")
     @classmethod
@@ -151,15 +180,19 @@ class Time(SettingsSection):
 
 
 class Retention(SettingsSection):
-    """How long each kind of data is kept."""
+    """How long each kind of data is kept. Age is measured by the events' own times, not by the clock."""
 
-    readable_hours: int = Field(48, ge=1, description="Event time for which per-minute and OD keys are kept.")
+    readable_hours: int = Field(
+        48, ge=1, description="How long the Redis keys of each minute's counts and trips are kept."
+    )
     history_days: int = Field(120, ge=7, description="Newest days of station counts kept for the models.")
     od_history_days: int = Field(35, ge=7, description="Newest days of OD counts kept for the models.")
     daily_history_days: int = Field(
         1830, ge=70, description="Newest days of daily series kept for the models."
     )
-    query_minutes: int = Field(180, ge=15, description="Event time for which queries by minute are kept.")
+    query_minutes: int = Field(
+        180, ge=15, description="How long the Redis keys of each minute's queries are kept."
+    )
     query_history_days: int = Field(
         180, ge=30, description="Newest days of query features kept for the models."
     )

@@ -55,14 +55,27 @@ class Settings(BaseSettings):
         env_prefix="RAILPULSE_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
     )
 
-    prefix: TopicName = Field("railpulse", description="Starts our topics, our group and our Redis keys.")
-    shards: int = Field(8, ge=1, le=256, description="Most workers that can share the counting.")
+    prefix: TopicName = Field(
+        "railpulse",
+        description="The start of the names of railpulse's topics, consumer group and Redis keys.",
+    )
+    shards: int = Field(
+        8,
+        ge=1,
+        le=256,
+        description="How many parts the counting is split into. It is also the most workers that can "
+        "share it.",
+    )
     hash_key: SecretStr | None = Field(
-        None, min_length=16, description="Keys the pseudonyms. Unset: one is made in `state_dir`."
+        None,
+        min_length=16,
+        description="The key with which cards, user names and IPs are hashed. Unset: one is made in "
+        "`state_dir`.",
     )
     state_dir: Path | None = Field(
         None,
-        description="Holds the private Redis, the inbox and the made key. Unset: `~/.local/state/railpulse/PREFIX`.",
+        description="The folder for the private Redis, for events that wait without a broker, and for a "
+        "hash key that railpulse made. Unset: `~/.local/state/railpulse/PREFIX`.",
     )
     kafka: Kafka = Kafka()
     schema_registry: SchemaRegistry = SchemaRegistry()

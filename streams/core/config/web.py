@@ -20,18 +20,22 @@ def is_loopback(host: str) -> bool:
 class Token(SettingsSection):
     """One holder's secret for the board and the API, and what it allows."""
 
-    secret: SecretStr = Field(min_length=16)
-    role: Role = "read"
+    secret: SecretStr = Field(min_length=16, description="At least 16 characters.")
+    role: Role = Field("read", description="`read` may only look. `operate` may also record acts.")
 
 
 class Web(SettingsSection):
     """Where the board and the API are served, and who may use them."""
 
-    host: str = Field("127.0.0.1", description="Address to serve on. Any but loopback needs a token.")
-    port: int | None = Field(None, ge=1, le=65535, description="Unset: the first free port from 6066.")
-    tokens: dict[str, Token] = Field({}, description="By their holders' names. See [API](api.md#tokens).")
+    host: str = Field(
+        "127.0.0.1", description="The address to serve on. Any address but loopback needs a token."
+    )
+    port: int | None = Field(
+        None, ge=1, le=65535, description="The port to serve on. Unset: the first free port from 6066."
+    )
+    tokens: dict[str, Token] = Field({}, description="NAME is recorded with the holder's acts.")
     stale_after_s: int = Field(
-        120, ge=2, description="The board turns stale when taps are due and none come."
+        120, ge=2, description="The board turns stale when taps are due and none have come for this long."
     )
 
     @model_validator(mode="after")
