@@ -121,7 +121,12 @@ class Network:
         no_loads = "flows only, with no load factor and no overload alert"
         stations, unmapped = self.stations, np.isnan(self.coordinates).any(1)
         gaps = [
-            ("run time", self.section_names, np.isnan(self.given_s), "guessed from length, or as typical"),
+            (
+                "run time",
+                self.section_names,
+                np.isnan(self.given_s),
+                "it is estimated from the distance, or else a typical one is used",
+            ),
             ("timetable", self.lines, np.isin(np.arange(len(self.lines)), unplanned), no_loads),
             ("train capacity", self.lines, np.isnan(self.train_capacity), no_loads),
             ("station capacity", stations, np.isnan(self.station_capacity), "no crowding figure or alert"),

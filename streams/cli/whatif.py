@@ -41,7 +41,7 @@ def whatif(
 
     from streams.ingest.count_tables import OD
     from streams.ingest.network.reading import load_network
-    from streams.offline.whatif.report import figures_of, verdict_on
+    from streams.offline.whatif.report import after_the_last_train, figures_of, verdict_on
     from streams.offline.whatif.results import write_results
     from streams.offline.whatif.study import WhatIf
 
@@ -54,5 +54,5 @@ def whatif(
         advice = study.advice() if advise else None
         write_results(study, advice, out)
     figures = [f"{name}: {figure:,}" for name, figure in figures_of(study.outcome).items()]
-    verdict = [verdict_on(study, advice)] if advice else []
+    verdict = after_the_last_train(study, study.outcome) + ([verdict_on(study, advice)] if advice else [])
     typer.echo("\n".join([study.about, *study.caveats, *figures, *verdict, f"See {out / 'report.html'}"]))

@@ -90,6 +90,7 @@ def test_advice_keeps_a_platform_within_capacity_and_gives_the_same_day_when_it_
     assert (advised["carried"], advised["most_waiting"] <= 500 < plain["most_waiting"]) == (7800, True)
     advice = pd.read_csv("out/advice.csv").convert_dtypes()
     assert set(advice["kind"]) == ({"entry_limit", "extra_trains"} if spare_trains else {"entry_limit"})
+    assert advice["start"].is_monotonic_increasing
     for row in advice.to_dict("records"):
         name, start, end = row.pop("kind").removesuffix("s"), row.pop("start")[11:16], row.pop("end")[11:16]
         declare(
@@ -151,6 +152,38 @@ def test_people_after_the_last_train_still_wait_and_those_of_an_unknown_station_
     assert (summary["carried"], summary["no_path"], summary["still_waiting"]) == (2, 12, 100)
     assert stations.query("station == 'Z'")["no_path"].sum() == pytest.approx(7, abs=0.3)
     assert "does not know Z" in said
+
+
+def test_it_says_where_people_miss_the_last_train_and_that_the_advice_leaves_them_there():
+    declare("events", "22:30", "23:00", station="A", entries=5000)
+    summary, _, _, said = whatif("--advise")
+    advised = results("out/advised")[0]["still_waiting"]
+    assert summary["still_waiting"] > 2000
+    for sentence in (
+        f"after the last train: A ({summary['still_waiting']:,})",
+        f"{advised:,} people still miss",
+    ):
+        assert sentence in said
+        assert sentence in " ".join(texts_of("out/report.html"))
+    declare("loads.extra_trains", "23:00", "23:30", from_="A", to="C", trains=6)
+    summary, _, _, said = whatif()
+    assert (summary["still_waiting"], "last train" in said) == (0, False)
+
+
+@pytest.mark.parametrize("clocks", [["08:00"], ["07:30"], ["08:00", "17:00"], ["07:45", "17:30"]])
+def test_a_table_of_peak_hours_alone_is_spread_over_an_hour_each(clocks):
+    rows = "".join(f"{WEDNESDAY} {clock},A,C,1200\n" for clock in clocks)
+    Path("od.csv").write_text(f"time,origin,destination,trips\n{rows}")
+    summary, sections, _, said = whatif()
+    assert (summary["carried"], sections["demand"].max()) == (1200 * len(clocks), 300)
+    assert "taken to start an hour" in said
+
+
+@pytest.mark.parametrize(("hour", "options"), [(3, []), (8, ["--od-time", "exit"])])
+def test_a_whole_days_trips_are_not_taken_for_a_peak_hour_and_nor_is_one_hour_of_exits(hour, options):
+    write_od((WEDNESDAY, hour, "A", "C", 1200))
+    with pytest.raises(UserError, match="by the hour or finer"):
+        whatif(*options)
 
 
 def test_a_date_beyond_the_table_takes_the_usual_trips_of_its_day_type_with_a_new_station():

@@ -1,6 +1,6 @@
 """Which of an od table's rows stand for a date: its own, or those of the usual day of its type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -8,10 +8,13 @@ import numpy as np
 from models.periods.shifts import OPENING_FACTOR, Shifts
 from streams.core.config import Settings
 from streams.core.errors import UserError
-from streams.core.language import say, term
-from streams.core.local_time import calendar_of
+from streams.core.language import listed, say, term
+from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_of
 from streams.domain.history.tables import DayTable
+from streams.ingest.count_tables import CountTable
 from streams.offline.analysis.caveats import shift_caveats
+
+PEAK_MINUTES, MAX_PEAKS = 60, 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,25 @@ class DayRows:
     trips: np.ndarray  # [row]: what each brings to that day
     about: str
     caveats: list[str]
+
+
+def table_by_day(od: CountTable, settings: Settings) -> tuple[DayTable, list[str]]:
+    """The table by service day, and a caveat if it has only peak hours, whose length its times cannot show.
+
+    A row at the start of the service day may hold a whole day's trips, so it is no peak hour.
+    """
+    time = LocalTime(settings.time)
+    table = DayTable.of(od, time, 1)
+    starts, first_rows = np.unique(table.slots, return_index=True)
+    are_apart = (np.diff(starts, append=DAY_MINUTES) > PEAK_MINUTES).all()
+    are_peaks = 0 < len(starts) <= MAX_PEAKS and are_apart and starts[0] > 0
+    if not are_peaks or settings.od.time_of == "exit":  # moving trips to their entry needs a known interval
+        return DayTable.of(od, time), []
+    clocks = [time.plain(minute)[11:16] for minute in od.minutes[first_rows].tolist()]
+    caveat = say(
+        "The table has trips only at {times}. Each time is taken to start an hour.", times=listed(clocks)
+    )
+    return replace(table, interval=PEAK_MINUTES), [caveat]
 
 
 def rows_for(table: DayTable, day: date, settings: Settings) -> DayRows:

@@ -57,7 +57,8 @@ class Outcome:
         has_trains = self.sum(loading.service.places > 0) == STEP_MINUTES
         self.load = self.sections["demand"] / np.where(has_trains, self.sections["capacity"], np.nan)
 
-        waiting = loading.on_platform.sum(0) + loading.held_outside.sum(0)
+        at_stations = loading.at_stations(loading.on_platform) + loading.held_outside
+        self.still_waiting, waiting = at_stations[:, -1], at_stations.sum(0)  # by station; by minute
         # Rounded as running totals, so that rounding loses nobody.
         fates = np.diff(np.cumsum([0, loading.leaving.sum(), no_path.sum(), waiting[-1]]).round()).astype(int)
         carried, without_path, still_waiting = fates.tolist()
@@ -66,7 +67,7 @@ class Outcome:
         self.summary = Summary(round(trips.total), carried, without_path, still_waiting, hours, most)
 
     @property
-    def too_many(self) -> float:
+    def overfull_person_minutes(self) -> float:
         """Person-minutes beyond the platforms' capacity."""
         return float(too_many(self.loading, self.loading.service.minutes.start).sum())
 

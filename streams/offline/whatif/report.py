@@ -43,7 +43,7 @@ def advised_report(study: WhatIf, advice: DayAdvice) -> Report:
 
 
 def verdict_on(study: WhatIf, advice: DayAdvice) -> str:
-    before, after = (round(one.too_many) for one in (study.outcome, advice.outcome))
+    before, after = (round(one.overfull_person_minutes) for one in (study.outcome, advice.outcome))
     if not advice.changes:
         if not np.isfinite(study.outcome.load).any():
             return say("There is no advice without a timetable and a train capacity.")
@@ -53,7 +53,7 @@ def verdict_on(study: WhatIf, advice: DayAdvice) -> str:
             "Some platforms are over their capacity, but no entry limit or extra train was found that helps."
         )
     limited = {one.station for one in advice.changes if isinstance(one, GateLimit)}
-    return say(
+    measures = say(
         "Stations to limit: {stations}. Trains to add: {trains}. By estimate, the person-minutes beyond platforms' "
         "capacity then fall from {before:,} to {after:,}.",
         stations=len(limited),
@@ -61,12 +61,37 @@ def verdict_on(study: WhatIf, advice: DayAdvice) -> str:
         before=before,
         after=after,
     )
+    if not (left := advice.outcome.summary.still_waiting):
+        return measures
+    return sentences(
+        measures, say("Advice adds no later trains, so {n:,} people still miss the last train.", n=left)
+    )
+
+
+def after_the_last_train(study: WhatIf, outcome: Outcome) -> list[str]:
+    """A sentence on where people are still waiting at the end of the day, if anyone is."""
+    if not (stations := _by_station(study, outcome.still_waiting)):
+        return []
+    return [
+        say(
+            "Still waiting after the last train: {stations}. Try a later timetable, or [[loads.extra_trains]].",
+            stations=stations,
+        )
+    ]
+
+
+def _by_station(study: WhatIf, people: np.ndarray) -> str:
+    """The stations with the most people, each with its number."""
+    most_first = [at for at in np.argsort(-people) if people[at] > 0.5]
+    return some_of((f"{study.network.stations[at]} ({people[at]:,.0f})" for at in most_first), say)
 
 
 def _opening(title: str, study: WhatIf, outcome: Outcome, changes: Sequence[TimeSpan]) -> Report:
     estimates = say("All figures are estimates, from a model that is checked against simulation only.")
     report = new_report(title, sentences(study.about, estimates), study.caveats)
     report.figures(figures_of(outcome))
+    for sentence in after_the_last_train(study, outcome):
+        report.note(sentence)
     if changes:
         report.heading(say("What is changed"))
         _list_changes(report, study, changes)
@@ -113,6 +138,10 @@ def _list_changes(report: Report, study: WhatIf, changes: Sequence[TimeSpan]) ->
 
 def _wording(change: TimeSpan) -> str:
     match change:
+        case DeclaredEvent(exits=0):
+            return "Event at {station}: {entries:,.0f} more entries"
+        case DeclaredEvent(entries=0):
+            return "Event at {station}: {exits:,.0f} more exits"
         case DeclaredEvent():
             return "Event at {station}: {entries:,.0f} more entries, {exits:,.0f} more exits"
         case ClosedSection(one_way=True):
@@ -148,14 +177,11 @@ def _gaps(study: WhatIf, outcome: Outcome) -> pd.DataFrame:
         closure = study.services.resolved(declared)
         assert isinstance(closure, SectionClosure)
         gap = gap_of(outcome.loading, closure, study.settings.loads.bus_capacity)
-        edges = [at for at in np.argsort(-gap.put_off) if gap.put_off[at] >= 0.5]
         rows.append(
             {
                 "section": f"{declared.first} – {declared.last}",
                 "no path": round(gap.put_off.sum()),
-                "they get as far as": some_of(
-                    (f"{study.network.stations[at]} ({gap.put_off[at]:,.0f})" for at in edges), say
-                ),
+                "they get as far as": _by_station(study, gap.put_off),
                 "buses an hour, each way": gap.buses_per_hour,
             }
         )
@@ -184,7 +210,7 @@ def _fullest_sections(study: WhatIf, outcome: Outcome) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "line": network.lines[network.line[at]],
-            "section": network.section_names[at],
+            "section": f"{network.stations[network.start[at]]} → {network.stations[network.end[at]]}",
             "time": _clock(study, outcome.minutes[step]),
             "demand in 15 minutes": round(outcome.sections["demand"][at, step]),
             "places": round(outcome.sections["capacity"][at, step]),

@@ -16,12 +16,11 @@ from streams.core.config.base import TimeSpan
 from streams.core.config.network import ExtraService, GateLimit
 from streams.core.language import say
 from streams.core.local_time import LocalTime, calendar_warnings
-from streams.domain.history.tables import DayTable
 from streams.ingest.count_tables import CountTable
 from streams.metro.loads.live import route_choice_of
 from streams.metro.loads.service import ServiceBuilder
 from streams.offline.analysis.caveats import check_stations, network_caveats
-from streams.offline.whatif.days import rows_for
+from streams.offline.whatif.days import rows_for, table_by_day
 from streams.offline.whatif.outcome import Outcome
 from streams.offline.whatif.trips import DayTrips
 
@@ -30,7 +29,7 @@ HOMEWARD_MINUTES = 240  # for those who are still on their way when the service 
 
 @dataclass(frozen=True)
 class DayAdvice:
-    """What to add to the settings, which may be nothing, and how the day then goes."""
+    """What to add to the settings, in time order, and how the day then goes."""
 
     changes: list[ExtraService | GateLimit]
     outcome: Outcome
@@ -42,7 +41,8 @@ class WhatIf:
     def __init__(self, od: CountTable, day: date, network: Network, settings: Settings) -> None:
         check_stations(network, od)
         self.day, self.network, self.settings, self.time = day, network, settings, LocalTime(settings.time)
-        self.services, table = ServiceBuilder(settings, network), DayTable.of(od, self.time)
+        self.services = ServiceBuilder(settings, network)
+        table, assumed = table_by_day(od, settings)
         chosen = rows_for(table, day, settings)
         self.trips = DayTrips(table, chosen, day, network, settings, self.services)
         service, problems = self._service()
@@ -60,12 +60,13 @@ class WhatIf:
         self.changes: list[TimeSpan] = list(filter(self._falls_on_the_day, named))
         self.about = chosen.about
         self.caveats = [
+            *assumed,
             *chosen.caveats,
             *problems,
             *network_caveats(network, od.names),
             *self._caveats(service, len(named) - len(self.changes)),
+            *calendar_warnings(settings.time, day),
         ]
-        self.caveats += calendar_warnings(settings.time, day)
 
     def advice(self) -> DayAdvice:
         """Entry limits and extra trains for the whole day, given that all its trips are known."""
@@ -73,6 +74,7 @@ class WhatIf:
             return DayAdvice([], self.outcome)
         declared = self.services.declared
         changes = [*map(declared, found.extra_trains), *map(declared, found.entry_limits)]
+        changes.sort(key=lambda change: change.start)
         return DayAdvice(changes, Outcome(found.loading, self.trips))
 
     def _falls_on_the_day(self, span: TimeSpan) -> bool:
@@ -93,7 +95,8 @@ class WhatIf:
         network = self.network
         if len(unknown := np.unique(network.line[np.isnan(service.places).all(1)])):
             yield say(
-                "Trains have room for everyone where the timetable or the train capacity is not known: {lines}.",
+                "Trains have room for everyone where the timetable or the train capacity is not known: {lines}. "
+                "To see full trains, add a timetable to the network and give --capacity.",
                 lines=some_of((network.lines[line] for line in unknown), say),
             )
         if on_other_days:
