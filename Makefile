@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# To save several GB, set this to the CPU wheel index that pytorch.org lists.
+# To take torch from an index of your own choice, such as your site's mirror of its CPU wheels.
 TORCH_INDEX ?=
 
 DATA ?= ../shared/data
@@ -88,8 +88,7 @@ schema-registry:
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("railpulse needs Python 3.11 or later: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),$(BIN)/pip install -c constraints.txt --index-url $(TORCH_INDEX) torch)
+	PYTHON='$(PYTHON)' TORCH_INDEX='$(TORCH_INDEX)' infra/install.sh venv
 	$(BIN)/pip install -c constraints.txt -e .
 	touch $@
 

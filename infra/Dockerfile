@@ -2,14 +2,16 @@
 FROM mambaorg/micromamba:2 AS build
 USER root
 
-# conda-forge has torch for the CPU alone. The wheel that pip would choose brings gigabytes of GPU libraries.
-RUN micromamba create -y -q -p /opt/railpulse --override-channels -c conda-forge python=3.11 pip 'pytorch>=2.6=cpu*'
-
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY constraints.txt ./
+# conda-forge has torch for the CPU alone. The wheel that pip would choose brings gigabytes of GPU libraries.
+RUN micromamba create -y -q -p /opt/railpulse --override-channels -c conda-forge \
+    python=3.11 pip "py$(grep '^torch[<=>]' constraints.txt)=cpu_generic*"
+
+COPY pyproject.toml README.md LICENSE ./
 COPY models models
 COPY streams streams
-RUN grep -v '^torch==' constraints.txt > pins.txt && /opt/railpulse/bin/pip install -q --no-cache-dir -c pins.txt '.[registry]'
+RUN /opt/railpulse/bin/pip install -q --no-cache-dir -c constraints.txt '.[registry]'
 RUN /opt/railpulse/bin/python -c 'import torch; assert torch.version.cuda is None'
 
 FROM debian:bookworm-slim

@@ -37,17 +37,36 @@ redis_from_debian() {
         ln -sf "$(command -v redis-check-rdb)" .venv/bin/redis-server
 }
 
-# Into the checkout: FOLDER PACKAGE PROGRAM...
-from_conda_forge() {
-    folder=$PWD/$1 package=$2
-    shift 2
+# FOLDER PACKAGE...
+conda_create() {
     for conda in micromamba mamba conda; do
-        if has $conda && $conda create -q -y -p "$folder" --override-channels -c conda-forge "$package"; then
-            for program; do ln -sf "$folder/bin/$program" .venv/bin/; done
-            return
-        fi
+        has $conda && $conda create -q -y --override-channels -c conda-forge -p "$@" && return
     done
     return 1
+}
+
+# Into the checkout: FOLDER PACKAGE PROGRAM...
+from_conda_forge() {
+    folder=$PWD/$1
+    conda_create "$folder" "$2" || return 1
+    shift 2
+    for program; do ln -sf "$folder/bin/$program" .venv/bin/; done
+}
+
+# On Linux, the torch that pip chooses brings 4 GB of GPU libraries, and cannot be imported without them.
+wants_cpu_torch() { [ "$(uname)" = Linux ] && [ -z "$TORCH_INDEX" ]; }
+
+# conda-forge's torch needs conda-forge's Python, so .venv is made from that Python and sees its packages.
+venv_with_conda_forge_torch() {
+    version=$($PYTHON -c 'import sysconfig; print(sysconfig.get_python_version())')
+    conda_create "$PWD/.venv/conda" "python=$version" "py$(grep '^torch[<=>]' constraints.txt)=cpu_generic*" &&
+        .venv/conda/bin/python -m venv --system-site-packages .venv
+}
+
+# uv knows where PyTorch keeps its CPU wheels. What torch depends on is left to pip and its settings.
+torch_through_uv() {
+    .venv/bin/pip install -q 'uv>=0.8' &&
+        .venv/bin/uv pip install --python .venv/bin/python --no-cache --no-deps --torch-backend cpu -c constraints.txt torch
 }
 
 has_compose() {
@@ -60,6 +79,15 @@ give_up() {
 }
 
 case $1 in
+venv)
+    [ -x .venv/bin/pip ] || { wants_cpu_torch && venv_with_conda_forge_torch; } || $PYTHON -m venv .venv
+    if [ -n "$TORCH_INDEX" ]; then
+        .venv/bin/pip install -c constraints.txt --index-url "$TORCH_INDEX" torch
+    elif wants_cpu_torch && ! .venv/bin/pip show -qq torch; then
+        torch_through_uv ||
+            echo "WARNING: no CPU build of torch could be fetched, so .venv will take about 7 GB. To avoid that, install micromamba or set TORCH_INDEX, and remove .venv." >&2
+    fi
+    ;;
 redis)
     has redis-server || redis_from_debian || { has brew && brew install redis; } ||
         from_conda_forge .redis redis-server redis-server redis-cli ||

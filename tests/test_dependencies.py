@@ -23,5 +23,7 @@ def test_every_package_that_the_product_imports_is_declared():
 
 def test_every_dependency_is_pinned_within_its_bounds():
     lines = [line for line in (ROOT / "constraints.txt").read_text().splitlines() if not line.startswith("#")]
-    pins = {canonicalize_name(name): version for name, version in (line.split("==") for line in lines)}
-    assert [name for name, one in DECLARED.items() if pins[name] not in one.specifier] == []
+    pins = {
+        canonicalize_name(pin.name): [end.version for end in pin.specifier] for pin in map(Requirement, lines)
+    }
+    assert [name for name, one in DECLARED.items() if not all(map(one.specifier.contains, pins[name]))] == []
