@@ -25,6 +25,7 @@ from streams.cli import (
     studies,
     whatif,
 )
+from streams.cli.libraries import configure_libraries
 from streams.core.errors import UserError
 from streams.service.garbage import collect_rarely
 
@@ -63,6 +64,7 @@ app.add_typer(models.app, name="models")
 
 def main() -> None:
     collect_rarely()
+    configure_libraries()
     try:
         app()
     except UserError as error:
