@@ -6,12 +6,9 @@ from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from benchmarks.query_runs import run_parts, show
-from benchmarks.railway_truth import gather_presales, od_facts
-from models.calendar import Calendar
+from benchmarks.railway_truth import FEATURES, od_facts, true_presales
 from models.presale.backtest import backtest
 from models.presale.clusters import DEFAULT, PUBLISHED, day_classes, fit_clusters
 from models.presale.comparison import compare_methods
@@ -22,7 +19,6 @@ from streams.offline.analysis.hot_backtest import errors, heat
 from streams.offline.simulator.railway import RailwaySimulator
 
 SEEDS = (7301, 7302, 7303, 7304, 7305)  # keep these out of development
-FEATURES = ["clicks", "users", "anonymous", "ips"]
 LEADS, SCORED_DAYS = (1, 3, 5, 7, 10, 13), 14
 # The first travel date scored, the days of history before it went on sale, and people's queries a day.
 ORDINARY = date(2026, 8, 3)
@@ -74,7 +70,7 @@ def score_tripled(seeds: Sequence[int]) -> None:
 def _truth(seed: int, first: date, history_days: int, daily_queries: int) -> Presales:
     """People's true clicks, up to the last date that is scored."""
     railway, days_before = RailwaySimulator(seed, daily_queries, bot_ratio=0), history_days + 14
-    return _presales(railway, first - timedelta(days_before), days_before + SCORED_DAYS, "clicks")
+    return true_presales(railway, first - timedelta(days_before), days_before + SCORED_DAYS, "clicks")
 
 
 def _backtest(truth: Presales, first: date, leads: Sequence[int]) -> pd.DataFrame:
@@ -84,7 +80,7 @@ def _backtest(truth: Presales, first: date, leads: Sequence[int]) -> pd.DataFram
 
 def score_clusters(seeds: Sequence[int]) -> None:
     railway = RailwaySimulator(seeds[0])
-    history = _presales(railway, date(2026, 8, 20), 56, FEATURES)
+    history = true_presales(railway, date(2026, 8, 20), 56, FEATURES)
     classes = od_facts(railway)["od_class"].to_numpy()[history.od]
     for scaling, settings in {"log min-max": DEFAULT, "published min-max": PUBLISHED}.items():
         for day_class, rows in day_classes(history).items():
@@ -94,10 +90,10 @@ def score_clusters(seeds: Sequence[int]) -> None:
 def score_assignment(seeds: Sequence[int]) -> None:
     """Fit on eight weeks, and assign the next eight weeks' curves."""
     railway = RailwaySimulator(seeds[0])
-    history = _presales(railway, date(2026, 8, 20), 56, FEATURES)
+    history = true_presales(railway, date(2026, 8, 20), 56, FEATURES)
     model = fit_clusters(history)
     presale_model = fit_presale_model(replace(history, curves=history.curves[:, :, 0]))
-    later = _presales(railway, date(2026, 10, 15), 56, FEATURES)
+    later = true_presales(railway, date(2026, 10, 15), 56, FEATURES)
     whole = later[~np.isnan(later.curves).any(axis=(1, 2))]
     final = model.assign(whole)[0]
     kept = np.mean(fit_clusters(later, previous=model).assign(whole)[0] == final)
@@ -107,19 +103,6 @@ def score_assignment(seeds: Sequence[int]) -> None:
         projected = project(presale_model, replace(partial, curves=partial.curves[:, :, 0]), date.max).curves
         guided, alone = (np.mean(model.assign(partial, guide)[0] == final) for guide in (projected, None))
         print(f"Final cluster named with {lead} days left: {guided:.3f} projected, {alone:.3f} not")
-
-
-def _presales(railway: RailwaySimulator, first_day: date, days: int, columns: str | list[str]) -> Presales:
-    table = railway.features(first_day, days)
-    cells = _od_numbers(railway, table), table["travel_date"].to_numpy(), table["lead_days"].to_numpy()
-    return gather_presales(*cells, table.select(FEATURES).to_pandas()[columns].to_numpy(), Calendar())
-
-
-def _od_numbers(railway: RailwaySimulator, table: pa.Table) -> np.ndarray:
-    ods, known = (
-        pc.binary_join_element_wise(t["origin"], t["destination"], ">") for t in (table, od_facts(railway))
-    )
-    return pc.index_in(ods, known).to_numpy()
 
 
 def main() -> None:

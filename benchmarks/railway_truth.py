@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from models.calendar import Calendar
 from models.presale.dates import date_kinds
@@ -12,6 +13,8 @@ from streams.offline.simulator.railway import RailwaySimulator, od_columns
 from streams.offline.simulator.railway_line import DESTINATION, DISTANCE_KM, ODS, ORIGIN, TERMINAL
 
 OD_CLASSES = ("commuter", "business", "leisure", "homebound")
+
+FEATURES = ["clicks", "users", "anonymous", "ips"]
 
 
 def hot_dates(railway: RailwaySimulator, first_date: date, days: int) -> pa.Table:
@@ -68,3 +71,18 @@ def gather_presales(
         travel_date=np.tile(dates, len(ods)),
         kind=np.tile(date_kinds(calendar, dates), len(ods)),
     )
+
+
+def true_presales(
+    railway: RailwaySimulator, first_day: date, days: int, columns: str | list[str]
+) -> Presales:
+    table = railway.features(first_day, days)
+    cells = _od_numbers(railway, table), table["travel_date"].to_numpy(), table["lead_days"].to_numpy()
+    return gather_presales(*cells, table.select(FEATURES).to_pandas()[columns].to_numpy(), Calendar())
+
+
+def _od_numbers(railway: RailwaySimulator, table: pa.Table) -> np.ndarray:
+    ods, known = (
+        pc.binary_join_element_wise(t["origin"], t["destination"], ">") for t in (table, od_facts(railway))
+    )
+    return pc.index_in(ods, known).to_numpy()

@@ -123,14 +123,18 @@ def _weighting(trials: Trials, rest: Rest) -> np.ndarray:
 
 
 def _widening(trials: Trials, rest: Rest) -> np.ndarray:
-    """By maximum likelihood."""
-    errors = rest.standardised(trials.came)
+    """By maximum likelihood, on the trials that expect about one person or more.
+
+    The others are mostly exact zeros, which reward a spread of zero without limit. The steep slope by size that gives
+    it would blow up the bands of busy dates.
+    """
+    errors, weight = rest.standardised(trials.came), trials.weight * (rest.mean >= rest.dispersion)
 
     def loss(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         squares = (errors * np.exp(-scores)) ** 2 / _FREEDOM
         return scores + (_FREEDOM + 1) / 2 * np.log1p(squares), 1 - (_FREEDOM + 1) * squares / (1 + squares)
 
-    return fit_linear(trials.pickups.signs, 1, loss, trials.weight, _SPREAD_PENALTY)[:, 0]
+    return fit_linear(trials.pickups.signs, 1, loss, weight, _SPREAD_PENALTY)[:, 0]
 
 
 def _deciles(trials: Trials, rest: Rest) -> np.ndarray:

@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.railway_truth import gather_presales
+from benchmarks.railway_truth import gather_presales, true_presales
 from models.calendar import Calendar
 from models.presale.backtest import backtest, plain_pick_up
 from models.presale.dates import DateKind, date_kind, date_kinds
 from models.presale.presales import Presales
 from models.presale.projection import PresaleModel, fit_presale_model, held_out_error, project
+from streams.offline.simulator.railway import RailwaySimulator
 
 TODAY = date(2026, 8, 10)
 FACTOR = np.array([1, 1, 2, 1, 2, 5, 5, 2.5, 5, 2])
@@ -216,3 +217,9 @@ def test_bands_and_chances_hold_on_small_counts():
     assert 0.75 < rows["final"].between(rows["p10"], rows["p90"]).mean() < 0.85
     assert rows["p_hot"].sum() == pytest.approx(rows["ended_hot"].sum(), rel=0.2)
     assert rows.query("p_hot > 0.5")["ended_hot"].mean() > 0.75
+
+
+def test_many_ods_with_hardly_a_click_leave_the_bands_of_busy_ones_narrow():
+    history = true_presales(RailwaySimulator(11, 2000, bot_ratio=0), TODAY - timedelta(27), 28, "clicks")
+    projection = project(fit_presale_model(history), history.on_sale(TODAY), TODAY)
+    assert (projection.p90 < 5 * projection.p50.clip(10)).all()
