@@ -14,6 +14,7 @@ from python_calamine import CalamineWorkbook
 
 from streams.core.errors import UserError
 from streams.ingest.columns import as_text, column_of
+from streams.ingest.formulas import unescaped
 from streams.ingest.headers import find_header, matching_layout
 from streams.ingest.layouts import Layout
 
@@ -150,4 +151,6 @@ def csv_columns(
         added = pa.table({str(at): column_of([fields[at] for fields in mended.values()]) for at in positions})
         order = (numbers := np.concatenate([numbers, list(mended)])).argsort()
         table, numbers = pa.concat_tables([table, added]).take(order), numbers[order]
+    if b"'" in text:
+        table = pa.table(list(map(unescaped, table.columns)), columns)
     return table, numbers, [number for number in odd if number not in mended]

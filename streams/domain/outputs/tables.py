@@ -12,6 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from streams.core.errors import UserError
+from streams.ingest.formulas import FORMULA_STARTS, escaped
 from streams.ingest.json_lines import json_lines
 
 SUFFIXES = (".csv", ".jsonl", ".parquet", ".xlsx")
@@ -21,7 +22,6 @@ WORKBOOK_OPTIONS = {
     "strings_to_urls": False,
     "default_date_format": "yyyy-mm-dd",
 }
-_FORMULA, _FORMULA_STARTS = r"^([=@\t\r]|[+-].*[^0-9.])", "=@\t\r+-"
 
 
 def check_writable(path: Path) -> None:
@@ -91,8 +91,8 @@ def _escape_formulas(column: pa.Array) -> pa.Array:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if pa.types.is_dictionary(column.type):
         return pa.DictionaryArray.from_arrays(column.indices, _escape_formulas(column.dictionary))
-    if column.type == pa.string() and _contains_any(pc.utf8_slice_codeunits(column, 0, 1), _FORMULA_STARTS):
-        return pc.replace_substring_regex(column, _FORMULA, r"'\1", max_replacements=1)
+    if column.type == pa.string() and _contains_any(pc.utf8_slice_codeunits(column, 0, 1), FORMULA_STARTS):
+        return escaped(column)
     return column
 
 
