@@ -19,7 +19,7 @@ def seats(
     out: Annotated[Path, typer.Option(help="Folder for the results.")],
     sales: Annotated[
         Path | None,
-        typer.Option(help="Seats and sales by OD and date, to turn `hot`'s clicks into passengers."),
+        typer.Option(help="Turns `hot`'s clicks into passengers, if `hot --sales` has not done so."),
     ] = None,
     sold: Annotated[
         Path | None, typer.Option(help="Seats sold so far, in the columns of allocation.csv. They are kept.")
@@ -34,10 +34,11 @@ def seats(
     from streams.domain.outputs.report import shown
     from streams.offline.seats.demand import read_demand, read_sold
     from streams.offline.seats.plan import SeatPlan, write_plans
-    from streams.offline.seats.report import caveats_of, figures_of, seats_report, totals_of
+    from streams.offline.seats.report import figures_of, seats_report, station_caveats, totals_of
     from streams.offline.seats.timetable import read_timetable
 
-    timetable, wanted = read_timetable(trains, settings), read_demand(demand, sales, settings)
+    timetable = read_timetable(trains, settings)
+    wanted, caveats = read_demand(demand, sales, settings)
     taken = dict(list(read_sold(sold, settings).groupby("travel_date"))) if sold else {}
     if not len(timetable.tickets(wanted.drop_duplicates(["origin", "destination"]))):
         raise UserError(
@@ -50,7 +51,7 @@ def seats(
         for day, rows in by_date:
             plans.append(SeatPlan(day, timetable, rows, taken.get(day)))
             advance(1)
-    caveats = caveats_of(wanted, timetable)
+    caveats += station_caveats(wanted, timetable)
     write_plans(plans, out)
     seats_report(plans, timetable, caveats).write(out / "report.html")
     figures = figures_of(totals_of(plans).sum())

@@ -80,7 +80,7 @@ def test_sales_turn_clicks_into_passengers_and_the_shortfall_leads_the_ranking()
     sales["seats"] = np.where(sales["travel_date"].dt.day_of_week == 4, 200, 500)  # B wants 300
     sales["sales"] = np.minimum(wanted, sales["seats"]).where(sales["travel_date"] <= TODAY)
     sales.to_csv("sales.csv", index=False)
-    sales.drop(columns="sales").to_csv("seats.csv", index=False)
+    sales.drop(columns="sales").replace("C", "Cee").to_csv("seats.csv", index=False)
 
     railpulse("hot", "queries.csv", "--out", "hot.csv", "--seats", "sales.csv", "--lang", "zh")
     ranked = pd.read_csv("hot.csv")
@@ -94,4 +94,10 @@ def test_sales_turn_clicks_into_passengers_and_the_shortfall_leads_the_ranking()
     said = railpulse("hot", "queries.csv", "--out", "hot.csv", "--seats", "seats.csv").stdout
     ranked = pd.read_csv("hot.csv")
     assert "the figures are clicks" in said and ranked.filter(regex="passengers|shortfall").empty
-    assert ranked["clicks_per_seat"].is_monotonic_decreasing
+    assert ranked["clicks_per_seat"].dropna().is_monotonic_decreasing
+    assert "stations that no query names: Cee." in said
+
+    sales[sales["travel_date"] <= TODAY].to_csv("past.csv", index=False)
+    said = railpulse("hot", "queries.csv", "--out", "hot.csv", "--seats", "past.csv").stdout
+    assert "no seats for the dates on sale" in said and "Shortfall" not in texts_of("hot.html")
+    assert pd.read_csv("hot.csv")["passengers_p50"].notna().all()

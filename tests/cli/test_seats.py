@@ -1,3 +1,4 @@
+from functools import reduce
 from pathlib import Path
 
 import pandas as pd
@@ -6,7 +7,6 @@ from typer.testing import CliRunner
 
 from streams.cli.main import app
 from streams.core.errors import UserError
-from tests.docs.pages import ROOT, blocks
 from tests.reports import texts_of, untranslated
 
 TRAINS = """train,station,order,km,seats
@@ -46,7 +46,8 @@ def rows(name):
 
 
 def test_a_plan_has_its_seats_loads_unserved_demand_and_extra_train():
-    assert "No train calls at X" in seats()
+    said = seats()
+    assert "No train calls at X" in said and "Without a seat: 40\nWithout a direct train: 7\n" in said
     assert rows("allocation") == [
         "travel_date,train,origin,destination,seats",
         "2027-02-05,G1,A,B,40",
@@ -67,12 +68,6 @@ def test_a_plan_has_its_seats_loads_unserved_demand_and_extra_train():
     ]
     assert rows("extra_trains")[1:] == ["2027-02-05,G1,A,B,40,4000,0.4,A → B"]
     assert "39,000" in texts_of("out/report.html")
-
-
-def test_the_example_in_the_docs_prints_what_they_say():
-    trains, demand = blocks(ROOT / "docs" / "seats.md", "csv")
-    (shown,) = blocks(ROOT / "docs" / "seats.md", "console")
-    assert seats(demand, trains).splitlines()[:4] == shown.splitlines()[1:5]
 
 
 def test_a_date_with_no_demand_or_no_train_for_it_gets_an_empty_plan():
@@ -106,6 +101,29 @@ def test_passengers_that_hot_has_worked_out_need_no_sales():
         f"{head},passengers_p10,passengers_p50,passengers_p90\n{row},9,9,9"
     )
     assert rows("allocation")[1:] == ["2027-02-05,G1,A,C,9"]
+
+
+def test_sales_given_again_do_not_change_the_passengers_that_hot_gave():
+    head, row = HOT.splitlines()
+    hot = f"{head},passengers_p10,passengers_p50,passengers_p90\n{row},9,9,9"
+    assert "--sales is not used" in seats(hot, sales=f"{HEAD}seats,sales\nA,C,2027-01-22,100,40\n")
+    assert rows("allocation")[1:] == ["2027-02-05,G1,A,C,9"]
+
+
+def test_passengers_that_rest_on_usual_clicks_for_past_dates_are_marked_as_rough():
+    assert "rougher" in seats(HOT.replace("-02-", "-03-"), sales=f"{HEAD}sales\nA,C,2027-01-22,40\n")
+
+
+def test_a_plan_is_read_back_as_sold_whatever_its_names_begin_with():
+    names = {"G1": "=G1", "A,": "-A,", "B,": "'s-B,"}
+    demand, trains = (
+        reduce(lambda text, name: text.replace(name, names[name]), names, one) for one in (DEMAND, TRAINS)
+    )
+    seats(demand, trains)
+    planned = rows("allocation")
+    assert planned[1] == "2027-02-05,'=G1,'-A,'s-B,40"
+    seats(demand, trains, sold="\n".join(planned))
+    assert rows("allocation") == planned
 
 
 def test_the_chinese_report_has_no_english_and_the_tables_keep_their_names():

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from models.network.network import some_of
 from models.presale.clusters import NO_CLUSTER
 from streams.core.errors import UserError
 from streams.core.language import say
@@ -94,20 +95,32 @@ class HotList:
         )
 
     def _with_sales(self, rows: pd.DataFrame, sales: pd.DataFrame) -> pd.DataFrame:
-        given = sales.drop(columns="clicks").dropna(axis=1, how="all")
-        rows = rows.merge(given, how="left", on=CELL)
+        if unknown := {*sales["origin"], *sales["destination"]} - {*rows["origin"], *rows["destination"]}:
+            self.caveats.append(
+                say(
+                    "The seats table has stations that no query names: {stations}. Spell them alike in both, "
+                    "or give --station-table.",
+                    stations=some_of(sorted(unknown), say),
+                )
+            )
+        coming = rows[CELL].merge(sales.drop(columns="clicks"), how="left").dropna(axis=1, how="all")
+        rows, has_sales = rows.merge(coming, on=CELL), sales["sales"].notna().any()
         if "seats" in rows:
             per_seat = rows["p50"] / rows["seats"].where(rows["seats"] > 0)
             rows["clicks_per_seat"] = per_seat.astype(float).round(2)
-        if "sales" in rows:
+        if has_sales:
             rows = self._with_passengers(rows, self._with_clicks(sales))
-        if "passengers_p50" not in rows and rows[given.columns.difference(CELL)].isna().all(axis=None):
+        if "passengers_p50" not in rows and list(coming) == CELL:
             self.caveats.append(
                 say("No row of the seats table matches: check its stations, dates and column names.")
             )
-        elif "sales" not in rows:
+        elif not has_sales:
             self.caveats.append(
                 say("With no sales, the figures are clicks, and no shortfall of seats is known.")
+            )
+        elif "seats" not in rows:
+            self.caveats.append(
+                say("The table gives no seats for the dates on sale, so no shortfall is known.")
             )
         return rows
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from streams.core.config import Settings
 from streams.core.errors import UserError
+from streams.core.language import say
 from streams.ingest.count_tables import CountTableSchema
 from streams.ingest.files import read_file
 from streams.offline.analysis.passengers import (
@@ -38,11 +39,12 @@ SOLD = CountTableSchema(
 )
 
 
-def read_demand(path: Path, sales: Path | None, settings: Settings) -> pd.DataFrame:
-    """`CELL`, `BAND` in passengers, and `from_clicks`. A row without a band has its `passengers` for all three."""
+def read_demand(path: Path, sales: Path | None, settings: Settings) -> tuple[pd.DataFrame, list[str]]:
+    """`CELL` and `BAND` in passengers, with caveats. A row without a band has its `passengers` for all three."""
     rows = by_travel_date(read_file(path, DEMAND.layouts(), settings.files.encoding), settings)
-    if from_clicks := rows["seen"].notna().any():
-        rows[BAND] = _passengers_of(path, rows, sales, settings)
+    caveats: list[str] = []
+    if rows["seen"].notna().any():
+        rows[BAND], caveats = _passengers_of(path, rows, sales, settings)
     elif sales:
         raise UserError(
             f"{path} is not a table from `hot`, so it is taken to hold passengers. Leave out --sales."
@@ -51,19 +53,33 @@ def read_demand(path: Path, sales: Path | None, settings: Settings) -> pd.DataFr
     rows[BAND] = rows[BAND].mask(no_band, rows["passengers"], axis=0)
     refuse_rows(path, rows, rows["p50"].isna(), "has neither passengers nor all of p10, p50 and p90")
     refuse_rows(path, rows, rows.eval("p10 > p50 or p50 > p90"), "does not have p10 <= p50 <= p90")
-    return rows[CELL + BAND].assign(from_clicks=from_clicks)
+    return rows[CELL + BAND], caveats
 
 
-def _passengers_of(path: Path, hot: pd.DataFrame, sales: Path | None, settings: Settings) -> pd.DataFrame:
-    if sales:
-        refuse_rows(path, hot, hot[BAND].isna().any(axis=1), "lacks p10, p50 or p90")
-        return passengers_of_hot_table(hot, read_sales(sales, settings), settings)[BAND]
-    if hot[HOT_PASSENGERS].isna().all(axis=None):
+def _passengers_of(
+    path: Path, hot: pd.DataFrame, sales_path: Path | None, settings: Settings
+) -> tuple[pd.DataFrame, list[str]]:
+    """Those that `hot` gave, if any, so that both commands speak of the same passengers."""
+    caveats = [say("Demand is estimated from clicks, at the rate at which each OD's clicks became sales.")]
+    if hot[HOT_PASSENGERS].notna().any(axis=None):
+        if sales_path:
+            caveats.append(say("--sales is not used, since `hot` has already given the passengers."))
+        return hot[HOT_PASSENGERS], caveats
+    if not sales_path:
         raise UserError(
             f"{path} is a table from `hot`, so its figures are clicks, not passengers. Give --sales, a table "
             "of travel_date, origin, destination, seats and sales, to turn them into passengers."
         )
-    return hot[HOT_PASSENGERS]
+    refuse_rows(path, hot, hot[BAND].isna().any(axis=1), "lacks p10, p50 or p90")
+    sales = read_sales(sales_path, settings)
+    if ((sales["travel_date"] < hot["travel_date"].min()) & sales["clicks"].isna()).any():
+        caveats.append(
+            say(
+                "Past dates are taken to have had their usual clicks. That is rougher than giving --sales to "
+                "`hot`, which knows their real clicks."
+            )
+        )
+    return passengers_of_hot_table(hot, sales, settings)[BAND], caveats
 
 
 def read_sold(path: Path, settings: Settings) -> pd.DataFrame:

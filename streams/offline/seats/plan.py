@@ -55,7 +55,8 @@ class SeatPlan:
         )
         self.totals = {
             "passengers": passengers.sum(),
-            "unserved": left.mean(1).sum(),
+            "no_seat": left.mean(1) @ np.isfinite(tickets.od_km),
+            "no_direct_train": left.mean(1) @ np.isnan(tickets.od_km),
             "passenger_km": passengers @ tickets.km,
             "seat_km": tickets.section_seats @ tickets.section_km,
         }

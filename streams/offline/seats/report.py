@@ -15,12 +15,8 @@ DETAILED_DATES, LISTED_ODS, LISTED_SECTIONS = 3, 20, 10
 LOAD_COLOURS = [[0, "#eef3fa"], [0.6, "#8db4ee"], [0.85, "#f0b46a"], [1, "#c9333f"]]
 
 
-def caveats_of(demand: pd.DataFrame, timetable: Timetable) -> list[str]:
+def station_caveats(demand: pd.DataFrame, timetable: Timetable) -> list[str]:
     caveats = []
-    if demand["from_clicks"].any():
-        caveats.append(
-            say("Demand is estimated from clicks, at the rate at which each OD's clicks became sales.")
-        )
     if unknown := sorted({*demand["origin"], *demand["destination"]} - {*timetable.stations}):
         names = some_of(unknown, say)
         caveats.append(
@@ -35,7 +31,8 @@ def caveats_of(demand: pd.DataFrame, timetable: Timetable) -> list[str]:
 def figures_of(totals: pd.Series) -> dict[str, object]:
     return {
         say("Passengers"): round(totals["passengers"]),
-        say("Unserved"): round(totals["unserved"]),
+        say("Without a seat"): round(totals["no_seat"]),
+        say("Without a direct train"): round(totals["no_direct_train"]),
         say("Passenger-km"): round(totals["passenger_km"]),
         say("Seat-km filled"): f"{totals['passenger_km'] / max(totals['seat_km'], 1):.1%}",
     }
@@ -70,9 +67,9 @@ def seats_report(plans: Sequence[SeatPlan], timetable: Timetable, caveats: Seque
         report.table([say("Travel date"), *figures_of(totals.sum())], rows)
     if len(plans) > DETAILED_DATES:
         report.note(
-            say("The {n} dates with most unserved demand follow. The tables have all.", n=DETAILED_DATES)
+            say("The {n} dates that are shortest of seats follow. The tables have all.", n=DETAILED_DATES)
         )
-    for plan in sorted(plans, key=lambda plan: -plan.totals["unserved"])[:DETAILED_DATES]:
+    for plan in sorted(plans, key=lambda plan: -plan.totals["no_seat"])[:DETAILED_DATES]:
         _add_shortage(report, plan)
         report.heading(say("{day}: each section's load", day=plan.day))
         _plot_loads(report, plan.sections, timetable)
@@ -108,6 +105,12 @@ def _add_shortage(report: Report, plan: SeatPlan) -> None:
                     no_train=(shut_out == "no_direct_train").sum(),
                 )
             )
+        report.note(
+            say(
+                "Wanted is the mean over the OD's band, not its p50. Demand may come out above that mean, so an OD "
+                "with as many seats can still expect some unserved."
+            )
+        )
         names = {"demand": "wanted", "unserved_km": "unserved passenger-km"}
         report.frame(plan.unserved.head(LISTED_ODS).round().rename(columns=names), terms=["reason"])
 
