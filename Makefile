@@ -31,14 +31,14 @@ test: lint redis chromium alertmanager prometheus compose kafka-jars schema-regi
 chaos: .venv/installed-dev redis chromium kafka-jars schema-registry
 	$(BIN)/pytest --chaos tests/faults tests/service/test_faults.py tests/notify/test_worker.py tests/web/test_control_room.py tests/domain/test_restarts.py
 
-# The figures in docs/performance.md and docs/timings.md. About an hour.
+# The figures in docs/how-it-works/speed.md. About an hour.
 bench: .venv/installed-dev redis kafka-jars schema-registry
 	for name in throughput registry replay latency board ranges corners; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 bench-peers: .venv/installed-dev redis kafka-jars
 	$(BIN)/python -m benchmarks.peers
 
-# The figures in docs/models/ and docs/queries.md. Slow. DATA holds the public data sets.
+# The figures in the accuracy pages of docs/how-it-works/. Slow. DATA holds the public data sets.
 bench-models: .venv/installed-dev redis
 	for name in flow daily fireworks alerts periods modes; do $(BIN)/python -m benchmarks.$$name $(DATA) || exit; done
 	$(BIN)/python -m benchmarks.od $(DATA)/hangzhou/od.parquet

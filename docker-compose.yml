@@ -1,4 +1,4 @@
-# railpulse on one machine. See docs/operations.md.
+# railpulse on one machine. See docs/site/operations.md.
 #   infra/make_secrets.sh && docker compose --profile simulator up -d --wait
 name: railpulse
 

@@ -26,7 +26,7 @@ SEED, DAY = 4127, date(2025, 11, 19)
 STATIONS, TRIPS, QUERIES, SERIES, TRAVELLERS, SPARSE_DAYS = 40, 300_000, 100_000, 10, 1000, 36
 COUNTS_DAYS, OD_DAYS, QUERY_DAYS, DAILY_DAYS = 14, 7, 21, 730
 SPARSE_TAPS_A_DAY = 3
-# Too long for this script at the large size. docs/timings.md says where their figures are.
+# Too long for this script at the large size. docs/how-it-works/speed.md says where their figures are.
 LONG = (
     "modes fit",
     "models refit flow",

@@ -1,4 +1,4 @@
-# On the service itself. Alerts on passengers come from railpulse: see docs/alerts.md.
+# On the service itself. Alerts on passengers come from railpulse: see docs/control-room/alerts.md.
 # Every worker reports the whole service's figures, so they are taken once, with `max`.
 groups:
   - name: railpulse

@@ -29,7 +29,9 @@ def doctor(
     settings = settings_from(config, broker, redis)
     names = list(settings.delivery.targets)
     if (test_alert or target) and not names:
-        raise UserError("There is no target to test. Add a [delivery.targets.NAME], as in docs/delivery.md.")
+        raise UserError(
+            "There is no target to test. Add a [delivery.targets.NAME], as in docs/site/delivery.md."
+        )
     if unknown := set(target or []) - set(names):
         raise UserError(f"No target is called {min(unknown)}. Choose from {', '.join(names)}.")
 

@@ -46,7 +46,25 @@ def replay(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Count, forecast and alert on files, with no server."""
+    """Count, forecast and alert on files, with no server.
+
+    Taps and ticket queries may be replayed together. The files are held in memory. The results have local times:
+
+    \b
+    - `counts.csv`: time, station, entries, exits, for each minute with taps.
+    - `od.csv`: time, origin, destination, trips, by minute of entry.
+    - `forecasts.csv`: time, station, measure, steps, p10, p50, p90, status.
+      They are made every 30 minutes, for the 5 minutes from `time`.
+    - `queries.csv`: the features of each OD, travel date and lead.
+    - `alerts.csv`: id, kind, subject, start, end, severity, observed, expected.
+      With queries, also travel_date and days_left. An open alert has no end.
+    - `rejects.csv`: file, row, reason, field.
+    - `summary.json`: read, counted, duplicate, ignored, rejected, reasons.
+    - `report.html`: all of it on one page.
+
+    Every CSV file that railpulse writes is UTF-8 with a byte-order mark, so that Excel shows Chinese names.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
     settings = query_settings_from(config, station_table, by_city, include_bots)
 
     from streams.ingest.outcomes import describe
@@ -67,7 +85,14 @@ def send(
     broker: Broker = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Feed a file to the service, in time order. Sending it again adds only what did not arrive."""
+    """Feed a file to the service, in time order. Sending it again adds only what did not arrive.
+
+    Each file is remembered for 30 days, by a keyed hash of its bytes, so an edited file is a new file. To go on after
+    an interruption, give the same settings and `--per-record`. With a broker, the memory is in the sender's
+    `state_dir`, and going on needs READ on the topic. Without a broker, it is in Redis.
+
+    If a broker refuses idempotent producers, a broken connection stops the command, and no record is written twice.
+    """
     settings = settings_from(config, broker, redis)
 
     from streams.adapters.redis.identity import pseudonyms_of

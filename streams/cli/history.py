@@ -54,7 +54,18 @@ def import_(
     config: Config = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Give the service past days. It may be running, except when a backup is restored."""
+    """Give the service past days. It may be running, except when a backup is restored.
+
+    Taps are de-duplicated and paired across all the files, which wait in TMPDIR, pseudonymised, at 35 bytes a tap.
+    A day with under 200 taps, or with taps in under 60 minutes, is left out. A table's intervals are spread over
+    their minutes at random, keeping their totals. An od table also supplies entries, where no counts table has.
+
+    Importing a day again replaces what the two imports have in common. The live feed replaces an import only where
+    it has counted more.
+
+    A backup is checked whole first, and needs a prefix that holds no data. If the restore is cut short, no worker
+    starts until it has been run again.
+    """
     settings = settings_from(config, redis=redis)
 
     from streams.adapters.redis.connect import connect
@@ -91,7 +102,11 @@ def delete(
     config: Config = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Remove days from every kind of history, and refit the models without them. The service may be running."""
+    """Remove days from every kind of history, and refit the models without them. The service may be running.
+
+    Model versions that learned from those days are withdrawn. Published counts and alerts stay. A day that can still
+    take late events joins the history again if one comes. Only a backup undoes a deletion.
+    """
     settings = settings_from(config, redis=redis)
     if first > last:
         raise UserError("--from is after --to. Swap them.")

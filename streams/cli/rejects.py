@@ -45,7 +45,11 @@ def retry(
     broker: Broker = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Read rejected events from Kafka again, with the settings as they are now. Safe to repeat or to stop."""
+    """Read rejected events from Kafka again, with the settings as they are now. Safe to repeat or to stop.
+
+    A worker must be running. An event stays rejected if Kafka no longer has its record (expired), if it is now past
+    `time.lateness_hours` (too late), or if its line was partly counted and now gives other events (left alone).
+    """
     from streams.adapters.redis.connect import connect
     from streams.adapters.redis.lease import lease
 

@@ -50,7 +50,12 @@ def simulate(
     broker: Broker = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Make simulated taps, or ticket queries for the Beijing-Shanghai line."""
+    """Make simulated taps, or ticket queries for the Beijing-Shanghai line.
+
+    The invented city has lines, transfers, commuter peaks, weekends and holidays. Unless `--clean` is given, 1 % of
+    taps are sent twice, 1 % of exits never come, all taps are a few seconds out of order, and 1 % of gates hold their
+    taps for one to three hours.
+    """
     settings = settings_from(config, broker, redis)
 
     import pyarrow as pa

@@ -1,4 +1,13 @@
-"""Tables on disk: CSV, JSON Lines, Parquet and Excel, as people really save them."""
+"""Tables on disk: CSV, JSON, JSON Lines, Parquet and Excel, as people really save them.
+
+Text may be gzipped, and separated by commas, semicolons, tabs or bars. The header may be in any letter case, and may
+have a title above it. Blank rows are skipped, and ids keep their leading zeros. A file whose cards a spreadsheet has
+rounded (`6.84E+15`) is refused.
+
+UTF-8 and UTF-16 are always read as such. GBK and Windows-1252 are read with a note, if charset-normalizer finds them
+likelier than Korean, Big5 and Japanese. With five names or fewer, it sometimes cannot tell. Any other text is refused
+until `--encoding` or `files.encoding` names its encoding.
+"""
 
 import codecs
 import csv

@@ -6,6 +6,8 @@ SURGE = AlertKind(
     "surge",
     Wording("Surge", "{observed} {measure} in {minutes} minutes against a usual {expected}, since {start}."),
     Wording("客流突增", "{start} 起，{minutes} 分钟{measure} {observed} 人次，常态为 {expected}。"),
+    raised_when="A station's or the network's entries or exits are both unusual and large enough to "
+    "matter. `[surges]` has the thresholds.",
     group="crowd",
     about="station",
 )
@@ -18,6 +20,7 @@ PREDICTED_SURGE = AlertKind(
     Wording(
         "预计突增", "预计 {window_start} 起 {minutes} 分钟{measure} {observed} 人次，常态为 {expected}。"
     ),
+    raised_when="The forecast shows a surge at a station within half an hour, as when a crowd is on its way.",
     group="crowd",
     about="station",
 )
@@ -28,6 +31,8 @@ OVERLOAD = AlertKind(
         "An estimated {observed} people in {minutes} minutes from {window_start}, against a capacity of {expected}.",
     ),
     Wording("超负荷", "估计 {window_start} 起 {minutes} 分钟 {observed} 人次，运能为 {expected}。"),
+    raised_when="The estimated load of a station or a section is about to pass `loads.warn_at` of its "
+    "capacity.",
     group="crowd",
     about="station",
 )
@@ -38,6 +43,7 @@ STRANDED = AlertKind(
         "The closure leaves an estimated {observed} people with no path in {minutes} minutes from {window_start}.",
     ),
     Wording("乘客受阻", "区段封闭，估计 {window_start} 起 {minutes} 分钟内 {observed} 人次无路可达。"),
+    raised_when="A closure of track leaves people with no path.",
     about="station",
     worse="more",
 )
@@ -47,6 +53,7 @@ DROP = AlertKind(
         "Sudden drop", "{observed} {measure} in {minutes} minutes against a usual {expected}, since {start}."
     ),
     Wording("客流骤降", "{start} 起，{minutes} 分钟{measure} {observed} 人次，常态为 {expected}。"),
+    raised_when="A station's or the network's flow falls suddenly while the gates still report.",
     group="absence",
     about="station",
     worse="lower",
@@ -55,6 +62,7 @@ FEED_GAP = AlertKind(
     "feed_gap",
     Wording("Feed gap", "No taps reported since {start}, when about {expected} were due."),
     Wording("数据中断", "{start} 起未收到刷卡数据，常态约 {expected} 条。"),
+    raised_when="A station or the network reports nothing where people were due.",
     group="absence",
     about="station",
     worse="later",
@@ -66,6 +74,7 @@ OFF_PLAN = AlertKind(
         "Off plan", "{observed} entries in {minutes} minutes against {expected} in the plan, since {start}."
     ),
     Wording("偏离时段计划", "{start} 起，{minutes} 分钟进站 {observed} 人次，计划为 {expected}。"),
+    raised_when="A line or the network is busier than its operating period allows for.",
     about="line",
 )
 UNPAIRED = AlertKind(
@@ -78,6 +87,8 @@ UNPAIRED = AlertKind(
         "满载率未知",
         "近一小时 {expected} 次出站中仅 {observed} 次配对成功，暂停估计满载率，无法发出超负荷告警。",
     ),
+    raised_when="Under 80 % of the last hour's exits ended a trip. Loads are then withheld, and no "
+    "`overload` can be raised.",
     worse="later",
 )
 

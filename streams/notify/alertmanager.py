@@ -1,4 +1,11 @@
-"""Prometheus Alertmanager, API v2. Each request holds all that is firing, and all that has just ended."""
+"""Prometheus Alertmanager, API v2. Each request holds all that is firing, and all that has just ended.
+
+- The labels are `alertname` (the kind), `severity`, `subject`, `service` (the prefix), `incident` and `id`.
+- The annotations are `summary`, `description`, `action`, `advice` and `acknowledged_by`.
+- Open alerts are sent again every 30 seconds. If railpulse stops, they end after Alertmanager's `resolve_timeout`.
+- An escalation ends the old `severity` and fires the new one in one request.
+- The test alert of `doctor` has `alertname="test"`, and ends after 2 minutes.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,12 @@
-"""A chat group: one message for each incident, and a digest when those would pass the rate limit."""
+"""A chat group: one message for each incident, and a digest when those would pass the rate limit.
+
+- A message has the most urgent alert in full, any new advice, and a line for each other alert, within 2,048 bytes.
+- An incident is told at once when it begins, reaches a higher level, gets its first advice, or ends. Other news waits
+  for the next of those, or for `delivery.follow_up_s`.
+- After 10 messages in a minute, one goes every 10 seconds. Incidents that pile up go as a digest, gravest first.
+- Alerts that opened and resolved unsent are listed in one note, after the live ones.
+- Messages are plain text. Characters that would make a mention, a link or a style are replaced by full-width ones.
+"""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,13 @@
-"""Which alerts have failed to go, so that a message that always fails holds up no other."""
+"""When a failed message is tried again, so that one that always fails holds up no other.
+
+- If the target fails, it is tried again after 1 second, and then twice as long each time, up to 30 seconds.
+  `Retry-After` and a robot's bar are obeyed, up to 10 minutes.
+- If the target refuses one message for its content (400, 413, 422, or a robot's code for that), the others go on.
+  After 20 tries, about an hour, it is dropped, but only if the target has accepted something else meanwhile.
+- If more than 5,000 changes wait, the excess and 500 more are dropped. First go those with a later revision, then
+  alerts that are over and were never announced, then the mildest and oldest open ones. The resolution of an announced
+  alert is never dropped.
+"""
 
 import math
 from dataclasses import dataclass

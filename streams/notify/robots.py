@@ -1,6 +1,12 @@
 """The group robots of DingTalk, WeCom and Feishu: their payloads, signatures and error codes.
 
-All three report most errors inside an HTTP 200.
+- DingTalk takes 20 messages a minute, and then bars the robot for 10 minutes. The organisation has a monthly quota.
+  The signature is in the URL: HMAC-SHA256 of the time in milliseconds and the secret.
+- WeCom takes 20 messages a minute, of 2,048 bytes. It has no signature.
+- Feishu takes 100 messages a minute and 5 a second, of 20 KB. The signature is in the body: HMAC-SHA256 keyed by the
+  time in seconds and the secret.
+
+All three report most errors inside an HTTP 200. The meanings of some codes come from users' reports.
 """
 
 import base64

@@ -1,4 +1,11 @@
-"""The daily report's summary, for the targets that ask for it."""
+"""The daily report's summary, for the targets that have a `report_at`.
+
+It has the last service day's total and comparisons, the busiest stations, the number of incidents and the next day's
+forecast. A webhook gets `{"kind": "daily_report", "id": "report:DATE", "date": DATE, "lines": [...]}`.
+
+Redis records the day once the target has accepted it, so only a crash between those two steps repeats it.
+If the service or the target is down, it is sent up to 12 hours late. Alerts go first.
+"""
 
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta

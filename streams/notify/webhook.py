@@ -1,4 +1,14 @@
-"""A plain webhook: each change as its own JSON, signed as the Standard Webhooks specification says."""
+"""A plain webhook: one POST for each change, whose body is the alert's JSON. Any 2xx status accepts it.
+
+The headers are those of the Standard Webhooks specification:
+
+- `webhook-id` is the same on every repeat of one change.
+- `webhook-timestamp` is in seconds since the epoch.
+- `webhook-signature` is `v1,` and the Base64 of HMAC-SHA256 over `ID.TIMESTAMP.BODY`. The key is `secret`, or the
+  Base64 after its `whsec_`.
+
+The test alert of `doctor` has the kind `test`, and is already resolved.
+"""
 
 import base64
 import hashlib

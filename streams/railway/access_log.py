@@ -1,4 +1,9 @@
-"""Access logs: the common and combined formats with anything after them, or the layout that the server gives."""
+"""Access logs: the common and combined formats with anything after them, or the layout that the server gives.
+
+A line may start with a virtual host. A ticket query is a request whose URL has 12306's `from_station`, `to_station`
+and `train_date`. Among the fields after the usual ones, the first address without a port is taken for the client's,
+as in X-Forwarded-For. So have the edge proxy overwrite that header.
+"""
 
 from collections import defaultdict
 from urllib.parse import unquote_plus

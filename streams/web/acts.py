@@ -134,7 +134,10 @@ def _complete(act: Act, act_request: ActRequest, data: RedisViewData, acts: Acts
         if act.kind == "silence" and act_request.only:
             if act_request.only not in data.alert_kinds:
                 raise UserError(
-                    say("No kind of alert is called {name!r}. See docs/alerts.md.", name=act_request.only)
+                    say(
+                        "No kind of alert is called {name!r}. See docs/reference/alerts.md.",
+                        name=act_request.only,
+                    )
                 )
             act.only = act_request.only
         if act.kind == "event":

@@ -2,11 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from streams.adapters.redis.queues import Outbox
@@ -22,13 +21,8 @@ from streams.ingest.outcomes import Reason
 from streams.metro.flow.scorecard import QUALITY_KEY
 from streams.notify.outbox import target_statuses
 from streams.web.lag import Lag
+from streams.web.metric_types import metric
 from streams.web.worker_status import LatestWorkerStatus
-
-QUALITY = {
-    "wmape": "Recent error of station forecasts up to 15 minutes ahead, in per cent.",
-    "baseline_wmape": "The same for the like-day average.",
-    "fallen_back": "1 while the flow model is set aside for doing worse than that.",
-}
 
 Statuses = dict[str, dict[str, str]]
 
@@ -42,11 +36,7 @@ class StoredMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         answers = self._store.answers()
-        yield GaugeMetricFamily(
-            "railpulse_ready",
-            "1 while this worker can count.",
-            answers and not (self._worker.waiting_for or self._store.refusal()),
-        )
+        yield metric("ready", [(answers and not (self._worker.waiting_for or self._store.refusal()),)])
         if not answers:
             return
         statuses = {name: self._store.text_fields(f"{name}:status") for name in STREAMS}
@@ -62,20 +52,15 @@ class StoredMetrics(Collector):
         yield from self._alerts()
 
     def _accounts(self, statuses: Statuses) -> Iterator[Metric]:
-        events = CounterMetricFamily(
-            "railpulse_events", "Events read.", labels=["stream", "outcome", "reason"]
-        )
-        lost = CounterMetricFamily(
-            "railpulse_lost_records", "Records that Kafka deleted unread.", labels=["stream"]
-        )
+        events, lost = [], []
         for name, status in statuses.items():
             for reason in Reason:
                 outcome, _, why = reason.account.partition(":")
                 # A retry takes events off the rejected, but a counter may never fall.
                 ever = int(status.get(reason.account, 0)) + int(status.get(f"retried_{reason.label}", 0))
-                events.add_metric([name, outcome, why], ever)
-            lost.add_metric([name], sum(map(int, self._store.text_fields(f"{name}:lost").values())))
-        yield from (events, lost)
+                events.append((name, outcome, why, ever))
+            lost.append((name, sum(map(int, self._store.text_fields(f"{name}:lost").values()))))
+        yield from (metric("events_total", events), metric("lost_records_total", lost))
 
     def _times(self, statuses: Statuses, closed_s: dict[str, float]) -> Iterator[Metric]:
         def field(name: str) -> dict[str, float]:
@@ -86,30 +71,24 @@ class StoredMetrics(Collector):
             }
 
         delays_s = {name: time.time() - at_s for name, at_s in closed_s.items()}
-        yield _gauge_by(
-            "closed_until_seconds", "Event time up to which minutes have closed.", "stream", closed_s
-        )
-        yield _gauge_by("event_time_delay_seconds", "From there to the wall clock.", "stream", delays_s)
-        yield _gauge_by(
-            "last_tick_seconds", "Wall time of the leader's last commit.", "stream", field("updated_at_s")
-        )
-        yield _gauge_by("tick_duration_seconds", "How long its last tick took.", "stream", field("tick_s"))
+        yield metric("closed_until_seconds", closed_s.items())
+        yield metric("event_time_delay_seconds", delays_s.items())
+        yield metric("last_tick_seconds", field("updated_at_s").items())
+        yield metric("tick_duration_seconds", field("tick_s").items())
 
     def _queues(self) -> Iterator[Metric]:
         lags = {one.name: self._lag.of(one) for one in enabled(self._settings)}
         backlogs = {name: int(self._store.get(f"{name}:deltas:bytes") or 0) for name in STREAMS}
         outboxes = {name: len(Outbox(self._store, name)) for name in (*STREAMS, SERVICE, "models")}
-        yield _gauge_by("consumer_lag_records", "Input records not yet counted.", "stream", lags)
-        yield _gauge_by("backlog_bytes", "Counted by the shards, and not yet merged.", "stream", backlogs)
-        yield _gauge_by(
-            "outbox_entries", "Batches of records committed, and not yet published.", "stream", outboxes
-        )
+        yield metric("consumer_lag_records", lags.items())
+        yield metric("backlog_bytes", backlogs.items())
+        yield metric("outbox_entries", outboxes.items())
 
     def _models(self, now_s: float) -> Iterator[Metric]:
         quality = self._store.text_fields(QUALITY_KEY)
-        for field, meaning in QUALITY.items():
+        for field in ("wmape", "baseline_wmape", "fallen_back"):
             if field in quality:
-                yield GaugeMetricFamily(f"railpulse_forecast_{field}", meaning, float(quality[field]))
+                yield metric(f"forecast_{field}", [(float(quality[field]),)])
         today = self._time.day_of(int(now_s) // 60)
         ages_s, failed = {}, {}
         for name, trainer in all_trainers().items():
@@ -118,34 +97,16 @@ class StoredMetrics(Collector):
                 failed[name] = version.outcome == "failed"
                 if version.number == catalogue.in_service and version.last_day:
                     ages_s[name] = (today - version.last_day).total_seconds()
-        yield _gauge_by(
-            "model_age_seconds", "From the last day that it learned from to the feed's day.", "model", ages_s
-        )
-        yield _gauge_by("model_refit_failed", "1 if its last refit failed.", "model", failed)
+        yield metric("model_age_seconds", ages_s.items())
+        yield metric("model_refit_failed", failed.items())
 
     def _alerts(self) -> Iterator[Metric]:
-        alerts = GaugeMetricFamily("railpulse_open_alerts", "Alerts now open.", labels=["kind", "severity"])
         counted = Counter(
             (one.kind, one.severity) for name in (*STREAMS, SERVICE) for one in open_alerts(self._store, name)
         )
-        for labels, number in counted.items():
-            alerts.add_metric(labels, number)
-        yield alerts
+        yield metric("open_alerts", [(*labels, number) for labels, number in counted.items()])
         targets = target_statuses(self._store, self._settings)
         waiting = {one.name: one.waiting for one in targets}
         failing = {one.name: one.failing_since_s is not None for one in targets}
-        yield _gauge_by("delivery_waiting", "Changes to alerts not yet sent.", "target", waiting)
-        yield _gauge_by("delivery_failing", "1 while a target refuses them.", "target", failing)
-
-
-def gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> Metric:
-    """Each row is the labels' values and then the figure. A figure of None is left out."""
-    family = GaugeMetricFamily(f"railpulse_{name}", meaning, labels=labels)
-    for *labelled, value in rows:
-        if value is not None:
-            family.add_metric(labelled, value)
-    return family
-
-
-def _gauge_by(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
-    return gauge(name, meaning, [label], values.items())
+        yield metric("delivery_waiting", waiting.items())
+        yield metric("delivery_failing", failing.items())

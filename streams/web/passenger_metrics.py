@@ -21,26 +21,13 @@ from streams.domain.views.alerts import Incident, Incidents
 from streams.metro.frame import Section
 from streams.metro.views.lines import LatestFlow, Lines
 from streams.metro.views.metro import Metro
-from streams.web.metrics import gauge
+from streams.web.metric_types import FLOW, metric
 from streams.web.view_cache import ViewCache
 from streams.web.views.catalogue import view_named
 from streams.web.views.status import Status
 
 MAX_LINES, MAX_SECTIONS = 40, 10
 RUNNING = ("live", "quiet", "behind")  # in any other state, the last figures would pass for those of now
-
-FLOW = {
-    "entries": "Entries in the latest 5 minutes.",
-    "exits": "Exits in the latest 5 minutes.",
-    "usual_entries": "The usual entries in those minutes.",
-    "usual_exits": "The usual exits in those minutes.",
-    "against_usual": "Reported entries in those minutes, over usual.",
-}
-SECTIONS = {
-    "flow": "People an hour in the busiest sections. An estimate.",
-    "load": "Flow over what the trains can carry, in the fullest sections. An estimate.",
-    "load_ahead": "The highest load in the next hour, in the sections that will be fullest. An estimate.",
-}
 
 
 @dataclass(frozen=True)
@@ -75,30 +62,29 @@ async def passenger_metrics(views: ViewCache) -> bytes:
 
 
 def _incidents(incidents: list[Incident]) -> Iterator[Metric]:
-    for name, meaning, levels in (
-        ("open_incidents", "Incidents now open.", [one.severity for one in incidents]),
-        ("unanswered_incidents", "Neither acknowledged nor silenced.", [one.unanswered for one in incidents]),
+    for name, levels in (
+        ("open_incidents", [one.severity for one in incidents]),
+        ("unanswered_incidents", [one.unanswered for one in incidents]),
     ):
-        yield gauge(name, meaning, ["severity"], [(level, levels.count(level)) for level in SEVERITIES])
+        yield metric(name, [(level, levels.count(level)) for level in SEVERITIES])
 
 
 def _flows(network: LatestFlow, lines: list[LatestFlow]) -> Iterator[Metric]:
-    until_s = minute_at(network.until) * 60 if network.until else None
-    yield gauge("network_until_seconds", "Event time at which the network's 5 minutes end.", [], [(until_s,)])
-    for field, meaning in FLOW.items():
-        yield gauge(f"network_{field}", meaning, [], [(getattr(network, field),)])
-        yield gauge(f"line_{field}", meaning, ["line"], map(attrgetter("line", field), lines))
+    yield metric("network_until_seconds", [(minute_at(network.until) * 60 if network.until else None,)])
+    for field in FLOW:
+        yield metric(f"network_{field}", [(getattr(network, field),)])
+        yield metric(f"line_{field}", map(attrgetter("line", field), lines))
 
 
 def _today(metro: Metro) -> Iterator[Metric]:
-    yield gauge("today_entries", "Entries so far in the service day.", [], [(metro.entries_today,)])
-    yield gauge("today_against_usual", "Reported entries today, over usual.", [], [(metro.against_usual,)])
-    yield gauge("estimated_inside", "People now in the network. An estimate.", [], [(metro.inside,)])
+    yield metric("today_entries", [(metro.entries_today,)])
+    yield metric("today_against_usual", [(metro.against_usual,)])
+    yield metric("estimated_inside", [(metro.inside,)])
 
 
 def _sections(sections: list[Section]) -> Iterator[Metric]:
-    labels = ["line", "origin", "destination"]
-    for field, meaning in SECTIONS.items():
+    for field in ("flow", "load", "load_ahead"):
         known = [one for one in sections if getattr(one, field) is not None]
         highest = nlargest(MAX_SECTIONS, known, key=attrgetter(field))
-        yield gauge(f"estimated_section_{field}", meaning, labels, map(attrgetter(*labels, field), highest))
+        rows = map(attrgetter("line", "origin", "destination", field), highest)
+        yield metric(f"estimated_section_{field}", rows)

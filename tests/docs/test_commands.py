@@ -125,9 +125,9 @@ def test_readme_s_live_commands_count_a_file_and_every_metric_then_served_is_doc
     served = re.findall(
         r"^# TYPE railpulse_(\w+)", fetch(f"http://127.0.0.1:{port}/metrics")[1], re.MULTILINE
     )
-    table = (ROOT / "docs" / "operations.md").read_text()
+    table = (ROOT / "docs" / "reference" / "metrics.md").read_text()
     assert served
-    assert [name for name in served if f"`{name.removesuffix('_created')}`" not in table] == []
+    assert [name for name in served if f"`railpulse_{name.removesuffix('_created')}`" not in table] == []
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=name_of)

@@ -50,7 +50,7 @@ def test_example_tells_each_alert_once_through_repeats_and_follows_the_forecasts
         for topic, encoded in encoded_by_topic(records).items():
             for key, value in encoded:
                 producer.send(f"docs.{topic}", value, key.encode()).get(60)
-    (code,) = blocks(ROOT / "docs" / "consuming.md", "python")
+    (code,) = blocks(ROOT / "docs" / "site" / "consuming.md", "python")
     printed = Path("printed")
     with printed.open("w") as out:
         consumer = subprocess.Popen([sys.executable, "-c", code, kafka.address, "docs"], stdout=out)

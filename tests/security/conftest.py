@@ -83,7 +83,7 @@ def locked_kafka(issuer, tmp_path_factory):
 
 @pytest.fixture
 def locked_redis(redis_server, issuer):
-    """Our user has only the rights that docs/operations.md asks for."""
+    """Our user has only the rights that docs/site/operations.md asks for."""
     port, client = free_port(), redis_server.client
     needs(client.config_get("tls-port"), "this redis-server was built without TLS")
     files = {"tls-cert-file": issuer.server, "tls-key-file": issuer.server, "tls-ca-cert-file": issuer.ca}

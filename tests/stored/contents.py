@@ -27,7 +27,10 @@ def contents(store, settings):
         "accounts": {
             name: [int(store.get_field(f"{name}:status", one)) for one in ACCOUNTS] for name in STREAMS
         },
-        "rejects": {name: [line.split() for line in listing(store, name, 3)][2:] for name in STREAMS},
+        "rejects": {
+            name: [row for row in map(str.split, listing(store, name, 3)) if row[0][0].isdigit()]
+            for name in STREAMS
+        },
         "days": _days(state, settings),
         "daily forecasts": sorted(store.field_names("forecasts:daily")),
         "versions": {

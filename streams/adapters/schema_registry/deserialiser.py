@@ -1,4 +1,17 @@
-"""From records behind a registry's header to JSON, which is then read like any other."""
+"""From records behind a registry's header to JSON, which is then read like any other.
+
+Each record is read with the schema that it was written with.
+
+- `timestamp-millis`, `-micros`, `-nanos` and `google.protobuf.Timestamp` are instants. `local-timestamp-millis` and
+  `-micros` are times in `time.zone`. A mapping can join a `date` and a `time-millis`.
+- An enum gives its name. A union, or a wrapper such as `StringValue`, gives the value inside. Null is missing.
+- Nested fields have paths such as `ticket.id`. Protobuf's names are those in the `.proto` file.
+- `long`, `int64`, `uint64` and `decimal` keep every digit. `bytes` become Base64 text.
+- A proto3 field that was not sent has its default. A message, `optional` or `oneof` field is missing instead.
+- A schema that is only `string` or `bytes` gives the JSON or the log line that it holds.
+
+Garbage may name any number of schemas. After 20 unknown ids in one fetch, higher ones are rejected without asking.
+"""
 
 import binascii
 import time

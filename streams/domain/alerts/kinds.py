@@ -26,6 +26,7 @@ class AlertKind:
     name: str
     en: Wording
     zh: Wording
+    raised_when: str = ""  # for the reference
     group: Literal["crowd", "absence", "hot date", "service"] | None = None
     about: Literal["station", "od", "line"] | None = None  # what its subject is
     # Which of its findings an open alert reports: by their rate, their total (`more`) or their time.
@@ -52,6 +53,8 @@ OD_SURGE = AlertKind(
         "{start} 起，{minutes} 分钟约 {observed} 人次，常态为 {expected}。",
         "{start} 起，{minutes} 分钟新增 {observed} 人查询，常态为 {expected}，以 {travel_date} 为主。",
     ),
+    raised_when="One OD's estimated trips are far above usual. Or, in ticket queries, 3 times the "
+    "expected people and `queries.surge_clients` more begin asking for it in 5 minutes.",
     group="crowd",
     about="od",
 )
@@ -62,6 +65,7 @@ REJECT_FLOOD = AlertKind(
         "{observed} events rejected in {minutes} minutes, since {start}. The commonest reason:",
     ),
     Wording("大量拒收", "{start} 起，{minutes} 分钟拒收 {observed} 条数据。主要原因："),
+    raised_when="In 5 minutes, at least 100 events and 5 % of those read were rejected.",
     group="service",
 )
 DATA_LOSS = AlertKind(
@@ -73,18 +77,22 @@ DATA_LOSS = AlertKind(
     Wording(
         "数据丢失", "输入数据至少丢失 {observed} 条记录，计数可能偏低。删除 Redis 键 {subject}:lost 可解除。"
     ),
+    raised_when="Input records were deleted unread, or lost. It stays open until you delete the Redis "
+    "key `STREAM:lost`.",
     group="service",
 )
 STALLED = AlertKind(
     "stalled",
     Wording("Stalled", "No results have been committed for {observed} min."),
     Wording("处理停滞", "已有 {observed} 分钟没有提交结果。"),
+    raised_when="No results of an input have been committed for a minute.",
     group="service",
 )
 LAGGING = AlertKind(
     "lagging",
     Wording("Falling behind", "Results are {observed} minutes behind the clock."),
     Wording("处理滞后", "结果落后当前时间 {observed} 分钟。"),
+    raised_when="A feed that was live is 5 minutes behind the clock, or its events come that late.",
     group="service",
 )
 PARTITION_BEHIND = AlertKind(
@@ -94,24 +102,29 @@ PARTITION_BEHIND = AlertKind(
         "Its events are {observed} minutes older than the other partitions'. Minutes close without them, and are too low until they come.",
     ),
     Wording("分区滞后", "该分区的数据比其他分区晚 {observed} 分钟。各分钟照常结算，数据到达前计数偏低。"),
+    raised_when="One input partition's events are 15 minutes older than the rest. The subject is "
+    "`TOPIC/PARTITION`.",
     group="service",
 )
 MODEL_FALLBACK = AlertKind(
     "model_fallback",
     Wording("Model set aside", "The model did worse than the like-day average, which serves until a refit."),
     Wording("模型停用", "模型误差高于同类日均值，重新训练前改用后者。"),
+    raised_when="The flow model has done worse than the like-day average, and has been set aside.",
     group="service",
 )
 REFIT_FAILED = AlertKind(
     "refit_failed",
     Wording("Refit failed", "The last refit failed. The model before it serves on."),
     Wording("训练失败", "最近一次训练失败，继续使用此前的模型。"),
+    raised_when="A refit crashed, or gave NaN.",
     group="service",
 )
 DELIVERY_FAILING = AlertKind(
     "delivery_failing",
     Wording("Delivery failing", "Alerts have not reached this target since {start}. Waiting: {observed}."),
     Wording("通知失败", "{start} 起告警未能送达，{observed} 条待发送。"),
+    raised_when="A target has refused alerts for 2 minutes.",
     group="service",
 )
 SERVICE_ALERTS = (

@@ -1,4 +1,14 @@
-"""A GTFS feed's rail routes as stations, sections and runs of trains."""
+"""A GTFS feed's rail routes as stations, sections and runs of trains.
+
+- Routes on rails, or those of `network.route_types`, become lines, one for each name.
+- Parent stations become stations, and so do stops of one name within 500 m. Those further apart are `Name (stop_id)`.
+- Stop ids, codes and platform names become aliases, where they mean one station.
+- `stop_times` and `frequencies` give the sections, their mean run times and their trains an hour.
+- `calendar` and `calendar_dates` give each date's timetable. Other dates run their day type's commonest timetable.
+- `transfers` between two stations become walks.
+
+The feed's zone must keep the same time as `time.zone`. No file of it may pass 500 MB.
+"""
 
 from collections import defaultdict
 from datetime import datetime

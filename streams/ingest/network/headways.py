@@ -1,4 +1,10 @@
-"""The timetable in force, from a table of headways and each line's first and last train."""
+"""The timetable in force, from a table of headways and each line's first and last train.
+
+A row gives the headway in each direction, by the clock along the whole line. A line runs no trains outside its rows.
+An `end` may be past midnight. `day_type` is `workday`, `weekend` or `holiday`. Holidays run the weekend's rows unless
+they have their own. A blank `line` or `day_type` means all. `from` and `to` limit a row to a stretch, such as a branch.
+Where rows overlap, a stretch overrides a line, and a line overrides a day type.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

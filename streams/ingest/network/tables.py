@@ -1,4 +1,8 @@
-"""The plain tables: links or stops for the track, and the facts about stations and lines."""
+"""The plain tables: links or stops for the track, and the facts about stations and lines.
+
+In a folder they go by their names, as CSV, Excel, Parquet or JSON Lines. A file of another name that `network.files`
+lists is recognised by its columns. Shenzhen's list of stations, which has no header, is read as `stops`.
+"""
 
 import re
 from collections import defaultdict
@@ -47,6 +51,12 @@ def add_aliases(draft: NetworkDraft, rows: TextTable, canonical: CanonicalName) 
 
 
 def add_links(draft: NetworkDraft, rows: TextTable, canonical: CanonicalName) -> None:
+    """A row is the track between two neighbours, both ways unless `one_way` is `yes`.
+
+    `seconds` run from leaving one station to leaving the next. If absent they are 40 plus 60 for each km, or else the
+    median of the others, or else 120. A link on the line `walk` lets people change between two stations.
+    It takes 300 seconds by default.
+    """
     first, second = rows.names("from", canonical), rows.names("to", canonical)
     rows.refuse(first == second, "links {} to itself", "from")
     lines = rows.names("line", required=any(line.casefold() not in ("", WALK) for line in rows["line"]))
@@ -65,7 +75,11 @@ def add_links(draft: NetworkDraft, rows: TextTable, canonical: CanonicalName) ->
 
 
 def add_stops(draft: NetworkDraft, rows: TextTable, canonical: CanonicalName) -> None:
-    """A line's stations in running order, with seconds and km from the one before."""
+    """A line's stations in running order, with `seconds` and `km` from the one before.
+
+    A loop ends with its first station again. A branch has a name under `branch`, includes its junction, and is listed
+    in the same direction as its line. Going from one branch to another is then a change of trains.
+    """
     lines, stations, (seconds, km) = rows.names("line"), rows.names("station", canonical), _runs(rows)
     order = rows.numbers("order", 0, 1e9)
     routes = defaultdict(list)
@@ -88,6 +102,12 @@ def add_stops(draft: NetworkDraft, rows: TextTable, canonical: CanonicalName) ->
 
 
 def add_station_facts(draft: NetworkDraft, rows: TextTable, canonical: CanonicalName) -> None:
+    """`capacity` is the people an hour who can enter, leave or change. `platform_capacity` is the people that one
+    platform holds. Each line and direction has a platform of its own.
+
+    `aliases` are separated by `|` or `;`, and apply after `stations.aliases`. On the map, stations without
+    coordinates are placed by their links.
+    """
     names = rows.names("station", canonical)
     rows.refuse(~np.isin(names, draft.stations), "names {}, which no line calls at", "station")
     latitude = np.fmax(rows.numbers("latitude", -90, 90), rows.numbers("lat", -90, 90))
@@ -102,6 +122,7 @@ def add_station_facts(draft: NetworkDraft, rows: TextTable, canonical: Canonical
 
 
 def add_line_facts(draft: NetworkDraft, rows: TextTable) -> None:
+    """`capacity` is the people on one train. Without `first_train` and `last_train`, the timetable gives the hours."""
     names = line_names(rows, draft.lines, required=True)
     draft.train_capacity |= _capacities(rows, names)
     for column in ("color", "colour"):

@@ -28,6 +28,17 @@ _ASK: dict[str, Any] = {"include_authorized_operations": True, "request_timeout"
 
 
 def check_kafka(settings: Settings) -> Iterator[CheckResult]:
+    """Faults: no broker or group coordinator answers; a password, mechanism or certificate is refused or untrusted;
+    Kafka is older than 2.8; no input topic exists; a right is missing; a partition has no leader; an internal topic's
+    partitions differ from `shards`.
+
+    Warnings: `PLAIN` is used without TLS beyond loopback; an input topic that the settings name is missing; railpulse's
+    topics are missing and it may not be able to make them; `IDEMPOTENT_WRITE` is missing.
+
+    It also reads the last 20 records of an input's first 8 partitions. It is a fault if most events are rejected, or
+    are dated over 2 minutes after they reached Kafka. It is a warning if over 5 % are rejected, if they reach Kafka
+    over 15 minutes late, or if none has come for 6 hours.
+    """
     if not settings.kafka.brokers:
         yield ok("No broker is set: input comes from `railpulse send`.")
         return

@@ -19,6 +19,10 @@ FEED_AHEAD_S = 120
 
 
 def check_clocks(settings: Settings, store: RedisStore | None) -> Iterator[CheckResult]:
+    """Faults: this machine's clock is a minute apart from that of Redis.
+
+    Warnings: they are 5 seconds apart; coming holidays are not yet known.
+    """
     yield ok(f"It is {datetime.now(ZoneInfo(settings.time.zone)):%F %H:%M} in {settings.time.zone}.")
     if store:
         yield from _against_redis(store)

@@ -42,7 +42,7 @@ def check_feed(stream: Stream, settings: Settings, partitions: int) -> Iterator[
         yield fault(*cause_and_fix(f"{found} {why}"))
     else:
         fields = ", ".join(FIELDS[field] for field in np.unique(rows["field"][rejected]) if field)
-        fix = f"Check the feed's {fields or 'format'} against [{stream.name}.mapping] and docs/input.md."
+        fix = f"Check the feed's {fields or 'format'} against [{stream.name}.mapping] and docs/site/feeds.md."
         yield (fault if rejected.mean() > 0.5 else warning)(found, fix)
     timed = (counted | (rows["reason"] == Reason.FUTURE_TIME)) & (written_s[rows["offset"]] > 0)
     if timed.any():

@@ -14,6 +14,11 @@ from streams.ops.doctor.result import CheckResult, cause_and_fix, ok, warning
 
 
 def check_network(settings: Settings, store: RedisStore | None) -> Iterator[CheckResult]:
+    """Faults: the network's files cannot be read.
+
+    Warnings: the network lacks a timetable, capacities or some of the feed's stations; a threshold, event or closure
+    names an unknown station.
+    """
     stations = []
     if store:
         (registry := SharedNameRegistry(store, "taps", MAX_PLACES)).refresh()

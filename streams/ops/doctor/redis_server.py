@@ -24,6 +24,12 @@ FIELDS = {
 
 
 def check_redis(store: RedisStore) -> Iterator[CheckResult]:
+    """Faults: there is no answer; a password or certificate is refused or untrusted; Sentinel knows no primary; it is
+    a cluster; a commit is refused; it evicts keys; it saves nothing, or cannot save; it is 95 % full.
+
+    Warnings: it would evict if it had a memory limit; `INFO` is hidden or lacks fields; it saves only snapshots;
+    `appendfsync` is not `always`; it is 80 % full.
+    """
     try:
         info = store.redis.info()
     except ResponseError:

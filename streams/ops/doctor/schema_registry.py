@@ -11,6 +11,10 @@ from streams.ops.doctor.result import CheckResult, ok, warning
 
 
 def check_schema_registry(settings: Settings) -> Iterator[CheckResult]:
+    """Faults: the extra `registry` is not installed; there is no answer; a password or certificate is refused.
+
+    Warnings: a password is sent without TLS.
+    """
     if not (deserialiser := deserialiser_of(settings)):
         return
     section = settings.schema_registry

@@ -23,6 +23,10 @@ def trial_decoder(stream: Stream, settings: Settings) -> Decoder:
 
 
 def check_settings(settings: Settings, path: Path | None) -> Iterator[CheckResult]:
+    """Faults: a country, mapping or station table cannot be used; no input is enabled; `state_dir` is not writable.
+
+    Warnings: secrets are in a file that everyone can read; a second worker or machine could not join.
+    """
     calendar_of(settings.time)
     for stream in enabled(settings):
         trial_decoder(stream, settings)

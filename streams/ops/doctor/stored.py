@@ -21,6 +21,11 @@ MANY_REJECTS = 0.05
 
 
 def check_data(store: RedisStore, settings: Settings) -> Iterator[CheckResult]:
+    """Faults: the format is newer; a backup is half restored; the data was counted with another zone, `shards` or
+    `hash_key`; a partition is 15 minutes behind the rest.
+
+    Warnings: nothing has been committed for a minute; over 5 % of events were rejected; input was lost.
+    """
     check_whole(store)
     meta = store.text_fields("meta")
     if "format" not in meta:
@@ -77,6 +82,10 @@ def _stream(store: RedisStore, name: str) -> Iterator[CheckResult]:
 
 
 def check_models(store: RedisStore) -> Iterator[CheckResult]:
+    """Faults: the weights in service do not load.
+
+    Warnings: the last refit failed.
+    """
     unfitted = []
     for name, trainer in all_trainers().items():
         versions, refit = VersionStore(StateStore(store), trainer), f"Run `railpulse models refit {name}`."

@@ -18,6 +18,10 @@ from streams.ops.doctor.result import CheckResult, cause_and_fix, fault, ok, spa
 
 
 def check_targets(settings: Settings, store: RedisStore | None) -> Iterator[CheckResult]:
+    """Faults: a target is failing, refuses the test alert, or has a `ca_file` that cannot be used.
+
+    Warnings: alerts were dropped; two targets share one robot; a robot is reached without TLS.
+    """
     if not settings.delivery.targets:
         yield ok(f"No target is set: alerts go only to the board and to {settings.topic('alerts')}.")
     robots: dict[str, str] = {}

@@ -1,4 +1,15 @@
-"""Propose settings for a sample, and try them on it before they are written."""
+"""Propose settings for a sample, and try them on it before they are written.
+
+The sample is at most 200,000 rows: spread over a file, or the oldest of a topic.
+
+- Columns are found by their English or Chinese names, and times by their contents too.
+- Entries and exits are found by their words. For two bare codes, the order of each card's taps decides, if 90 % of at
+  least 20 rides agree. Rows with other values are ignored.
+- A day over 12 shows whether the day or the month comes first.
+- Names that differ only in case, accents, spacing, punctuation or a final "Station" become aliases. So does a garbled
+  name whose devices are another station's.
+- A tap with no station is placed by the shortest start of a device id that tells the station in 99 % of rows.
+"""
 
 import secrets
 import time

@@ -34,7 +34,7 @@ def table_settings_text(source: str, settings: Settings) -> str:
     """A table needs no mapping: only what the user had to say of it."""
     said = {name: value for name, value in settings.files if value and name != "columns"}
     lines = [
-        *_heading(source, "tables", settings),
+        *_heading(source, "analyst/tables", settings),
         *_section("files", "What the table cannot say about itself.", said),
     ]
     lines += _section("files.columns", "Our name = the table's headings.", settings.files.columns)
@@ -44,7 +44,7 @@ def table_settings_text(source: str, settings: Settings) -> str:
 
 def _heading(source: str, page: str, settings: Settings) -> Iterator[str]:
     yield f"# Written by `railpulse init` from {tidy(source)}."
-    yield f"# docs/{page}.md explains these settings, and docs/configuration.md lists the others."
+    yield f"# docs/{page}.md explains these settings, and docs/reference/settings.md lists the others."
     if settings.kafka.brokers:
         yield from ("\n[kafka]", _pair("brokers", settings.kafka.brokers))
     if settings.schema_registry.url:
@@ -57,7 +57,7 @@ def _heading(source: str, page: str, settings: Settings) -> Iterator[str]:
 
 def _lines(proposal: Proposal, settings: Settings) -> Iterator[str]:
     stream, found = proposal.stream, proposal.stations
-    yield from _heading(proposal.source, "input", settings)
+    yield from _heading(proposal.source, "site/feeds", settings)
     yield from _section(
         "files",
         "Of files that are not UTF-8.",

@@ -8,6 +8,7 @@ from streams.adapters.redis.store import RedisStore
 from streams.engine.grouping import grouped
 from streams.engine.line_events import LINE_BITS
 from streams.ingest.outcomes import FIELDS, Reason, summarise
+from streams.ingest.reason_meanings import MEANINGS
 from streams.ops.rejects.retry import EXPIRED, RESHAPED
 
 
@@ -29,6 +30,8 @@ def listing(store: RedisStore, stream: str, examples: int) -> Iterator[str]:
         yield f"  {count:>11,}  {reason:<18} {field:<12} {'  '.join(newest[cause])}"
     if (unlisted := rejected - counts.total()) > 0:
         yield f"  {unlisted:>11,}  more are being retried, or too old for their positions to be kept"
+    for one in dict.fromkeys(Reason(cause >> 8) for cause, _ in counts.most_common()):
+        yield f"  {one.label}: {MEANINGS[one]}"
 
 
 def retried(stream: str, outcomes: Counter[str]) -> Iterator[str]:
