@@ -15,7 +15,8 @@ from streams.domain.history.flow import FlowDay
 from streams.domain.history.od import OdDay, cells
 from streams.engine.state_store import StateStore
 from streams.metro.views.count_range import counts
-from streams.metro.views.metro import station
+from streams.metro.views.lines import lines
+from streams.metro.views.metro import metro, station
 from streams.metro.views.od_range import od
 from streams.offline.replay.importing import import_history
 from streams.web.reports.daily import daily_report, summary
@@ -76,6 +77,25 @@ def test_a_silent_station_is_no_drop_on_its_line_or_the_network(imported, withou
     assert [(step.entries, step.incomplete) for step in steps] == [(200, False)] * 2 + [(100, True)] * 2
     assert [step.like_entries for step in steps[::2]] == [200, None]
     assert report(data, TUESDAY).network.against_like_days is None
+
+
+def test_todays_board_has_the_hours_that_were_imported_before_the_feed_began(imported, without_broker):
+    times = pd.date_range("2025-03-18 08:00", "2025-03-18 10:00", freq="30s", inclusive="left")
+    taps = [tap(str(time), f"{name}{n}", name, line=name) for n, time in enumerate(times) for name in "BC"]
+    taps += taps[-1:] * 1000  # duplicates, which bring the median time up to the last tap
+    without_broker.start_worker().ready()
+    without_broker.produce(as_records(taps, 100))
+    without_broker.settled(len(taps))
+    eventually(lambda: without_broker.hash("taps:status").get("closed_until", "") > "2025-03-18T09:30")
+    data = imported(hourly("18 05:00", "18 08:00", "AC"))
+    board, day = metro(data), (datetime(2025, 3, 18, 3), datetime(2025, 3, 19, 3), 1440)
+    by_station = {step.station: step.entries for step in counts(data, *day).counts}
+    assert {row.name: row.entries_today for row in board.stations} == by_station
+    assert by_station == {"A": 300, "B": 240, "C": 540}
+    assert (board.entries_today, station(data, "C").entries_today) == (1080, 540)
+    assert metro(data, datetime(2025, 3, 18, 7)).entries_today == 400
+    assert {step.time[11:13] for step in board.flow if step.estimated} == {"05", "06", "07"}
+    assert {(one.line, one.entries) for one in lines(data).lines} == {("B", 10), ("C", 10)}
 
 
 def test_the_history_stays_readable_when_the_feed_has_stopped(without_broker, page):

@@ -17,9 +17,9 @@ from streams.metro.views.stored_days import (
     counted_days,
     counted_until,
     live_day,
-    live_stations,
     read_aggregates,
     station_day,
+    todays_stations,
     usual_of,
 )
 
@@ -36,7 +36,8 @@ class Day:
     counts: np.ndarray  # up to `until`
     usual: np.ndarray  # for the whole day
     delays: np.ndarray  # each station's last minutes, which it has yet to finish uploading
-    step_minutes: int  # no finer than the table that the day was imported from
+    step_minutes: int  # on a past day, no finer than the table that it was imported from
+    is_spread: np.ndarray  # for each minute: it is a share of a table's interval that the steps may split
 
     @property
     def until(self) -> int:
@@ -101,17 +102,19 @@ def read_day(data: ViewData, at: int | None) -> Day | None:
             usual_of(data, day, flow.stations),
             delays,
             math.lcm(interval, STEP_MINUTES),
+            np.zeros(len(counts), bool),
         )
     if not today:
         return None
     now, start = data.once(counted_until), int(time.real_minutes(today)[0])
-    flow = live_stations(data, today, until := min(at or now, now))
+    flow = todays_stations(data, today, until := min(at or now, now))
     delays = (data.once(read_aggregates).station_delays() - (data.published_before("taps") - until)).clip(0)
     return Day(
         start,
         flow.stations,
         flow.counts[: until - start],
         usual_of(data, today, flow.stations),
-        delays,
+        np.pad(delays, (0, len(flow.stations) - len(delays))),
         STEP_MINUTES,
+        flow.intervals[: until - start] > 1,
     )

@@ -26,6 +26,9 @@ class Step(msgspec.Struct, gc=False):
     usual_entries: int | None
     usual_exits: int | None
     incomplete: Annotated[bool, Meta(description="Stations with a tenth of its people have not reported.")]
+    estimated: Annotated[
+        bool, Meta(description="A share of a longer interval that was imported for today, not a count.")
+    ]
 
 
 class ForecastStep(msgspec.Struct, gc=False):
@@ -112,8 +115,11 @@ def _steps(
     actual[: len(begun)] = by_step(over_stations(counts), begun)
     incomplete[: len(begun)] = reported < NEARLY_ALL * all_due
     actual[incomplete & (np.nansum(actual, 1) == 0)] = np.nan
+    estimated = np.pad(np.logical_or.reduceat(day.is_spread, begun), (0, len(starts) - len(begun)))
     rows = whole_numbers(np.hstack([actual, by_step(over_stations(usual), starts)]))
     return [
-        Step(time.iso(day.start + start), *row, incomplete=flag and row[0] is not None)  # type: ignore[misc]
-        for start, row, flag in zip(starts.tolist(), rows, incomplete.tolist(), strict=True)
+        Step(time.iso(day.start + start), *row, incomplete=flag and row[0] is not None, estimated=spread)  # type: ignore[misc]
+        for start, row, flag, spread in zip(
+            starts.tolist(), rows, incomplete.tolist(), estimated.tolist(), strict=True
+        )
     ]

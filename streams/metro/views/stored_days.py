@@ -6,7 +6,7 @@ import numpy as np
 
 from models.feed import reported
 from streams.core.local_time import DAY_MINUTES
-from streams.domain.history.flow import FlowDay, FlowHistory, LineHistory
+from streams.domain.history.flow import FlowDay, FlowHistory, LineHistory, for_stations
 from streams.domain.history.od import OdDay, OdHistory
 from streams.domain.views.data import ViewData
 from streams.metro.frame import read_usual
@@ -64,6 +64,16 @@ def station_day(data: ViewData, day: date, only: list[str] | None = None) -> Flo
     if not _is_live(data, day, stored):
         return stored
     return stored.merged(live_stations(data, day, data.once(counted_until)), "larger")
+
+
+def todays_stations(data: ViewData, today: date, until: int) -> FlowDay:
+    """The feed's stations in their own order, with whatever has been imported for today."""
+    live = live_stations(data, today, until)
+    stored = _by_real_minute(data, today, FlowHistory(data.state, data.settings.retention).day(today))
+    if not stored.stations:
+        return live
+    both, names = stored.merged(live, "larger"), list(dict.fromkeys([*live.stations, *stored.stations]))
+    return FlowDay(names, for_stations(both.counts, both.stations, names), both.intervals)
 
 
 def line_day(data: ViewData, day: date) -> FlowDay:

@@ -48,10 +48,12 @@ export function flowPanel(view, hoursBack, redraw) {
     const middle = (step) => wallTime(wallMs(step.time) + step_minutes * 30_000);
     const line = (key, steps, field, style, more) => ({ name: say(key), x: steps.map(middle), y: steps.map((step) => step[field]), mode: "lines", line: style, ...more });
     const of = measure.value;
+    const only = (estimated) => flow.map((step) => (step.estimated === estimated ? step : { time: step.time, [of]: null }));
     const hollow = { mode: "markers", marker: { symbol: "circle-open", color: colour("warning"), size: 8, line: { width: 2 } }, hoverinfo: "name" };
     const traces = [
       line("usual", flow, `usual_${of}`, { color: colour("muted"), width: 2, dash: "dot" }),
-      line("actual", flow, of, { color: colour("actual"), width: 3.5 }),
+      line("actual", only(false), of, { color: colour("actual"), width: 3.5 }),
+      line("estimate", only(true), of, { color: colour("actual"), width: 2, dash: "dash" }),
       line("incomplete", flow.filter((step) => step.incomplete), of, {}, hollow),
       line("low", forecast, `${of}_p10`, { width: 0 }, { showlegend: false }),
       line("band", forecast, `${of}_p90`, { width: 0 }, { fill: "tonexty", fillcolor: colour("band") }),
