@@ -7,7 +7,7 @@ from functools import lru_cache
 from streams.ingest.headers import simplified
 from streams.ingest.stations import tidy, without_accents
 
-_ID = "(id|no|num|number|code|key|hash|sn|serial|号|编号|编码|代码|号码|編號|代碼|番号|コード|번호|코드)"
+_ID = "(id|no|num|number|code|cd|key|hash|sn|serial|号|编号|编码|代码|号码|編號|代碼|番号|コード|번호|코드)"
 _EVENT = "(deal|txn|trx|trans|transaction|trade|tap|swipe|event|query|search|request|交易|刷卡|过闸|查询|请求|访问)"
 _STATION = (
     "(station|stn|stop|site|location|loc|车站|站点|站|地铁站|車站|站點|駅|역"
@@ -42,9 +42,9 @@ _NAMES = {
         f".*(station|车站|站点)(complex)?({_NAME}|{_ID})?",
     ],
     "direction": [
-        "(direction|dir|inout|entryexit|io|进出|进出站|方向)(flag|type|code|标志|标识|类型|状态)?",
-        f"({_EVENT}|fare)(type|action|code|类型|类别)",
-        "status|type|action|kind|event|flag|类型|状态",
+        "(direction|dir|inout|entryexit|io|进出|进出站|方向)(flag|type|code|cd|标志|标识|类型|状态)?",
+        f"({_EVENT}|fare)((type|action)(code|cd)?|code|cd|类型|类别)",
+        "(status|type|action|kind|event|flag)(code|cd)?|类型|状态",
     ],
     "device": [f"(device|dev|equ|equip|equipment|gate|terminal|reader|设备|闸机|终端){_ID}?"],
     "line": [

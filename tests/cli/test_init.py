@@ -59,6 +59,12 @@ FEEDS = {
         "Stop": STATION,
         "Txn Type": DIRECTION.map({"in": 22, "out": 21}),
     },
+    "abbreviated": {
+        "txnTm": TIME,
+        "cardNo": CARD,
+        "stnCd": STATION,
+        "typeCd": DIRECTION.map({"in": 21, "out": 22}),
+    },
     "epoch": {
         "ts": EPOCH_S * 1000,
         "cardId": CARD,
