@@ -10,7 +10,7 @@ from streams.catalog.streams import alert_kinds
 from streams.ingest.outcomes import Reason
 from streams.ingest.reason_meanings import MEANINGS
 from streams.web.metric_types import METRICS
-from tests.servers import fetch
+from tests.servers import eventually, fetch
 
 
 def test_every_reason_and_kind_of_alert_is_explained():
@@ -33,6 +33,7 @@ def test_every_key_and_metric_of_a_running_service_is_listed_with_its_type(witho
     for stream in ("taps", "queries"):
         sent = re.search(r"Sent ([\d,]+)", service.command("send", f"{stream}.csv").stdout)[1]
         service.settled(int(sent.replace(",", "")), stream, 240)
+    eventually(lambda: service.hash("forecasts"), 240)
 
     kinds = {
         key.decode().removeprefix("railpulse:"): service.redis.type(key).decode()
