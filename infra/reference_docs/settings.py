@@ -40,7 +40,9 @@ def _sections(heading: str, path: str, schema: Schema, models: dict[str, Schema]
 
 def _nested(field: Schema, models: dict[str, Schema]) -> tuple[str, Schema] | None:
     """If the field holds TOML tables: the form of their heading, and their model."""
-    by_name = field.get("additionalProperties") or next(iter(field.get("patternProperties", {}).values()), {})
+    by_name: Schema = field.get("additionalProperties") or next(
+        iter(field.get("patternProperties", {}).values()), {}
+    )
     for form, inner in (("[{}]", field), ("[[{}]]", field.get("items", {})), ("[{}.NAME]", by_name)):
         if "$ref" in inner:
             return form, models[name_of(inner)]
