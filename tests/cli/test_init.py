@@ -65,6 +65,13 @@ FEEDS = {
         "stnCd": STATION,
         "typeCd": DIRECTION.map({"in": 21, "out": 22}),
     },
+    "told-by-contents": {
+        "Business Day": TIME.dt.strftime("%m/%d/%Y"),
+        "Clock": TIME.dt.strftime("%H:%M:%S"),
+        "Media Serial": CARD,
+        "Location": STATION,
+        "Usage": DIRECTION.map({"in": "Tap On", "out": "Tap Off"}),
+    },
     "epoch": {
         "ts": EPOCH_S * 1000,
         "cardId": CARD,

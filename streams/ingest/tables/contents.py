@@ -69,8 +69,9 @@ class Contents:
         off_the_grid = np.mean(self._seconds % (300 if is_unnamed else 60) > 0) > 0.5
         if people or (off_the_grid and len(set(self._seconds[:1000] % 300)) > 1):
             raise NotCounts(
-                f"{self.table.path} seems to have a row for each tap or query, and no counts. `railpulse init FILE` "
-                "writes a mapping for those, and `replay` counts them. If it has counts, give --column entries=NAME."
+                f"{self.table.path} seems to have a row for each tap or query, and no counts. "
+                "`railpulse init FILE --out NAME.toml` writes a mapping for those. Give that to `replay --config` "
+                "or `history import --mapping`. If it has counts, give --column entries=NAME."
             )
 
     @cached_property

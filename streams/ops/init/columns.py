@@ -7,7 +7,7 @@ from streams.ingest.layouts import Schema
 from streams.ingest.tables.cells import Column, Table, named
 from streams.ingest.tables.when import date_orders, times_among
 from streams.ingest.times import TIME_COLUMNS
-from streams.ingest.vocabulary import named_like
+from streams.ingest.vocabulary import direction_of, named_like
 from streams.metro.taps.decoder import TapDecoder
 from streams.metro.taps.trip_rows import TRIPS
 from streams.ops.init.questions import Answers, comma_list
@@ -82,11 +82,17 @@ def _given(table: Table, theirs: str) -> Source:
 
 def _candidates(ours: str, free: list[Column]) -> list[Source]:
     if ours.endswith("time"):
-        return times_among(
-            free, named(ours, [one for one in free if one.has_clocks and not one.has_moments]), ours
+        clocks = [one for one in free if one.has_clocks and not one.has_moments]
+        return times_among(free, named(ours, clocks), ours) or times_among(
+            free, [one for one in clocks if one.times_of_day and ours == "time"], ours
         )
     # "Smart card" is a medium, and no card.
-    return [(one,) for one in named(ours, [one for one in free if ours != "card" or not one.has_classes])]
+    found = named(ours, [one for one in free if ours != "card" or not one.has_classes])
+    if ours == "direction" and not found:
+        found = [
+            one for one in free if one.has_classes and {"in", "out"} <= set(map(direction_of, one.texts))
+        ]
+    return [(one,) for one in found]
 
 
 def _date_order(dates: list[Column], answers: Answers) -> str | None:

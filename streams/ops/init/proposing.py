@@ -2,7 +2,7 @@
 
 The sample is at most 200,000 rows: spread over a file, or the oldest of a topic.
 
-- Columns are found by their English or Chinese names, and times by their contents too.
+- Columns are found by their English or Chinese names, and times and directions by their contents too.
 - Entries and exits are found by their words. For two bare codes, the order of each card's taps decides, if 90 % of at
   least 20 rides agree. Rows with other values are ignored.
 - A day over 12 shows whether the day or the month comes first.
