@@ -66,9 +66,7 @@ def page() -> Iterator[str]:
     yield f"An envelope is an object that holds the events under one of {code(*ENVELOPES)}."
     yield from ("## Built-in layouts", "Taps with these columns need no mapping.")
     ours = decoder.TapDecoder.schema.required
-    yield table(
-        ["Layout", *map(code, ours), "Rows that are read"], [_layout(*one, ours) for one in LAYOUTS.items()]
-    )
+    yield table(["Layout", *map(code, ours), "Directions"], [_layout(*one, ours) for one in LAYOUTS.items()])
     yield from ("## Files", about(files), "## Access logs", about(access_log))
     yield from ("## Avro and Protobuf", about(deserialiser), "## What `init` finds", about(proposing))
     yield from ("## Network tables", about(tables))
@@ -85,5 +83,6 @@ def _columns(schema: Schema) -> tuple[str, str]:
 
 
 def _layout(name: str, mapping: Mapping, ours: tuple[str, ...]) -> list[str]:
-    kept = "; ".join(f"`{column}` is {code(*values)}" for column, values in mapping.keep.items())
-    return [name, *(code(*as_tuple(mapping.columns.get(one, one))) for one in ours), kept or "All"]
+    ways = ", ".join(f"`{theirs}` is {way}" for theirs, way in mapping.values["direction"].items())
+    columns = [code(*as_tuple(mapping.columns.get(one, one))) for one in ours]
+    return [name, *columns, f"{ways}." + " Other rows are ignored." * bool(mapping.keep)]

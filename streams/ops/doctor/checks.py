@@ -1,4 +1,4 @@
-"""All the checks, in order. One that fails stops only those that depend on it.
+"""All the checks. One that fails stops only those that depend on it.
 
 With a fault, the service cannot keep its promises. With a warning it can, but someone should look.
 The checks store nothing, make no topic and join no group, and they show no secret and no event's content.
