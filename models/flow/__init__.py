@@ -1,1 +1,1 @@
-"""Station flow, minutes ahead. Only `training` imports torch; docs/models/flow.md explains the method."""
+"""Station flow, minutes ahead. Only `training` imports torch."""

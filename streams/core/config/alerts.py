@@ -13,11 +13,13 @@ class Level(SettingsSection):
     """What people should do about an alert of one severity."""
 
     action: str | None = Field(None, max_length=500, description="What to do about a crowd at this level.")
-    actions: dict[str, str] = Field({}, description="A kind of alert = what to do about it, instead.")
+    actions: dict[str, str] = Field(
+        {}, description='`kind = "text"`: what to do about one kind of alert, in place of `action`.'
+    )
 
 
 class Alerts(SettingsSection):
-    """The section `[alerts]`."""
+    """How long alerts last and are kept."""
 
     calm_minutes: int = Field(5, ge=1, le=120, description="An alert outlives a lull shorter than this.")
     keep_days: int = Field(35, ge=2, description="Days for which resolved alerts can be looked up.")

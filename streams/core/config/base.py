@@ -21,8 +21,8 @@ class SettingsSection(BaseModel):
 class TimeSpan(SettingsSection):
     """Something that applies from `start` until a later `end`."""
 
-    start: datetime
-    end: datetime
+    start: datetime = Field(description="When it begins. Local time, unless it has an offset.")
+    end: datetime = Field(description="When it ends.")
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Self:
@@ -88,18 +88,19 @@ def as_tuple(names: str | tuple[str, ...]) -> tuple[str, ...]:
 
 
 class Files(SettingsSection):
-    """The section `[files]`: what a file cannot say about itself."""
+    """What a file cannot say about itself. See [Read your own tables](analyst/tables.md)."""
 
     encoding: str | None = Field(
-        None, description="Of text that is not UTF-8, such as `gbk`, `cp949` or `big5`."
+        None, description="The encoding of text that is not UTF-8, such as `gbk`, `cp949` or `big5`."
     )
     columns: dict[str, list[str]] = Field(
-        {}, description="For [tables](tables.md): our column = their headings."
+        {}, description='For tables: `railpulse_name = ["heading in the table"]`.'
     )
     date_order: Literal["dmy", "mdy"] | None = Field(None, description="For tables: how to read 01/02/2027.")
     running_totals: Literal["at-start", "at-end", "no"] | None = Field(
         None,
-        description="For tables of [running totals](tables.md#running-totals): `at-start`, `at-end` or `no`.",
+        description="For tables of running totals: when in a row's interval the total was read. `no` says "
+        "that they are plain counts.",
     )
 
     @field_validator("encoding")
@@ -119,11 +120,17 @@ class TableSettings(SettingsSection):
 
 
 class OdSettings(TableSettings):
-    """The section `[od]`."""
+    """How to read a table of trips between stations."""
 
     time_of: Literal["entry", "exit"] | None = Field(
-        None, description="`entry` or `exit`. Unset: entry, unless a counts table beside it shows otherwise."
+        None,
+        description="Which end of the trips the table's times are of. Unset: entry, unless a counts table "
+        "beside it shows otherwise.",
     )
     journey_minutes: int = Field(
-        30, ge=1, le=720, description="How far trips by exit are moved back, where no network tells."
+        30,
+        ge=1,
+        le=720,
+        description="How far trips that are listed by exit are moved back, if no network gives the "
+        "journey's time.",
     )

@@ -40,24 +40,28 @@ class Taps(InputSettings):
 
 
 class Queries(InputSettings):
-    """The section `[queries]`."""
+    """The input of ticket queries."""
 
     topic: TopicName = Field("rail.queries", description="The input topic.")
-    presale_days: int = Field(15, ge=2, le=120, description="Leads from 0 to one less than this are on sale.")
+    presale_days: int = Field(
+        15,
+        ge=2,
+        le=120,
+        description="How many travel dates are on sale, counting today. Queries for later dates are "
+        "counted, but not modelled.",
+    )
     station_table: Path | None = Field(None, description="12306's `station_name.js`, to resolve telecodes.")
     by_city: bool = Field(False, description="Roll stations up to their cities. Needs the station table.")
     include_bots: bool = Field(False, description="Count bots in the four features too.")
     hot_ratio: float = Field(
-        1.8,
-        gt=1,
-        description="The multiple of its usual clicks that makes a [date hot](models/demand.md#hot-dates).",
+        1.8, gt=1, description="A travel date is hot if it ends with this multiple of its usual clicks."
     )
     surge_clients: int = Field(50, ge=1, description="Extra people in 5 minutes that make an `od_surge`.")
     storm_bots: int = Field(
         15, ge=1, description="Bots found on one OD in 10 minutes that make a `bot_storm`."
     )
     clustering: Literal["default", "published"] = Field(
-        "default", description="K-means on logarithms, or RDP."
+        "default", description="`default` is K-means on logarithms. `published` is the RDP method."
     )
 
     @model_validator(mode="after")

@@ -13,7 +13,11 @@ Method = Literal["ordered", "published"]
 class Periods(SettingsSection):
     """How a day is cut into operating periods."""
 
-    method: Method = Field("ordered", description="See [Operating periods](periods.md#the-two-methods).")
+    method: Method = Field(
+        "ordered",
+        description="`ordered` finds the best cut of the day into consecutive periods. `published` is "
+        "K-means on slices of the day, as in its paper.",
+    )
     k: int | None = Field(None, ge=2, le=9, description="How many levels. Unset: the method chooses.")
     shortest_minutes: int = Field(30, ge=10, le=240, description="No period is shorter.")
     service_hours: str | None = Field(
@@ -37,7 +41,7 @@ class Headways(SettingsSection):
         0.8, ge=0.1, le=2, description="How full trains should be on the busiest section."
     )
     min_s: int = Field(120, ge=30, le=7200, description="The shortest headway to recommend.")
-    max_s: int = Field(600, ge=30, le=7200, description="The longest.")
+    max_s: int = Field(600, ge=30, le=7200, description="The longest headway to recommend.")
     step_s: int = Field(5, ge=1, le=300, description="Headways are rounded down to a multiple of this.")
     turnaround_s: int = Field(180, ge=0, le=3600, description="How long a train stands at each terminus.")
     fixed_s: int | None = Field(

@@ -99,8 +99,14 @@ class Settings(BaseSettings):
     alerts: Alerts = Alerts()
     delivery: Delivery = Delivery()
     forecasts: Forecasts = Forecasts()
-    events: list[DeclaredEvent] = Field([], description="See [Forecasts](forecasts.md#events-and-closures).")
-    closures: list[Declared] = Field([], description="Likewise.")
+    events: list[DeclaredEvent] = Field(
+        [], description="It shapes the forecasts, and stays out of training while it is listed."
+    )
+    closures: list[Declared] = Field(
+        [],
+        description="The station is forecast as closed, and that time stays out of training while it is "
+        "listed.",
+    )
     retention: Retention = Retention()
 
     @classmethod

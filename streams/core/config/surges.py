@@ -22,13 +22,24 @@ class StationSurges(SettingsSection):
 class Surges(SettingsSection):
     """The thresholds of the alerts on surges, drops and feed gaps."""
 
-    ratio: float = Field(1.4, gt=1, description="A station's flow must pass this multiple of expected,")
-    people_per_hour: float = Field(750, gt=0, description="exceed it at this rate or more,")
-    sigmas: float = Field(4.5, gt=0, description="and by this many of its own standard deviations.")
-    major: float = Field(
-        2, gt=1, description="`major` from this multiple of both the expected flow and `people_per_hour`."
+    ratio: float = Field(
+        1.4, gt=1, description="For a surge, a station's flow must pass this multiple of the expected flow."
     )
-    critical: float = Field(4, gt=1, description="Likewise for `critical`.")
+    people_per_hour: float = Field(
+        750, gt=0, description="It must also exceed the expected flow by this rate."
+    )
+    sigmas: float = Field(
+        4.5,
+        gt=0,
+        description="It must also exceed the expected flow by this many of the station's standard "
+        "deviations.",
+    )
+    major: float = Field(
+        2,
+        gt=1,
+        description="A surge is `major` from this multiple of both the expected flow and `people_per_hour`.",
+    )
+    critical: float = Field(4, gt=1, description="`critical` from this multiple of both.")
     network_ratio: float = Field(
         1.3, gt=1, description="The multiple that most stations must pass for a surge of the network."
     )
@@ -37,10 +48,16 @@ class Surges(SettingsSection):
     )
     gap_minutes: int = Field(5, ge=2, le=120, description="The shortest silence that is a `feed_gap`.")
     stations: dict[str, StationSurges] = Field(
-        {}, description="Stations' own thresholds, by name. See [Surges](models/surges.md#thresholds)."
+        {},
+        description="NAME may also be `network`, whose `people_per_hour` is otherwise multiplied by the "
+        "square root of the number of stations.",
     )
-    od_ratio: float = Field(2, gt=1, description="An OD's trips in half an hour must pass this multiple,")
-    od_trips: float = Field(100, gt=0, description="and exceed usual by this many.")
+    od_ratio: float = Field(
+        2,
+        gt=1,
+        description="For an `od_surge`, an OD's trips in half an hour must pass this multiple of usual.",
+    )
+    od_trips: float = Field(100, gt=0, description="They must also exceed the usual by this many.")
 
     @property
     def multiples(self) -> tuple[float, float]:
