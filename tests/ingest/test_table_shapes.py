@@ -1,43 +1,23 @@
-"""Invented counts, in the shapes and under the headings of tables that operators publish."""
-
-from itertools import product
-from pathlib import Path
+"""Tables in the shapes and under the headings that operators publish."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from streams.core.errors import UserError
+from tests.ingest.invented_counts import (
+    BOTH,
+    DATES,
+    DAYS,
+    ENTRIES,
+    HOURS,
+    STATIONS,
+    TRIPS,
+    invented,
+    split,
+    written,
+)
 from tests.ingest.tables import read, rows
-
-DATES = pd.date_range("2025-03-08", periods=14)
-STATIONS = ["Union Station", "Times Square", "先进路", "Exit Road"]
-
-
-def invented(low, high, **levels):
-    """A row for each combination of the levels, with two counts."""
-    frame = pd.DataFrame(product(*levels.values()), columns=list(levels))
-    frame["n"], frame["m"] = np.random.default_rng(0).integers(low, high, (2, len(frame)))
-    frame["code"] = 40_010 + 10 * frame["station"].map(STATIONS.index)
-    return frame
-
-
-DAYS = invented(2000, 60_000, date=DATES, station=STATIONS)
-HOURS = invented(0, 900, date=DATES[:6], hour=range(5, 25), station=STATIONS)
-HOURS["time"] = HOURS["date"] + pd.to_timedelta(HOURS["hour"], "h")
-ENTRIES, BOTH = rows(HOURS[["time", "station", "n"]]), rows(HOURS[["time", "station", "n", "m"]])
-
-
-def split(frame, column, first, second):
-    third = frame.assign(n=frame["n"] // 3, m=frame["m"] // 3, **{column: first})
-    return pd.concat(
-        [third, frame.assign(n=frame["n"] - third["n"], m=frame["m"] - third["m"], **{column: second})]
-    )
-
-
-def written(text):
-    Path("table.csv").write_text(text, encoding="utf-8")
-    return "table.csv"
 
 
 def test_new_yorks_hours_by_payment_and_fare_class():
@@ -82,14 +62,6 @@ def test_turnstile_registers_every_four_hours_with_a_reset_and_an_audit():
     assert found["time"].min() == readings["time"].min() and found["time"].nunique() == 39 * 4
 
 
-def test_totals_that_restart_each_day():
-    totals = HOURS.assign(n=HOURS.groupby(["date", "station"])["n"].cumsum())[["time", "station", "n"]]
-    with pytest.raises(UserError, match="running totals"):
-        read(totals)
-    assert rows(read(totals, running_totals="at-end")[0]) == ENTRIES[len(STATIONS) :]
-    assert rows(read(totals, running_totals="no")[0]) == rows(totals)
-
-
 @pytest.mark.parametrize(
     "heading",
     [
@@ -121,24 +93,6 @@ def test_seouls_days_with_a_date_of_registration_and_a_field_too_many():
     assert rows(boarding) == rows(DAYS[["date", "station", "n"]]) and len(found) == 2 * len(DAYS)
 
 
-def test_taipeis_trips_by_date_and_hour_and_unknown_ends_are_asked_for():
-    od = invented(0, 50, date=DATES[:3], hour=[0, 1, *range(5, 24)], station=STATIONS, to=STATIONS)
-    expected = rows(
-        od.assign(date=od["date"] + pd.to_timedelta(od["hour"], "h"))[["date", "station", "to", "n"]]
-    )
-    od = od[["date", "hour", "to", "station", "n"]]
-    assert rows(read(od.set_axis(["日期", "時段", "出站", "進站", "人次"], axis=1))[0]) == expected
-    unknown = od.set_axis(["päivä", "tunti", "mihin", "mistä", "matkat"], axis=1)
-    with pytest.raises(UserError, match="--column origin="):
-        read(unknown)
-    assert rows(read(unknown, columns={"origin": ["mistä"], "destination": ["mihin"]})[0]) == expected
-
-
-TRIPS = invented(1, 50, time=HOURS["time"].unique()[:30], station=STATIONS, to=STATIONS)[
-    ["time", "station", "to", "n"]
-]
-
-
 @pytest.mark.parametrize(
     "ends",
     [
@@ -149,11 +103,6 @@ TRIPS = invented(1, 50, time=HOURS["time"].unique()[:30], station=STATIONS, to=S
 )
 def test_trips_between_two_columns_of_stations(ends):
     assert rows(read(TRIPS.set_axis(["time", *ends, "n"], axis=1))[0]) == rows(TRIPS)
-
-
-def test_trips_are_not_added_up_as_one_stations_entries():
-    with pytest.raises(UserError, match="the same places under station, x"):
-        read(TRIPS.rename(columns={"to": "x"}))
 
 
 def test_matrix_for_each_hour_is_of_trips_whichever_end_runs_across():
@@ -395,46 +344,6 @@ def test_subtotal_or_second_header_among_the_rows_is_passed_over(row):
     assert rows(found) == rows(DAYS[["date", "station", "n"]]) and "row 30" in said
 
 
-def test_last_row_with_no_date_is_a_total_only_if_it_has_a_word_of_its_own():
-    text = DAYS[["station", "date", "n"]].to_csv(index=False)
-    assert "row 58" in read(written(text + "Yhteensä,,4"))[1]
-    with pytest.raises(UserError, match="row 58, has no date"):
-        read(written(text + "Exit Road,,4"))
-
-
-@pytest.mark.parametrize(
-    ("table", "note"),
-    [
-        (DAYS[["date", "station", "n"]].replace("Exit Road", "ZÃ³calo"), "look garbled"),
-        (
-            pd.concat([HOURS, HOURS.groupby("time", as_index=False)["n"].sum().assign(station="Kaikki")])[
-                ["time", "station", "n"]
-            ],
-            "Kaikki has as many people as all the others",
-        ),
-        (
-            DAYS[["date", "station", "n"]].assign(date=[f"2024-{1 + n // 8:02}-01" for n in range(56)])[::8],
-            "one day's",
-        ),
-    ],
-)
-def test_what_may_be_wrong_is_said(table, note):
-    assert note in read(table)[1]
-
-
-def test_gbk_with_few_names_is_read_rightly_or_asks_for_its_encoding():
-    for name in ("宝安", "福田", "罗湖", "大剧院", "香蜜湖", "侨城东"):
-        DAYS[["date", "n"]][::4].set_axis(["日期", name], axis=1).to_csv(
-            "gbk.csv", index=False, encoding="gbk"
-        )
-        try:
-            table, _ = read("gbk.csv")
-        except UserError as error:
-            assert "--encoding gbk" in str(error)
-            table, _ = read("gbk.csv", encoding="gbk")
-        assert set(table["series"]) == {name}
-
-
 def test_title_with_known_words_is_no_header_and_departures_across_are_no_hours():
     trains = ["07:30", "08:15", "10:05", "17:40"]
     wide = DAYS.pivot(index="date", columns="station", values="n").set_axis(trains, axis=1)
@@ -465,14 +374,6 @@ def test_hour_that_the_clocks_skip_contradicts_nothing():
     assert read(hours, {"time": {"zone": "America/New_York"}})[0]["entries"].sum() == hours["n"].sum()
 
 
-def test_unclear_counts_are_asked_for_and_may_be_added_up():
-    table = HOURS[["time", "station", "n", "m"]]
-    with pytest.raises(UserError, match='--column entries="n"'):
-        read(table)
-    found, _ = read(table, columns={"entries": ["n", "m"]})
-    assert rows(found) == rows(table.assign(n=table["n"] + table["m"]).drop(columns="m"))
-
-
 def test_mapping_keeps_drops_and_translates():
     table = split(HOURS, "mode", "bus", "rail")[["time", "station", "mode", "n", "m"]]
     mapping = {
@@ -484,33 +385,3 @@ def test_mapping_keeps_drops_and_translates():
     assert rows(read(table, {"counts": {"mapping": mapping}})[0]) == rows(expected)
     with pytest.raises(UserError, match=r"no column called m, mode, which \[counts.mapping\] names"):
         read(HOURS[["time", "station", "n"]], {"counts": {"mapping": mapping}})
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        (HOURS[["date", "station", "n"]], "like the station or the hour, is missing"),
-        (HOURS[["time", "n"]], "like the station or the hour, is missing"),
-        (HOURS[["hour", "station", "n"]], "no column of dates"),
-        (DAYS[["date", "station", "code"]], "no column that looks like passengers"),
-        (HOURS[["time", "station", "n"]].rename(columns={"n": "exits"}), "which of exits holds its entries"),
-        (HOURS[["time", "station", "n"]].rename(columns={"n": "card"}), "a row for each tap"),
-        (
-            split(HOURS, "进出标志", 1, 2)[["time", "station", "进出标志", "n"]],
-            "which value of 进出标志 is an entry",
-        ),
-        (
-            pd.concat([DAYS, DAYS[:2].assign(n=5, kind="new")]).fillna("old").drop(columns="m"),
-            "row 58, has the time",
-        ),
-        (DAYS[["date", "n", "m"]][::4].set_axis(["date", "A", "A"], axis=1), "two columns called A"),
-    ],
-)
-def test_refusal_names_the_cause(table, message):
-    with pytest.raises(UserError, match=message):
-        read(table)
-
-
-def test_row_that_was_cut_short_is_refused():
-    with pytest.raises(UserError, match="row 4, does not have the header's columns"):
-        read(written("date,series,passengers\n2025-03-01,North,1\n2025-03-02,North,2\n2025-03-03,No"))
