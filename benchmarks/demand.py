@@ -15,7 +15,7 @@ from models.presale.comparison import compare_methods
 from models.presale.hot import HOT_RATIO
 from models.presale.presales import Presales
 from models.presale.projection import fit_presale_model, project
-from streams.offline.analysis.hot_backtest import errors, heat
+from models.presale.scores import click_scores, hot_scores
 from streams.offline.simulator.railway import RailwaySimulator
 
 SEEDS = (7301, 7302, 7303, 7304, 7305)  # keep these out of development
@@ -35,8 +35,14 @@ def score_presales(seeds: Sequence[int]) -> None:
     for name, (first, *history) in SCENARIOS.items():
         rows = pd.concat(_backtest(_truth(seed, first, *history), first, LEADS) for seed in seeds)
         by_lead = rows.groupby("days_left")
-        show(f"{name}, in per cent", pd.concat([by_lead.apply(errors), by_lead.apply(heat)], axis=1))
-        show("By usual clicks", rows.groupby(pd.cut(rows.usual, [0, 3, 10, 100, 1000, np.inf])).apply(errors))
+        show(
+            f"{name}, in per cent",
+            pd.concat([by_lead.apply(click_scores), by_lead.apply(hot_scores)], axis=1),
+        )
+        show(
+            "By usual clicks",
+            rows.groupby(pd.cut(rows.usual, [0, 3, 10, 100, 1000, np.inf])).apply(click_scores),
+        )
         chances = rows.groupby(pd.cut(rows.p_hot, np.linspace(0, 1, 6), include_lowest=True))
         show("By the chance given", chances[["p_hot", "ended_hot"]].mean().assign(rows=chances.size()))
 

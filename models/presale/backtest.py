@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from models.presale.pickup import WAYS
+from models.presale.pickup import METHODS
 from models.presale.presales import Presales
 from models.presale.projection import PresaleModel, fit_presale_model, project
 from models.presale.trials import fit_levels
@@ -30,7 +30,7 @@ def backtest(
 ) -> Iterator[list[pd.DataFrame]]:
     """For each of `backtest_days`, a table for each travel date, blind to later days. Levels are refitted daily.
 
-    The rows have `od`, `travel_date`, `days_left`, the projection, the mean weight of each way, and the baselines.
+    The rows have `od`, `travel_date`, `days_left`, the projection, the mean weight of each method, and the baselines.
     `final` is NaN where part of the presale was not observed. Raises ValueError if no query precedes the first day.
     """
     days, last_date = backtest_days(truth, first_date, days_left), truth.travel_date.max().item()
@@ -64,7 +64,7 @@ def _scored(model: PresaleModel, truth: Presales, day: date, today: date, hot_ra
     return pd.DataFrame(
         {"od": presales.od, "travel_date": presales.travel_date, "days_left": (day - today).days}
         | {name: getattr(projection, name) for name in _PROJECTED}
-        | dict(zip(WAYS, projection.weights, strict=True))
+        | dict(zip(METHODS, projection.weights, strict=True))
         | plain_pick_up(truth, presales, today)
-        | {"final": final, "ended_hot": final >= projection.bar}
+        | {"final": final, "ended_hot": final >= projection.threshold}
     )

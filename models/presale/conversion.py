@@ -21,7 +21,7 @@ class Conversion:
     variance: np.ndarray  # of the logarithm of one date's rate
 
     def passengers(self, od: np.ndarray, clicks: np.ndarray) -> np.ndarray:
-        """p10, p50 and p90 of passengers from those of clicks, both [sample, 3]. The two doubts add up."""
+        """p10, p50 and p90 of passengers from those of clicks, both [sample, 3]. The two variances add up."""
         middle = clicks[:, 1:2] * self.rate[od, None]
         of_clicks = np.log1p(clicks * self.rate[od, None]) - np.log1p(middle)
         of_rate = ndtri(0.9) ** 2 * (self.variance[od, None] + middle / (middle + 1) ** 2)
@@ -53,16 +53,16 @@ def fit_conversion(
         demand = np.where(sold_out, expected + deviation * above, sales)
         weight = (expected / deviation) ** 2
         own = (total(weight * demand / clicks) + 0.5 * rate) / (total(weight) + 0.5)
-        doubt = 1 / (total(weight * ~sold_out) + 1 / od_variance)
+        rate_variance = 1 / (total(weight * ~sold_out) + 1 / od_variance)
         trust = total(weight) / (total(weight) + 1 / od_variance)
         rate = trust * own + (1 - trust) * network
         network = rate[measured].mean()
-        od_variance = _pooled((np.log(rate / network) ** 2 + doubt)[measured], 1, _OD_VARIANCE)
-        beyond_chance = ((sales - expected) ** 2 - expected) / expected**2 + doubt[od]
+        od_variance = _pooled((np.log(rate / network) ** 2 + rate_variance)[measured], 1, _OD_VARIANCE)
+        beyond_chance = ((sales - expected) ** 2 - expected) / expected**2 + rate_variance[od]
         date_variance = _pooled(
             beyond_chance[~sold_out], (weight * date_variance)[~sold_out] ** 2, _DATE_VARIANCE
         )
-    return Conversion(rate, date_variance + doubt)
+    return Conversion(rate, date_variance + rate_variance)
 
 
 def _pooled(squares: np.ndarray, weight: np.ndarray | float, prior: float) -> float:

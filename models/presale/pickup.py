@@ -1,6 +1,6 @@
-"""Several ways of projecting the clicks still to come, and the signs that tell which of them to trust.
+"""Several methods of projecting the clicks still to come, and the indicators that tell which of them to trust.
 
-Each way starts from a curve of expected clicks. *Additive* pick-up takes the rest of that curve as it is.
+Each method starts from a curve of expected clicks. *Additive* pick-up takes the rest of that curve as it is.
 *Multiplicative* pick-up scales it by the date's pace, which is its clicks over those due so far.
 """
 
@@ -14,7 +14,7 @@ from models.presale.presales import Presales
 from models.presale.recent import RecentDemand
 from models.presale.usual import UsualDemand
 
-WAYS = (
+METHODS = (
     "additive, like dates",
     "additive, all dates",
     "pace of the other ODs",
@@ -24,12 +24,12 @@ WAYS = (
     "pace of the last 3 days",
     "pace of the last day",
 )
-OWN_PACE = slice(3, None)  # the ways that use the date's own clicks
-SIGNS = (
-    *("constant", "days left", "share seen", "size", "holiday", "slack"),
+OWN_PACE = slice(3, None)  # the methods that use the date's own clicks
+INDICATORS = (
+    *("constant", "days left", "share seen", "size", "holiday", "quiet"),
     *("busy", "busy lately", "busy last day", "busy day before", "busy both days", "rising"),
 )
-EXCESSES = slice(6, None)  # the signs that are 0 unless there are more clicks than chance explains
+EXCESSES = slice(6, None)  # the indicators that are 0 unless there are more clicks than chance explains
 
 _MEMORIES = (0.9, 0.6, 0.1)  # the weight left to a day's clicks one day later
 _OPENING_SHARE = 0.4  # of the days seen: a date is rising if it has sped up since those
@@ -47,8 +47,8 @@ class Pickups:
     days_left: np.ndarray
     seen: np.ndarray
     usual: np.ndarray  # over the leads seen and to come
-    rests: np.ndarray  # [sample, way]: the clicks to come
-    signs: np.ndarray  # [sample, sign], each from about -1 to 1
+    rests: np.ndarray  # [sample, method]: the clicks to come
+    indicators: np.ndarray  # [sample, indicator], each from about -1 to 1
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -126,13 +126,13 @@ class PartCurves:
             self._excess(*last_day),
             self._excess(*weighed((1 - abs(age - 1)).clip(0))),
         )
-        signs = {
+        indicators = {
             "constant": np.ones(len(seen)),
             "days left": np.log(self._days_left.clip(1, 60) / 5) / 2,
             "share seen": 2 * due / (due + rest + 1e-6) - 1,
             "size": np.tanh(np.log1p((due + rest) / self._usual.dispersion) / 3 - 1),
             "holiday": self._holiday,
-            "slack": self._excess(due, seen),
+            "quiet": self._excess(due, seen),
             "busy": self._excess(seen, due),
             "busy lately": self._excess(*lately),
             "busy last day": busy_last_day,
@@ -142,7 +142,11 @@ class PartCurves:
         }
         usual = _dot(self._expected, exposure + to_come)
         return Pickups(
-            self._days_left, seen, usual, rests.T, np.array([signs[name] for name in SIGNS], np.float32).T
+            self._days_left,
+            seen,
+            usual,
+            rests.T,
+            np.array([indicators[name] for name in INDICATORS], np.float32).T,
         )
 
     def completed(self, rest: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from models.presale.blend import UNTAUGHT, Blend, fit_blend
+from models.presale.blend import UNFITTED, Blend, fit_blend
 from models.presale.dates import is_holiday
 from models.presale.hot import (
     HOT_RATIO,
@@ -15,16 +15,16 @@ from models.presale.hot import (
     UNCALIBRATED,
     chance_of_reaching,
     fit_calibration,
-    hot_bar,
-    is_worth_an_alert,
+    hot_threshold,
 )
+from models.presale.hot_alerts import is_worth_an_alert
 from models.presale.pickup import PartCurves
 from models.presale.presales import Presales
 from models.presale.recent import RecentDemand
 from models.presale.trials import fit_levels, trials_of
 from models.presale.usual import UsualDemand
 
-_ENOUGH_WHOLE_DATES = 14
+_MIN_WHOLE_DATES = 14
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class PresaleModel:
     @property
     def warming_up(self) -> bool:
         """Usual levels rest mostly on part curves, and bands and chances on few errors."""
-        return self.whole_dates < _ENOUGH_WHOLE_DATES
+        return self.whole_dates < _MIN_WHOLE_DATES
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         history = np.array([self.whole_dates, self.past_holiday], dtype=np.int64)
@@ -78,11 +78,11 @@ class Projection:
     p50: np.ndarray
     p90: np.ndarray
     usual: np.ndarray  # NaN for an OD that the model has not seen, as are the next two
-    bar: np.ndarray  # the final clicks that make it hot
+    threshold: np.ndarray  # the final clicks that make it hot
     p_hot: np.ndarray
     alert: np.ndarray
     curves: np.ndarray  # [sample, lead]: what was seen, and the rest as expected
-    weights: np.ndarray  # [way]: the mean over the samples
+    weights: np.ndarray  # [method]: the mean over the samples
 
     @property
     def hot(self) -> np.ndarray:
@@ -92,10 +92,10 @@ class Projection:
 def fit_presale_model(history: Presales) -> PresaleModel:
     """Learn from whole days, the dates still on sale included. Raises ValueError if there is no query."""
     usual, recent = fit_levels(history)
-    blend, calibration = UNTAUGHT, UNCALIBRATED
+    blend, calibration = UNFITTED, UNCALIBRATED
     if (trials := trials_of(history)) and not trials.scaled.all():
         blend = fit_blend(trials[~trials.scaled], usual.dispersion)
-        calibration = fit_calibration(trials, blend.rest(trials.pickups, usual.dispersion))
+        calibration = fit_calibration(trials, blend.remaining(trials.pickups, usual.dispersion))
     whole = ~np.isnan(history.curves).any(axis=1)
     whole_dates, past_holiday = (
         len(np.unique(history.travel_date[whole])),
@@ -116,20 +116,20 @@ def project(
     exposure = _exposure(presales, days_left, day_share)
     curves = PartCurves(model.usual, model.recent, presales, days_left, exposure, 1 - exposure)
     pickups = curves.pickups()
-    rest = model.blend.rest(pickups, dispersion)
+    rest = model.blend.remaining(pickups, dispersion)
     band = pickups.seen + model.blend.band(rest)
     usual = np.where(curves.known, pickups.usual, np.nan)
-    bar = hot_bar(usual, dispersion, hot_ratio)
-    p_hot = chance_of_reaching(bar, pickups, rest, model.calibration)
+    threshold = hot_threshold(usual, dispersion, hot_ratio)
+    p_hot = chance_of_reaching(threshold, pickups, rest, model.calibration)
     return Projection(
         seen=pickups.seen,
         p10=band[0],
         p50=band[1],
         p90=band[2],
         usual=usual,
-        bar=bar,
+        threshold=threshold,
         p_hot=p_hot,
-        alert=is_worth_an_alert(p_hot, bar, band, pickups),
+        alert=is_worth_an_alert(p_hot, threshold, band, pickups),
         curves=curves.completed(rest.mean),
         weights=rest.weights.sum(axis=1) / max(len(presales), 1),
     )

@@ -1,11 +1,10 @@
 """Past dates, projected as they would have been at the time, beside what then came. The blend learns from these."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
-from scipy.optimize import minimize
 
 from models.presale.dates import is_holiday
 from models.presale.pickup import EXCESSES, PartCurves, Pickups
@@ -26,12 +25,12 @@ class Trials:
     """One sample for each date and lead that was tried."""
 
     pickups: Pickups
-    came: np.ndarray  # the clicks after that lead
+    actual: np.ndarray  # the clicks after that lead
     weight: np.ndarray  # the independent observations that it counts for
     scaled: np.ndarray  # whether its clicks were scaled up, which only the chance of ending hot learns from
 
     def __getitem__(self, rows: np.ndarray) -> "Trials":
-        return Trials(self.pickups[rows], self.came[rows], self.weight[rows], self.scaled[rows])
+        return Trials(self.pickups[rows], self.actual[rows], self.weight[rows], self.scaled[rows])
 
 
 def fit_levels(history: Presales) -> tuple[UsualDemand, RecentDemand]:
@@ -52,41 +51,16 @@ def trials_of(history: Presales) -> Trials | None:
     if not (parts := list(_tried(history, scale.astype(np.float32)))):
         return None
     pickups = Pickups.joined([part.pickups for part in parts])
-    came, weight, scaled = np.concatenate(
-        [(part.came, part.weight, part.scaled) for part in parts], axis=1, dtype=np.float32
+    actual, weight, scaled = np.concatenate(
+        [(part.actual, part.weight, part.scaled) for part in parts], axis=1, dtype=np.float32
     )
     surprise = np.maximum(
-        pickups.signs[:, EXCESSES].max(axis=1), pickups.seen + came > 1.4 * pickups.usual + 10
+        pickups.indicators[:, EXCESSES].max(axis=1), pickups.seen + actual > 1.4 * pickups.usual + 10
     )
     chance = weight * (1 + 5 * surprise)
     chance = np.minimum(chance * _MAX_TRIALS / chance.sum(), 1)
     kept = rng.random(len(chance)) < chance
-    return Trials(pickups, came, weight / chance, scaled > 0)[kept]
-
-
-def fit_linear(
-    terms: np.ndarray,
-    outputs: int,
-    loss: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
-    weight: np.ndarray,
-    penalty: np.ndarray | float,
-) -> np.ndarray:
-    """Coefficients [term, output] for `terms` [sample, term], held towards zero by a penalty on their squares.
-
-    From the scores [output, sample] that they give, `loss` gives each sample's loss, and its slopes.
-    """
-    terms = np.ascontiguousarray(terms.T, np.float32)
-
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients = flat.reshape(len(terms), outputs)
-        losses, slopes = loss(coefficients.astype(np.float32).T @ terms)
-        total = (weight * losses).sum(dtype=float) + (penalty * coefficients**2).sum()
-        return total, (terms @ (weight * slopes).T + 2 * penalty * coefficients).ravel()
-
-    found = minimize(
-        objective, np.zeros(len(terms) * outputs), jac=True, method="L-BFGS-B", options={"maxiter": 60}
-    )
-    return found.x.reshape(len(terms), outputs).astype(np.float32)
+    return Trials(pickups, actual, weight / chance, scaled > 0)[kept]
 
 
 def _some_ods(history: Presales) -> Presales:

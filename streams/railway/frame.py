@@ -117,7 +117,7 @@ class FrameBuilder:
         """Keeps those with the most clicks at stake, so that small ODs do not crowd out the large."""
         found = one.projection
         likely = np.flatnonzero(found.p_hot >= MIN_CHANCE_WATCHED)
-        stake = found.p_hot * (np.maximum(found.p50, found.bar) - found.usual)
+        stake = found.p_hot * (np.maximum(found.p50, found.threshold) - found.usual)
         for od in likely[np.argsort(-stake[likely])[:MAX_WATCHED]].tolist():
             figures = round(float(found.p_hot[od]), 2), round(found.p50[od]), round(found.usual[od])
             self._watched.append((stake[od], Watched(self._curves.name(od), one.travel_date, *figures)))

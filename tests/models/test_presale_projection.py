@@ -166,7 +166,7 @@ def test_a_surge_of_four_weeks_has_not_become_usual(model, selling):
     after = project(fit_presale_model(truth.as_of(TODAY)), truth.on_sale(TODAY), TODAY)
     surging = (selling.od == 5000) & (selling.days_left(TODAY) <= 7)
     assert after.usual[surging] == pytest.approx(project(model, selling, TODAY).usual[surging], rel=0.15)
-    ends_hot = truth.on_sale(TODAY).curves.sum(axis=1) >= after.bar
+    ends_hot = truth.on_sale(TODAY).curves.sum(axis=1) >= after.threshold
     assert after.hot[surging].tolist() == ends_hot[surging].tolist() and ends_hot[surging].sum() == 7
 
 

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from models.network.network import some_of
 from models.presale.clusters import NO_CLUSTER
-from streams.core.errors import UserError
 from streams.core.language import say
 from streams.core.local_time import calendar_of
 from streams.offline.analysis.demand import DemandStudy
 from streams.offline.analysis.holidays import HolidayPeriod, holiday_on, holiday_periods
-from streams.offline.analysis.passengers import BAND, CELL, OD, is_sold_out, passengers
+from streams.offline.analysis.passengers import BAND, CELL, OD
+from streams.offline.analysis.shortfall import Shortfall
 from streams.railway.curves import curves_of
 from streams.railway.projections import DateProjection, project_dates
 
@@ -43,7 +42,10 @@ class HotList:
         rows = pd.concat(map(self._rows, self.projections.values()), ignore_index=True).query(
             "seen > 0 or p50 >= 1"
         )
-        rows = rows if sales is None else self._with_sales(rows, sales)
+        if sales is not None:
+            found = Shortfall(rows, self._with_clicks(sales), min(self.projections))
+            rows, self.unserved = found.rows, found.unserved
+            self.caveats += found.caveats
         rows["urgency"] = np.where(rows["hot"], rows["p50"] - rows["usual"], rows["p50"]).astype(float)
         order = [name for name in ("shortfall", "hot", "clicks_per_seat", "urgency") if name in rows]
         if "shortfall" in rows:
@@ -94,36 +96,6 @@ class HotList:
             }
         )
 
-    def _with_sales(self, rows: pd.DataFrame, sales: pd.DataFrame) -> pd.DataFrame:
-        if unknown := {*sales["origin"], *sales["destination"]} - {*rows["origin"], *rows["destination"]}:
-            self.caveats.append(
-                say(
-                    "The seats table has stations that no query names: {stations}. Spell them alike in both, "
-                    "or give --station-table.",
-                    stations=some_of(sorted(unknown), say),
-                )
-            )
-        coming = rows[CELL].merge(sales.drop(columns="clicks"), how="left").dropna(axis=1, how="all")
-        rows, has_sales = rows.merge(coming, on=CELL), sales["sales"].notna().any()
-        if "seats" in rows:
-            per_seat = rows["p50"] / rows["seats"].where(rows["seats"] > 0)
-            rows["clicks_per_seat"] = per_seat.astype(float).round(2)
-        if has_sales:
-            rows = self._with_passengers(rows, self._with_clicks(sales))
-        if "passengers_p50" not in rows and list(coming) == CELL:
-            self.caveats.append(
-                say("No row of the seats table matches: check its stations, dates and column names.")
-            )
-        elif not has_sales:
-            self.caveats.append(
-                say("With no sales, the figures are clicks, and no shortfall of seats is known.")
-            )
-        elif "seats" not in rows:
-            self.caveats.append(
-                say("The table gives no seats for the dates on sale, so no shortfall is known.")
-            )
-        return rows
-
     def _with_clicks(self, sales: pd.DataFrame) -> pd.DataFrame:
         """Where the table gives none: those up to today, with any days that were not observed filled in."""
         found = []
@@ -135,28 +107,6 @@ class HotList:
         return (
             sales.set_index(CELL).fillna(pd.concat(found).set_index(CELL)).reset_index() if found else sales
         )
-
-    def _with_passengers(self, rows: pd.DataFrame, sales: pd.DataFrame) -> pd.DataFrame:
-        try:
-            people = passengers(rows, sales)
-        except UserError:
-            self.caveats.append(
-                say(
-                    "The figures are clicks, not passengers: no OD and date has both clicks and sales without "
-                    "being sold out."
-                )
-            )
-            return rows
-        if sales[["seats", "waitlist"]][sales["sales"].notna()].isna().all(axis=None):
-            self.caveats.append(
-                say("The sales come with no seats or waitlist, so no date is taken as sold out.")
-            )
-        rows["conversion"] = people["conversion"].round(5)
-        rows[[f"passengers_{name}" for name in BAND]] = people[BAND].astype("Int64")
-        if "seats" in rows:
-            rows["shortfall"] = (people["p50"] - rows["seats"]).clip(lower=0).round().astype("Int64")
-        self.unserved = _unserved(sales[sales["travel_date"] < min(self.projections)], rows)
-        return rows
 
     def _caveats(self, days: int) -> list[str]:
         presale, caveats = self._models.presale, []
@@ -174,12 +124,3 @@ class HotList:
                 say("No past holiday: usual levels for the coming one are set by how busy the other ODs are.")
             )
         return caveats
-
-
-def _unserved(past: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """For each OD, the passengers who found no seat on the past dates that sold out, the most first."""
-    full = past[is_sold_out(past)].dropna(subset=["sales", "clicks"])
-    full = full.merge(rows[[*OD, "conversion"]].drop_duplicates(OD))
-    full["found_no_seat"] = (full["clicks"] * full["conversion"] - full["sales"]).clip(lower=0)
-    totals = full.assign(dates_sold_out=1).groupby(OD)[["dates_sold_out", "sales", "found_no_seat"]].sum()
-    return totals.round().sort_values("found_no_seat", ascending=False).reset_index()

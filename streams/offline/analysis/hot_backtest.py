@@ -3,19 +3,18 @@
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn.metrics import average_precision_score
 
-from models.presale.backtest import BASELINES, backtest, backtest_days
-from models.presale.pickup import WAYS
+from models.presale.backtest import backtest, backtest_days
+from models.presale.pickup import METHODS
+from models.presale.scores import click_scores, hot_scores
 from models.presale.trials import TRIAL_DAYS, USUAL_DAYS
 from streams.core.errors import UserError
 from streams.core.language import say, sentences
 from streams.core.local_time import calendar_warnings
 from streams.offline.analysis.demand import DemandStudy
-from streams.offline.analysis.hot_report import demand_notes, heat_notes
+from streams.offline.analysis.hot_report import demand_notes, hot_notes
 from streams.offline.analysis.passengers import BAND, CELL
 from streams.offline.analysis.plots import ACTUAL, BASELINE
 from streams.offline.analysis.result import StudyResult, new_report
@@ -68,7 +67,7 @@ class HotBacktest:
             "Travel dates from {first}. Each projection saw only the queries up to its day.",
             first=self._test_from,
         )
-        notes = [about, *demand_notes(), *heat_notes(settings.queries.hot_ratio)]
+        notes = [about, *demand_notes(), *hot_notes(settings.queries.hot_ratio)]
         caveats = self._study.caveats + calendar_warnings(settings.time, self.days[-1])
         if unfinished := int(rows["final"].isna().sum()):
             caveats.append(
@@ -86,41 +85,11 @@ class HotBacktest:
             report.heading(say("Do the chances come true?"))
             report.plot(_reliability(scored), say("Chance given, %"), say("Ended hot, %"))
         report.heading(say("The weight of each way of projecting, in per cent"))
-        weights = 100 * rows.groupby("days_left")[list(WAYS)].mean().T.astype(float)
+        weights = 100 * rows.groupby("days_left")[list(METHODS)].mean().T.astype(float)
         weights.columns = [say("{n} days", n=left) for left in weights.columns]
         report.frame(weights.reset_index(names="method"), terms=["method"])
         result = pa.Table.from_pandas(table, preserve_index=False)
         return StudyResult(result, "projections", report, notes + caveats, printed + caveats)
-
-
-def errors(rows: pd.DataFrame) -> pd.Series:
-    """WMAPE of the projection and the baselines, and the share within the band, in per cent."""
-    methods = {"wmape": "p50"} | {f"{name}_wmape": name for name in BASELINES}
-    total = rows["final"].sum() or np.nan
-    found = {name: (rows[column] - rows["final"]).abs().sum() / total for name, column in methods.items()}
-    return 100 * pd.Series(
-        found | {"within_band": rows["final"].between(rows["p10"], rows["p90"]).mean()}, dtype=float
-    )
-
-
-def heat(rows: pd.DataFrame) -> pd.Series:
-    """How well the dates that ended hot were picked out, in per cent, beside plain rules."""
-    hot, flagged = rows["ended_hot"], rows["hot"]
-
-    def ranking(score: pd.Series) -> float:
-        return average_precision_score(hot, score) if hot.any() else np.nan
-
-    shares = {
-        "recall": flagged[hot].mean(),
-        "precision": hot[flagged].mean(),
-        "average_precision": ranking(rows["p_hot"]),
-        "by_seen_over_usual": ranking(rows["seen"] / rows["usual"].clip(lower=0.01)),
-        "brier_score": ((rows["p_hot"] - hot) ** 2).mean(),
-        "by_constant_chance": hot.var(ddof=0),
-    }
-    return pd.Series(
-        {"ended_hot": hot.sum()} | {name: 100 * share for name, share in shares.items()}, dtype=float
-    )
 
 
 def _score_tables(rows: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
@@ -137,7 +106,7 @@ def _score_tables(rows: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
             say(
                 "The baselines are additive and multiplicative pick-up, from the last 8 finished dates of that weekday."
             ),
-            table(errors),
+            table(click_scores),
         ),
         (
             say("Hot dates: scores in per cent"),
@@ -146,7 +115,7 @@ def _score_tables(rows: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
                 "ranking by seen over usual. The Brier score is better when lower, and stands beside that of giving "
                 "every date the same chance."
             ),
-            table(heat).astype({"ended_hot": int}),
+            table(hot_scores).astype({"ended_hot": int}),
         ),
     ]
 

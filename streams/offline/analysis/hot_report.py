@@ -8,19 +8,19 @@ from streams.core.language import say, sentences
 from streams.domain.outputs.report import COLOURS, Report, plot_text
 from streams.offline.analysis.holidays import holiday_shading
 from streams.offline.analysis.hot import HotList
-from streams.offline.analysis.passengers import BAND, CELL
+from streams.offline.analysis.passengers import BAND, CELL, PASSENGER_BAND
 from streams.offline.analysis.result import StudyResult
 
 SHOWN, PLOTTED = 20, 5
 _WATCHED = [*CELL, "days_left", "p_hot", "seen", *BAND, "usual", "times_usual"]
-_SHORT = [*CELL, "shortfall", "seats", *(f"passengers_{name}" for name in BAND)]
+_SHORT = [*CELL, "shortfall", "seats", *PASSENGER_BAND]
 
 
 def hot_result(found: HotList, top: int) -> StudyResult:
     """The table has the first `top` rows. The holiday totals have a row for each holiday and OD."""
     about = say("From the queries of {first} to {last}.", first=found.first_day, last=found.today)
     summary, totals = [about, *found.caveats], list(map(found.holiday_totals, found.holidays))
-    notes = [*summary, *demand_notes(), *heat_notes(found.hot_ratio)]
+    notes = [*summary, *demand_notes(), *hot_notes(found.hot_ratio)]
     notes.append(
         say(
             "bot_share is the part of all clicks that bots made. cluster is the class of the curve; 0 is the coldest."
@@ -45,7 +45,7 @@ def demand_notes() -> list[str]:
     ]
 
 
-def heat_notes(hot_ratio: float) -> list[str]:
+def hot_notes(hot_ratio: float) -> list[str]:
     return [
         say(
             "usual is that OD's final clicks on such a date, so a holiday that is busy everywhere is not hot."
@@ -91,7 +91,7 @@ def _report(found: HotList, about: str, holiday_totals: list[pd.DataFrame]) -> R
         report.frame(found.unserved.head(SHOWN))
 
     report.heading(say("Watch list"))
-    report.note(sentences(*heat_notes(found.hot_ratio)))
+    report.note(sentences(*hot_notes(found.hot_ratio)))
     watched = ranked.sort_values(["p_hot", "p50"], ascending=False).head(int(np.clip(hot, SHOWN, 5 * SHOWN)))
     report.frame(watched[_WATCHED].rename(columns={"p_hot": "chance_hot"}))
     report.heading(say("All ODs, by travel date"))

@@ -17,6 +17,7 @@ from streams.railway.station_table import query_stations
 OD = ["origin", "destination"]
 CELL = [*OD, "travel_date"]
 BAND = ["p10", "p50", "p90"]
+PASSENGER_BAND = [f"passengers_{name}" for name in BAND]  # as `hot` writes it
 SOLD_OUT_SHARE = 0.98  # the last few seats are often ones that nobody can use
 
 

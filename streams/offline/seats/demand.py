@@ -12,16 +12,16 @@ from streams.ingest.files import read_file
 from streams.offline.analysis.passengers import (
     BAND,
     CELL,
+    PASSENGER_BAND,
     by_travel_date,
     passengers_of_hot_table,
     read_sales,
 )
 
-HOT_PASSENGERS = [f"passengers_{name}" for name in BAND]
 DEMAND = CountTableSchema(
     "demand",
     ("travel_date", "origin", "destination"),
-    ("passengers", *BAND, "seen", "usual", *HOT_PASSENGERS),  # `seen` marks the table that `hot` writes
+    ("passengers", *BAND, "seen", "usual", *PASSENGER_BAND),  # `seen` marks the table that `hot` writes
     ("travel_date",),
     key_columns=2,
     is_history=False,
@@ -61,10 +61,10 @@ def _passengers_of(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Those that `hot` gave, if any, so that both commands speak of the same passengers."""
     caveats = [say("Demand is estimated from clicks, at the rate at which each OD's clicks became sales.")]
-    if hot[HOT_PASSENGERS].notna().any(axis=None):
+    if hot[PASSENGER_BAND].notna().any(axis=None):
         if sales_path:
             caveats.append(say("--sales is not used, since `hot` has already given the passengers."))
-        return hot[HOT_PASSENGERS], caveats
+        return hot[PASSENGER_BAND], caveats
     if not sales_path:
         raise UserError(
             f"{path} is a table from `hot`, so its figures are clicks, not passengers. Give --sales, a table "
