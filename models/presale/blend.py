@@ -124,12 +124,12 @@ def _weighting(trials: Trials, rest: RemainingClicks) -> np.ndarray:
 
 
 def _widening(trials: Trials, rest: RemainingClicks) -> np.ndarray:
-    """By maximum likelihood, on the trials that expect about one person or more.
+    """By maximum likelihood, on the trials whose median is clearly above zero.
 
     The others are mostly exact zeros, which reward a spread of zero without limit. The steep slope by size that gives
     it would blow up the bands of busy dates.
     """
-    errors, weight = rest.standardised(trials.actual), trials.weight * (rest.mean >= rest.dispersion)
+    errors, weight = rest.standardised(trials.actual), trials.weight * (rest.mean >= rest.dispersion / 3)
 
     def loss(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         squares = (errors * np.exp(-scores)) ** 2 / _FREEDOM
