@@ -1,4 +1,9 @@
-"""Daily forecasts beside their peers: python -m benchmarks.daily [DATA]. SARIMA needs statsmodels."""
+"""Daily forecasts beside their peers: python -m benchmarks.daily [DATA]. SARIMA needs statsmodels.
+
+Models are fitted before the last 120 days of each real series, and the defaults were chosen outside those days. Zero
+and missing days are not scored. No origin lies before the last training day, so longer steps score fewer days. West
+Kowloon has the calendars of Hong Kong and the mainland.
+"""
 
 import argparse
 import time

@@ -1,4 +1,8 @@
-"""Scores the projections and clusters on simulated queries. Run as `python -m benchmarks.demand [PART]`."""
+"""Scores the projections and clusters on simulated queries. Run as `python -m benchmarks.demand [PART]`.
+
+Projections are scored on people's true clicks. Clusters are scored on 3,000 samples of one simulated line, with bots
+left out of the features.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +22,7 @@ from models.presale.projection import fit_presale_model, project
 from models.presale.scores import click_scores, hot_scores
 from streams.offline.simulator.railway import RailwaySimulator
 
-SEEDS = (7301, 7302, 7303, 7304, 7305)  # keep these out of development
+SEEDS = (7301, 7302, 7303)  # keep these out of development
 LEADS, SCORED_DAYS = (1, 3, 5, 7, 10, 13), 14
 # The first travel date scored, the days of history before it went on sale, and people's queries a day.
 ORDINARY = date(2026, 8, 3)

@@ -1,4 +1,8 @@
-"""Holiday forecasts beside the analyst's rule: python -m benchmarks.festival [DATA]."""
+"""Holiday forecasts beside the analyst's rule: python -m benchmarks.festival [DATA].
+
+The days from 5 before the lunar new year to 7 after are forecast 7, 14 and 30 days ahead, by a model fitted 35 days
+before it. Beijing's days were among those used to choose the defaults.
+"""
 
 import argparse
 from collections.abc import Iterator

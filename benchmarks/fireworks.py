@@ -1,4 +1,8 @@
-"""dynFWA beside random search at an equal budget: python -m benchmarks.fireworks [DATA]."""
+"""dynFWA beside random search at an equal budget: python -m benchmarks.fireworks [DATA].
+
+The five test functions have 10 dimensions and a shifted optimum. The tuning jobs are West Kowloon's, without its test
+days.
+"""
 
 import argparse
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""How often the intervals of what-if shares hold the truth, on simulated surveys whose true shares are known."""
+"""How often the intervals of what-if shares hold the truth, on simulated surveys whose true shares are known.
+
+Each survey has three modes and two trips to a household. The scenarios are a shorter bus time, a higher fare, and a
+licence for all. Every link in these surveys is a true cause.
+"""
 
 import argparse
 from collections.abc import Callable

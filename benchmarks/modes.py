@@ -1,4 +1,8 @@
-"""Mode choice on held-out rows, and its cost: python -m benchmarks.modes [DATA]."""
+"""Mode choice on held-out rows, and its cost: python -m benchmarks.modes [DATA].
+
+The defaults were chosen on the training rows, and on the Swissmetro survey. Optima's split is that of Martín-Baos and
+others (2023). London's survey is from Hillel and others.
+"""
 
 import argparse
 import resource

@@ -1,4 +1,9 @@
-"""Scores the bot verdicts and the three alerts, end to end. Run as `python -m benchmarks.query_alerts [PART]`."""
+"""Scores the bot verdicts and the three alerts, end to end. Run as `python -m benchmarks.query_alerts [PART]`.
+
+Simulated queries pass through the service's own decoder, engine, aggregator and daily refits. An alert on a date that
+was not made hot counts as false, even if that date ends hot by luck. The documented figures use the default seeds for
+`hot`, `--seeds 8404 8405 8406 8407 8408` for `bots`, and `--seeds 8401` for `floods`.
+"""
 
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta

@@ -1,4 +1,9 @@
-"""`railpulse seats` on a simulated line of 200 trains and 506 ODs: `python -m benchmarks.seats PART`."""
+"""`railpulse seats` on a simulated line of 200 trains and 506 ODs: `python -m benchmarks.seats PART`.
+
+`sales` sells request by request. A request takes any direct train that has a seat for it, or is lost. Requests come
+in random order, with long trips earlier, or with short trips earlier. The plan is given true bands. `peers` plans one
+train with 23 stops.
+"""
 
 import argparse
 import itertools

@@ -13,6 +13,7 @@ from streams.ingest.layouts import Schema
 from streams.ingest.network import gtfs, headways, tables
 from streams.ingest.reason_meanings import MEANINGS
 from streams.ingest.stations import MAX_NAME_LENGTH
+from streams.ingest.tables import checks, contents
 from streams.ingest.tables.reading import MAX_COLUMNS
 from streams.metro.taps import admission, decoder
 from streams.metro.taps.trip_rows import TRIPS
@@ -68,6 +69,7 @@ def page() -> Iterator[str]:
     ours = decoder.TapDecoder.schema.required
     yield table(["Layout", *map(code, ours), "Directions"], [_layout(*one, ours) for one in LAYOUTS.items()])
     yield from ("## Files", about(files), "## Access logs", about(access_log))
+    yield from ("## Tables of counts", about(contents), about(checks))
     yield from ("## Avro and Protobuf", about(deserialiser), "## What `init` finds", about(proposing))
     yield from ("## Network tables", about(tables))
     for name, (schema, reader) in NETWORK_TABLES.items():

@@ -1,4 +1,9 @@
-"""The spreadsheet forecast to beat: the like day of last year, times the growth since then."""
+"""The spreadsheet forecast to beat: the like day of last year, times the growth since then.
+
+The growth is the median of the 28 days up to the origin, over the same median last year. The like day is the same
+lunar day in the 40 days of the Spring Festival rush. Around another holiday it is as far from the same festival.
+Otherwise it is 52 weeks earlier.
+"""
 
 from collections.abc import Sequence
 from datetime import date

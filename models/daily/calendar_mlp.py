@@ -1,4 +1,8 @@
-"""The default forecaster: an MLP, shared by all series, corrects each one's Gaussian process and sets its band."""
+"""The default forecaster: an MLP, shared by all series, corrects each one's Gaussian process and sets its band.
+
+The MLP cannot tell series apart. So one day ahead, a ridge regression for each series adds its own habits, such as
+arrivals that trail departures. A forecast n days ahead sees only the queries with leads of n and more.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

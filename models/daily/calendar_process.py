@@ -2,6 +2,10 @@
 
 The columns of a covariance's Cholesky factor say how one day's surprise moves the forecast of every later
 day. So a single pass gives the forecast from every origin, and none of them can see a later value.
+
+A day more than 2.5 standard deviations from its forecast counts for less, and a closure for almost nothing. The level
+starts afresh after 4 such days in a row that are too high, 7 that are too low, or 28 of closure. Missing days are
+skipped. Time grows with the cube of the days, and memory with their square.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Widen or narrow a series' band until it would have held eight in ten of its latest days."""
+"""Widen or narrow a series' band until it would have held eight in ten of its latest days.
+
+Recent days count most, and the band as trained counts as some days more. The p50 does not move. The scale is bounded,
+so a large change in a series' roughness is only partly corrected.
+"""
 
 import numpy as np
 from scipy.special import ndtri

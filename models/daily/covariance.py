@@ -1,4 +1,8 @@
-"""The ways in which two days can be alike, each as a [day, day] covariance of log passengers."""
+"""The ways in which two days can be alike, each as a [day, day] covariance of log passengers.
+
+They are level, growth, week, season, make-up workdays and the run of days off around a day. Each country adds its
+days off, the distance from a holiday's first and last day, and the same festival in earlier years.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""The Spring Festival's own days. Custom fixes who travels on each, whatever the weekday and the days off."""
+"""The Spring Festival's own days. Custom fixes who travels on each, whatever the weekday and the days off.
+
+Each series learns its own value for each lunar day, so arrivals and departures keep their separate peaks. The pattern
+is strongest on the day after the new year, and fades over about a week on each side. With no earlier festival, it is
+forecast as a long holiday.
+"""
 
 from datetime import date
 

@@ -1,4 +1,8 @@
-"""The band of a sum of days."""
+"""The band of a sum of days.
+
+The days' errors partly cancel, so their bands are added with a correlation. It was chosen to hold eight in ten totals
+of real holidays outside the test spans.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""MLPs-dynFWA: the fireworks search picks five hyper-parameters, and the best networks are averaged."""
+"""MLPs-dynFWA: the fireworks search picks five hyper-parameters, and the best networks are averaged.
+
+They are the seed, batch size, epochs, look-back and width. Networks are judged on the latest quarter of the training
+examples, and the best ten are trained again on all of them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

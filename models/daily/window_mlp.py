@@ -1,4 +1,8 @@
-"""The published forecaster (Li, Liang and Gao): an MLP on a sliding window of flow, scaled by its peak."""
+"""The published forecaster (Li, Liang and Gao): an MLP on a sliding window of flow, scaled by its peak.
+
+It has no calendar, and reaches later days by feeding on its own forecasts. Its band is our addition: the deciles of
+its latest training errors.
+"""
 
 from dataclasses import dataclass
 

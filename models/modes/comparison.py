@@ -1,4 +1,8 @@
-"""The LS-SVM, logit, trees and their blend, cross-validated side by side."""
+"""The LS-SVM, logit, trees and their blend, cross-validated side by side.
+
+The blend is the likeliest mixture of the three on held-out rows. It is scored on each fold with weights from the
+other folds.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

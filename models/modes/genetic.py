@@ -1,5 +1,8 @@
 """A binary genetic algorithm that always keeps its best individual.
 
+The 17-bit genes and the kept best individual are as published. The steps in equal ratios, the tournaments, the
+one-point crossover and the rates are our choice.
+
 >>> search = maximise(lambda point: -abs(point[0] - 50), [(1, 1000)], generations=30)
 >>> round(float(search.best[0]))
 50

@@ -2,6 +2,9 @@
 
 A model that is fitted to a random half of the groups varies about as much as the full model would among new surveys
 (the delete-d jackknife). The folds cannot serve, since they are made to have equal shares.
+
+The interval runs from the lowest of the three models' figures to the highest, and further each way by Student's t
+times that standard error.
 """
 
 import numpy as np

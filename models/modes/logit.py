@@ -1,4 +1,8 @@
-"""Multinomial logit, and how sure its coefficients are."""
+"""Multinomial logit, and how sure its coefficients are.
+
+A wide normal prior keeps it finite where a variable rules a mode out. A standard error is the larger of the classical
+one and the one clustered by group.
+"""
 
 import warnings
 from dataclasses import dataclass

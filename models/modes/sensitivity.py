@@ -1,4 +1,7 @@
-"""How much of the accuracy rests on each variable."""
+"""How much of the accuracy rests on each variable.
+
+A variable's effect is the accuracy that is lost when it is shuffled among held-out rows.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,8 @@
-"""The LS-SVM's scaling, γ and σ², chosen by leaving out one group at a time."""
+"""The LS-SVM's scaling, γ and σ², chosen by leaving out one group at a time.
+
+The genetic search follows Deng Qionghua and He Jihong. As published, it maximises accuracy on standardised inputs. By
+default it minimises log loss, and also chooses among standard, log and quantile scaling.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -3,6 +3,9 @@
 A client is a user name, or else an IP and agent. Its day is folded into one 88-byte summary, which starts as
 zeros and comes out the same in any order of queries. The verdict depends on the summary alone, and may change
 either way as the day fills.
+
+A bot and a crowd that share an address and agent get one verdict, which is the bot's only if it drowns them out. Bots
+that rotate addresses, or poll less often than every 4 s, mostly pass.
 """
 
 import numpy as np

@@ -1,4 +1,9 @@
-"""K-means clusters of presale curves, numbered from cold to hot, for ordinary dates and holidays apart."""
+"""K-means clusters of presale curves, numbered from cold to hot, for ordinary dates and holidays apart.
+
+The method follows Ji Yuxuan, Jiang Qiuhua and Zhu Yingting's study of 12306 queries. The default clusters the scaled
+logarithms directly, since that scores as well as any embedding and is simplest. A hierarchy could not assign a new
+curve.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -52,7 +52,21 @@ def hot(
     include_bots: IncludeBots = None,
     config: Config = None,
 ) -> None:
-    """Rank the coming ODs and dates, each with its chance of ending hot. The report goes beside the table."""
+    """Rank the coming ODs and dates, each with its chance of ending hot. The report goes beside the table.
+
+    Each row has `seen`, the clicks so far; `p10`, `p50` and `p90`, the projected final clicks; `usual` and
+    `times_usual`; `p_hot` and `hot`; `bot_share`; `cluster`; and the `holiday`, if any. `seen` may be below the sum
+    of the clicks, since clicks that come from too few IPs count for less. Hot dates come first, by their extra
+    demand, and then the others by their demand.
+
+    The table for `--sales` has `travel_date`, `origin`, `destination`, and any of `seats`, `sales`, `waitlist` and
+    `clicks`. Rows for several trains are added up. `clicks` replaces the clicks found in the queries. An OD with no
+    past sales uses its sales so far.
+
+    A day of logs with no query in some hour from 07:00 to 23:00 is treated as missing. A day of under 5,000 queries
+    may have two such hours, and one of under 500 any number. In a `queries.csv`, an absent row is zero, and a day
+    with no row is missing unless most days have under 500 clicks.
+    """
     settings = query_settings_from(
         config, station_table, by_city, include_bots, country, presale_days=presale_days
     )
@@ -89,7 +103,12 @@ def backtest_hot(
     include_bots: IncludeBots = None,
     config: Config = None,
 ) -> None:
-    """Each OD's final clicks, and its chance of ending hot, days before travel."""
+    """Each OD's final clicks, and its chance of ending hot, days before travel.
+
+    Writes `origin`, `destination`, `travel_date`, `days_left`, `seen`, `p10`, `p50`, `p90`, `usual` and `p_hot`. With
+    `days_left` n, a row has seen the queries made n or more days before travel, and nothing later. The report scores
+    the dates whose whole presale is in the files. ODs times dates times presale days may be 50 million at most.
+    """
     settings = query_settings_from(
         config, station_table, by_city, include_bots, country, presale_days=presale_days
     )
@@ -124,7 +143,11 @@ def clusters(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Cluster ODs and dates by their presale curves. The report goes beside the table unless named."""
+    """Cluster ODs and dates by their presale curves. The report goes beside the table unless named.
+
+    Writes `origin`, `destination`, `travel_date`, `day_class`, `cluster` and `hot`. Ordinary dates and holidays are
+    clustered apart. The table for `--line` has `name` and `km`, and perhaps `telecode` and `terminal`.
+    """
     method = "published" if published else None
     settings = query_settings_from(config, station_table, by_city, include_bots, clustering=method)
 

@@ -64,7 +64,20 @@ def fit(
     report: ReportPath = None,
     lang: Lang = "en",
 ) -> None:
-    """Learn from a survey, compare the models, and save the best."""
+    """Learn from a survey, compare the models, and save the best.
+
+    Numbers may be written like `1,250.5`, `1.250,5`, `€3.50`, `TRUE` or `08:30`, which is taken in hours. Blanks,
+    `NA`, `-`, `?` and `#N/A` are unknown. So are -1, -7, -8, -9, -77, -88, -97 to -99, -999 and -9999, in a column
+    with no other negatives. An unknown number takes the median, and a flag.
+
+    Text is read as categories. Those with under 5 rows, or beyond the commonest 40, share one input. A word among
+    more than 12 different numbers is refused. A survey may have 400 inputs, counting each category, and a group may
+    have 500 rows. Two modes must each be chosen by five groups or more. Without `--group`, the coarsest identifier
+    that repeats is used.
+
+    In a scenario, an amount that is never negative stops at 0. An unknown one stays unknown, unless it is set with
+    `=`.
+    """
     from streams.offline.modes.model import save
     from streams.offline.modes.report import write_report
     from streams.offline.modes.roles import Roles, unknown_answers
@@ -101,7 +114,14 @@ def predict(
     weight: Weight = None,
     lang: Lang = "en",
 ) -> None:
-    """Give each row's likeliest mode, and the probability of each."""
+    """Give each row's likeliest mode, and the probability of each.
+
+    Writes `mode` and `p_<mode>` for each row, in order, for up to a million rows. Each `--what-if` adds `if1_mode`,
+    `if1_p_<mode>` and so on. If the table has the target column, the accuracy is printed.
+
+    A missing column is refused. A category that the survey never had is taken as the survey's commonest answer, with
+    a note. A number far outside the survey's range is named, since its unit may be another.
+    """
     from models.modes.scores import accuracies, log_loss
     from streams.domain.outputs.tables import check_writable, write_table
     from streams.offline.modes.model import load

@@ -28,7 +28,20 @@ def seats(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Share each train's seats among ODs, for the most expected passenger-km."""
+    """Share each train's seats among ODs, for the most expected passenger-km.
+
+    DEMAND has `origin`, `destination`, `travel_date`, and either `passengers` or `p10`, `p50` and `p90`, for the
+    whole presale. A row with both uses the three.
+
+    In `--trains`, `km` may rise or fall along a train. `seats` are those on leaving the stop, and a blank repeats the
+    stop before.
+
+    Each table that is written begins with `travel_date`. `allocation.csv` has `train`, `origin`, `destination` and
+    `seats`, including any that are sold. `sections.csv` has `train`, `from`, `to`, `km`, `seats`, `allocated`,
+    `passengers` and `load_factor`. `unserved.csv` has `origin`, `destination`, `demand`, `seats`, `unserved`,
+    `unserved_km` and `reason`, which is `no_seat` or `no_direct_train`. `extra_trains.csv` has `like_train`, `from`,
+    `to`, `passengers`, `passenger_km`, `load_factor` and `main_od`.
+    """
     settings = settings_from(config, queries={"station_table": station_table})
 
     from streams.domain.outputs.report import shown

@@ -1,4 +1,10 @@
-"""From a table's rows to its counts: one name for each place, no repeats, and no day that is not yet."""
+"""A table's rows are checked for repeats, for different spellings of one name, and for days in the future.
+
+Names that differ only in letter case or accents are one name, with a note. If both appear at one time, the table is
+refused until aliases settle it. Last days that have nobody, or are mostly blank, are passed over as not yet filled
+in; but a last day is kept if it had nobody a week before either. Counts that lie after tomorrow are refused. A table
+that lies wholly ahead can be studied, but not imported.
+"""
 
 import re
 import time

@@ -1,6 +1,11 @@
-"""Which of a table's columns hold counts, and which labels, from each one's heading and contents together.
+"""Each column of a table is found to hold counts or labels, from its heading and its contents together.
 
 A label, such as a station or a fare class, has values that come back day after day. A count does not.
+
+A heading decides if it has a known word. Otherwise the contents do, in any language. These numbers are not counts:
+those that come back at most times, follow a name or the date, or number the rows; percentages; running totals beside
+counts; fractions beside whole numbers; and numbers up to 200 beside counts 40 times as large. Of several counts for
+one station and hour, the one that is the sum of the others is taken.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,10 @@
-"""Simulated ticket queries for the Beijing-Shanghai line, with the truth about them."""
+"""Simulated ticket queries for the Beijing-Shanghai line, with the truth about them.
+
+The 506 ODs fall into four overlapping classes of presale curve. Demand has weekly and holiday patterns, spikes at
+release times, heavy-tailed luck, and one-day flurries that come to nothing. People refresh, watch one date all day,
+and share carrier addresses. One in a hundred pairs of OD and date is made hot: 2.5 to 8 times its final demand,
+starting 3 to 14 days before travel.
+"""
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
