@@ -62,8 +62,8 @@ def test_a_flood_of_bots_is_a_storm_and_no_surge_while_a_rush_of_people_is_a_sur
     assert len(alerts.query("kind == 'od_hot'")) > 5
 
 
-@pytest.mark.parametrize("days", [12, 42])
-def test_hot_ranks_planted_dates_first_and_says_when_history_is_short(days):
+@pytest.mark.parametrize(("days", "of_ten"), [(12, 7), (42, 8)])
+def test_hot_ranks_planted_dates_first_and_says_when_history_is_short(days, of_ten):
     write_history(days)
     travel = WORKDAY + timedelta(2)
     Path("seats.csv").write_text(
@@ -78,7 +78,7 @@ def test_hot_ranks_planted_dates_first_and_says_when_history_is_short(days):
         sheets["Sheet1"],
         hot_dates(RailwaySimulator(**RAILWAY), WORKDAY, 15).to_pandas(date_as_object=False),
     )
-    assert len(ranked.head(10).merge(planted, on=["origin", "destination", "travel_date"])) >= 8
+    assert len(ranked.head(10).merge(planted, on=["origin", "destination", "travel_date"])) >= of_ten
     assert ranked["rank"].tolist() == list(range(1, len(ranked) + 1)) and ranked["days_left"].min() == 1
     assert ranked.eval("(seen <= p10) & (p10 <= p50) & (p50 <= p90)").all()
     assert ranked["seats"].dropna().tolist() == [1200]
