@@ -1,4 +1,4 @@
-"""railpulse beside other stream engines: one job, one Kafka topic, one core. docs/peers.md gives the method."""
+"""railpulse beside other stream engines: one job, one Kafka topic, one core. See docs/how-it-works/speed.md."""
 
 import argparse
 import json
