@@ -20,7 +20,7 @@ import numpy as np
 
 from benchmarks.loads import DAY, SETTINGS, by_section, closed_section, true_loading
 from benchmarks.tapped_days import Day, OdRig
-from models.network.advice import too_many
+from models.network.advice import platform_excess
 from streams.core.config import load_settings
 from streams.core.local_time import minute_at
 from streams.domain.alerts.acts import ACTS_KEY, COUNT_KEY, Act
@@ -96,7 +96,7 @@ class Morning:
         metro = self.metro
         closed = [closed_section(metro.city, one, metro.midnight) for one in self.closures]
         loading = true_loading(metro.network, self._trips, metro.midnight, LAST_ENTRY, closed)
-        return too_many(loading, 0).sum() > MIN_TROUBLE
+        return platform_excess(loading, 0).sum() > MIN_TROUBLE
 
     @cached_property
     def _passengers(self) -> Passengers:

@@ -31,8 +31,9 @@ from streams.core.local_time import LocalTime
 from streams.domain.outputs.records.base import encoded_by_topic
 from streams.engine.state_store import StateStore
 from streams.ingest.network.reading import load_network
+from streams.metro.loads.declarations import Declaration
 from streams.metro.loads.estimator import LoadEstimator
-from streams.metro.loads.service import Declaration, ServiceBuilder
+from streams.metro.loads.service import ServiceBuilder
 from streams.metro.od.now import OdNow
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.demo import SURGE_PEOPLE, SURGE_STARTS

@@ -12,7 +12,7 @@ import scipy  # loads a subpackage when it is first used
 from scipy.sparse import coo_array, csr_array
 
 from models.network.loading import Loading
-from models.network.programme import Programme, Solution, solve
+from models.network.programme import OVERFULL_COST, Programme, Solution, solve
 from models.network.rows import later
 from models.network.service import LIMIT_MINUTES, EntryLimit, ExtraTrains
 from models.network.spare_trains import Fleet, TrainChoices
@@ -23,7 +23,7 @@ MAX_PLATFORMS, STATIONS_FOR_EACH = 40, 12
 MIN_SHARE = 0.1  # of a station's people who must be bound for the section, for a limit there to be worth it
 MIN_HELD = 10  # people; a limit that holds fewer is left out
 STEADINESS = 0.15  # of a platform's capacity: how far a steady limit may stray from the programme's
-MIN_TIGHTENING = 0.9  # likewise one that is not below this share of a limit that there is
+MIN_TIGHTENING = 0.9  # a new limit must be below this share of one that is in force
 MIN_GAIN = 0.1  # of the person-minutes on over-full platforms
 BEFORE_MINUTES = 60  # how long before a platform is over-full a plan may begin
 
@@ -31,7 +31,7 @@ Combine = Callable[..., np.ndarray]  # such as `np.sum`
 
 
 @dataclass(frozen=True, eq=False)
-class Advice:
+class AdvisedPlan:
     """What to add to the service, and the loading that then follows."""
 
     entry_limits: list[EntryLimit]
@@ -39,23 +39,28 @@ class Advice:
     loading: Loading
 
 
-def advise(loading: Loading, start: int, fleet: Fleet, rounds: int = ROUNDS) -> Advice | None:
+def advise(loading: Loading, start: int, fleet: Fleet, rounds: int = ROUNDS) -> AdvisedPlan | None:
     """From the minute `start` to the loading's end. None if no platform will be over-full, or nothing would help."""
-    if not (harm := _harm(loading, start)):
+    if not (overfull := overfull_person_minutes(loading, start)):
         return None
-    first = int(too_many(loading, start).any(0).argmax())
+    first = int(platform_excess(loading, start).any(0).argmax())
     start += max(first - BEFORE_MINUTES, 0) // LIMIT_MINUTES * LIMIT_MINUTES
-    planner, plans = _Planner(loading, start, fleet), list[Advice]()
+    planner, plans = _Planner(loading, start, fleet), list[AdvisedPlan]()
     for _ in range(rounds):
         plans.append(planner.next_plan(plans[-1].loading if plans else loading))
-        if not _harm(plans[-1].loading, start):
+        if not overfull_person_minutes(plans[-1].loading, start):
             break
     # A plan that is hardly safer is not worth much more waiting outside.
-    best = min(plans, key=lambda plan: 25 * _harm(plan.loading, start) + plan.loading.held_outside.sum())
-    return best if _harm(best.loading, start) < (1 - MIN_GAIN) * harm else None
+    best = min(
+        plans,
+        key=lambda plan: (
+            OVERFULL_COST * overfull_person_minutes(plan.loading, start) + plan.loading.held_outside.sum()
+        ),
+    )
+    return best if overfull_person_minutes(best.loading, start) < (1 - MIN_GAIN) * overfull else None
 
 
-def too_many(loading: Loading, start: int) -> np.ndarray:
+def platform_excess(loading: Loading, start: int) -> np.ndarray:
     """[section, minute from `start`]: the people beyond its platform's capacity, while trains run."""
     service = loading.service
     columns = service.columns(start, service.minutes.stop)
@@ -63,8 +68,9 @@ def too_many(loading: Loading, start: int) -> np.ndarray:
     return np.where((excess >= 1) & (service.places[:, columns] > 0), excess, 0)
 
 
-def _harm(loading: Loading, start: int) -> float:
-    return float(too_many(loading, start).sum())
+def overfull_person_minutes(loading: Loading, start: int) -> float:
+    """The time that people spend beyond platforms' capacity, from the minute `start`."""
+    return float(platform_excess(loading, start).sum())
 
 
 class _Planner:
@@ -76,7 +82,7 @@ class _Planner:
         self._first = start - service.minutes.start  # the column
         self._watched: list[_Platform] = []
 
-    def next_plan(self, last: Loading) -> Advice:
+    def next_plan(self, last: Loading) -> AdvisedPlan:
         self._learn_from(last)
         base, service, graph = self._base, self._base.service, self._base.assignment.graph
         stations = np.unique(np.concatenate([one.stations for one in self._watched]))
@@ -90,21 +96,21 @@ class _Planner:
             trains = choices.whole_trains(solve(self._programme(stations, last, choices, [])).trains)
         solution = solve(self._programme(stations, last, settled, trains))
         for one, waiting in zip(self._watched, solution.waiting, strict=True):
-            one.foreseen = waiting
+            one.predicted = waiting
         limits = list(self._limits(stations, solution))
         advised = replace(
             service,
             entry_limits=[*service.entry_limits, *limits],
             extra_trains=[*service.extra_trains, *trains],
         )
-        return Advice(limits, trains, base.under(advised))
+        return AdvisedPlan(limits, trains, base.under(advised))
 
     def _learn_from(self, last: Loading) -> None:
-        """Keeps more room on the platforms whose queues were longer than foreseen, and watches any new ones."""
+        """Keeps more room on the platforms whose queues were longer than predicted, and watches any new ones."""
         for one in self._watched:
             queue = self._steps_at(one, last.queue[one.section], np.max)
-            one.most_waiting -= (queue - np.maximum(one.foreseen, one.aim)).clip(0, one.aim / 2)
-        excess, known = too_many(last, self._start), {one.section for one in self._watched}
+            one.most_waiting -= (queue - np.maximum(one.predicted, one.aim)).clip(0, one.aim / 2)
+        excess, known = platform_excess(last, self._start), {one.section for one in self._watched}
         worst_first = np.argsort(-excess.sum(1), kind="stable")[: np.count_nonzero(excess.any(1))].tolist()
         for section in [at for at in worst_first if at not in known][: MAX_PLATFORMS - len(known)]:
             worst = self._first + int(excess[section].argmax())
@@ -197,7 +203,7 @@ class _Platform:
     def __init__(self, loading: Loading, section: int, worst: int, steps: int) -> None:
         """The paths and the stations are those that matter around the column `worst`."""
         self.section, self.aim = section, AIM * loading.service.network.platform_places[section]
-        self.most_waiting, self.foreseen = np.full(steps, self.aim), np.full(steps, np.inf)
+        self.most_waiting, self.predicted = np.full(steps, self.aim), np.full(steps, np.inf)
         self.headway = round(loading.headway[section, worst])
         assignment, closed = loading.assignment, loading.service.closed[:, worst]
         riding, joining = (

@@ -14,7 +14,7 @@ LISTED_STATIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Gap:
+class Stranded:
     """What one closure does to those who cannot go round it."""
 
     put_off: np.ndarray  # [station]: people who get no further
@@ -27,7 +27,7 @@ class Gap:
         return {network.stations[at]: people for at in most if (people := round(self.put_off[at]))}
 
 
-def gap_of(loading: Loading, closure: SectionClosure, bus_capacity: int, since: int = 0) -> Gap:
+def stranded_by(loading: Loading, closure: SectionClosure, bus_capacity: int, since: int = 0) -> Stranded:
     """Counts from the closure's start, or the minute `since` if that is later, to the end of the loading."""
     graph, columns = loading.assignment.graph, loading.service.columns(max(closure.start, since), closure.end)
     put_off = loading.put_off[:, columns] * np.isin(np.arange(len(graph.start)), closure.sections)[:, None]
@@ -41,4 +41,4 @@ def gap_of(loading: Loading, closure: SectionClosure, bus_capacity: int, since: 
         people for section, people in loading.put_off_by_origin.items() if section in closure.sections
     )
     origins = sum((people[:, columns].sum(1) for people in by_origin), np.zeros(len(loading.let_in)))
-    return Gap(loading.at_stations(put_off.sum(1)), origins, int(np.ceil(an_hour / bus_capacity - 1e-3)))
+    return Stranded(loading.at_stations(put_off.sum(1)), origins, int(np.ceil(an_hour / bus_capacity - 1e-3)))

@@ -32,7 +32,7 @@ class TripDemand:
         timing = timing + (timing.sum(2, keepdims=True) == 0)  # evenly, where nothing says otherwise
         timing /= timing.sum(2, keepdims=True)
 
-        trips, totals = _sorted_out(np.require(window.trips, np.float32, ["C", "W"]), station_of, has_track)
+        trips, totals = _classified(np.require(window.trips, np.float32, ["C", "W"]), station_of, has_track)
         by_row = (totals[..., None] * timing).reshape(4, places, -1)[..., :minutes]
         by_row = np.pad(by_row, ((0, 0), (0, 0), (0, minutes - by_row.shape[2])))
         coming, staying, cut_off = (summed_by(station_of, kind, len(has_track)) for kind in by_row[:3])
@@ -51,8 +51,26 @@ class TripDemand:
         return self.trips.sum(2, dtype=float)
 
 
+def crowd_shares(trips: np.ndarray, station: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where an event's crowd goes from a station, and where it comes from, as shares of the other stations.
+
+    It travels like the station's usual `trips[origin, destination]`. With none, it takes the opposite direction's,
+    then everyone's destinations, and last equal shares.
+    """
+    is_other = np.arange(len(trips)) != station
+    outward, inward, anyone = (
+        people * is_other for people in (trips[station], trips[:, station], trips.sum(0))
+    )
+
+    def shares(*choices: np.ndarray) -> np.ndarray:
+        people = next((some for some in choices if some.any()), is_other)
+        return people / (people.sum() or 1)
+
+    return shares(outward, inward, anyone), shares(inward, outward, anyone)
+
+
 @njit(cache=True)
-def _sorted_out(
+def _classified(
     given: np.ndarray, station_of: np.ndarray, has_track: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The trips to ride, and each kind's total as [coming, staying, cut off or off the network; row; slot]."""

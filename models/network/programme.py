@@ -22,7 +22,7 @@ OVERFULL_COST = 25
 CHANGE_COST = 1.5  # for each person by whom a step lets in more than the one before; staff need steady limits
 TRAIN_COST = 1.0  # times its places: a train must save a trainload one step of waiting
 # Those refused are a small difference of large flows, so a platform keeps room for this share more of them.
-REFUSED_DOUBT = 0.5
+REFUSED_MARGIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def solve(given: Programme) -> Solution:
     # Before a train, a platform holds those refused and those who came within a headway.
     headway = diags_array(given.headway.ravel())
     held_back, newcomers = -headway @ joining @ holding, headway @ (joining @ coming + others_joining.ravel())
-    room, refused_count = given.most_waiting.ravel() - newcomers, 1 + REFUSED_DOUBT
+    room, refused_count = given.most_waiting.ravel() - newcomers, 1 + REFUSED_MARGIN
     limited = np.flatnonzero(np.isfinite(given.gate_capacity))
     rise = kron(eye_array(stations), growth.tocsr()[1:], "csr")
     relief, rises = -given.train_relief, -eye_array(rise.shape[0])

@@ -82,14 +82,16 @@ class TrainChoices:
                 other.start == one.start and np.isin(other.sections, one.sections).any()
                 for other in self.choices
             ]
-            earlier = [self._out(other, one, fleet) * (other.start <= one.start) for other in self.choices]
+            earlier = [
+                self._trains_in_use(other, one, fleet) * (other.start <= one.start) for other in self.choices
+            ]
             spare = fleet.spare[network.line[one.sections[0]]]
-            spare -= sum(self._out(other, one, fleet) for other in service.extra_trains)
+            spare -= sum(self._trains_in_use(other, one, fleet) for other in service.extra_trains)
             rules += [shares_track, earlier]
             most += [np.floor(np.concatenate(free).min() + 1e-6), spare]
         return np.array(rules, float).reshape(len(most), len(self.choices)), np.array(most).clip(0)
 
-    def _out(self, other: ExtraTrains, one: ExtraTrains, fleet: Fleet) -> int:
+    def _trains_in_use(self, other: ExtraTrains, one: ExtraTrains, fleet: Fleet) -> int:
         """How many trains `other` keeps from `one`. Each is away for a round trip."""
         network = self._service.network
         away = 2 * (network.seconds[other.sections].sum() + fleet.turnaround_s) / 60

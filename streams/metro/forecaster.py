@@ -19,9 +19,9 @@ from streams.metro.alert_kinds import OVERLOAD, PREDICTED_SURGE, STRANDED, SURGE
 from streams.metro.day_models import DayModels
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.flow.scorecard import SCORED_STEPS, Scorecard
+from streams.metro.loads.declarations import declarations
 from streams.metro.loads.estimator import LoadEstimate, LoadEstimator
 from streams.metro.loads.findings import with_origins
-from streams.metro.loads.service import declarations
 from streams.metro.od.live import LiveOd
 from streams.metro.od.now import OdNow, Withheld
 from streams.metro.taps import places

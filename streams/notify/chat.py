@@ -32,7 +32,7 @@ class Chat(Channel):
         return (
             thread.is_over
             or now.level != before.level
-            or thread.brings_advice
+            or thread.brings_advice()
             or bool(now.acknowledged_by and not before.acknowledged_by)
         )
 
@@ -82,8 +82,7 @@ class Chat(Channel):
         """
         if not sent or not _still_open(threads, sent):
             return True
-        had_advice = any(one.alert.advice for one in sent)
-        if any(one.brings_advice and (one.latest.held or not had_advice) for one in threads):
+        if any(one.brings_advice(sent) for one in threads):
             return True
         gravest = max(one.alert.level for one in sent)
         has_waited = abs(now_s - max(one.at_s for one in sent)) >= self._settings.delivery.follow_up_s

@@ -92,7 +92,7 @@ class ChatText:
             lines.append(self._said("acknowledged", alert.acknowledged_by, LINE_BYTES // 2))
         if still_open and any(thread.is_over for thread in threads):
             lines.append(self.phrases["still_open"].format(still_open))
-        if advised := [thread.latest for thread in threads if thread.brings_advice]:
+        if advised := [thread.latest for thread in threads if thread.brings_advice()]:
             longest = max(advised, key=lambda one: one.advice.queue_without if one.advice else 0)
             used = len("\n".join(lines).encode())
             advice = list(map(plain, advice_lines(longest, self._language)))

@@ -39,10 +39,12 @@ class AlertThread:
         """It came and went before the target could be told."""
         return self.is_over and not self.sent_before
 
-    @property
-    def brings_advice(self) -> bool:
-        """The alert's first advice, or more of it while operators limit or hold its station."""
-        had_advice = self.sent_before and self.sent_before.alert.advice
+    def brings_advice(self, related: Iterable[LastSent] = ()) -> bool:
+        """Whether it has the first advice, or more of it while operators limit or hold its station.
+
+        Advice is not the first if any was sent for this alert, or for a `related` one.
+        """
+        had_advice = any(one.alert.advice for one in (self.sent_before, *related) if one)
         is_new = any(alert.change == "advised" for _, alert in self.news)
         return bool(is_new and self.latest.advice and (self.latest.held or not had_advice))
 

@@ -19,7 +19,8 @@ from streams.engine import codec
 from streams.ingest.known_stations import station_names
 from streams.ingest.network.reading import load_network
 from streams.ingest.stations import tidy
-from streams.metro.loads.service import ServiceBuilder, declaration_of
+from streams.metro.loads.declarations import declaration_of
+from streams.metro.loads.service import ServiceBuilder
 from streams.metro.views.day import known_stations
 from streams.metro.views.preview import Preview, preview
 from streams.web.views.data import RedisViewData

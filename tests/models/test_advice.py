@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from models.network.advice import advise, too_many
+from models.network.advice import advise, platform_excess
 from models.network.service import EntryLimit, ExtraTrains
 from models.network.spare_trains import Fleet
 from tests.models.random_loadings import random_loading
@@ -18,7 +18,7 @@ def network_with(**tables):
 
 def advice_for(loading, spare=0, min_headway_s=120):
     advice = advise(loading, EIGHT, Fleet(np.full(2, spare), min_headway_s, 180))
-    assert too_many(advice.loading, EIGHT).sum() < 0.01 * too_many(loading, EIGHT).sum()
+    assert platform_excess(advice.loading, EIGHT).sum() < 0.01 * platform_excess(loading, EIGHT).sum()
     assert advice.loading.leaving.sum() == pytest.approx(loading.leaving.sum())
     return advice
 
@@ -96,7 +96,7 @@ def test_advice_on_any_network_only_helps_and_keeps_to_the_minimum_headway(seed)
     loading, _ = random_loading(seed, minutes=90)
     advice = advise(loading, 30, Fleet(np.full(len(loading.service.network.lines), 4), 100, 180))
     if advice:
-        assert too_many(advice.loading, 30).sum() < too_many(loading, 30).sum()
+        assert platform_excess(advice.loading, 30).sum() < platform_excess(loading, 30).sum()
         assert all(30 <= one.start < one.end for one in (*advice.entry_limits, *advice.extra_trains))
         assert (advice.loading.service.trains_per_hour <= loading.service.trains_per_hour.clip(36.001)).all()
 

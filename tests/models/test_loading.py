@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks import loads
-from models.network.bridging import gap_of
+from models.network.bridging import stranded_by
 from models.network.service import EntryLimit, ExtraTrains
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.scenario import MetroScenario, Surge
@@ -137,16 +137,16 @@ def test_a_closure_changes_nothing_before_it_begins_and_its_people_ride_as_far_a
     assert np.array_equal(on(network, "C>B", loading.carried), on(network, "C>B", usual.carried))
     assert not loading.no_path[:, :120].any() and not loading.no_path[:, 150:].any()
     assert named(network.stations, loading.no_path) == near({"D": 900, "C": 300, "A": 600 + 40})
-    gap = gap_of(loading, closure, bus_capacity=80)
-    assert named(network.stations, gap.put_off) == near({"B": 1200, "A": 640})
-    assert gap.buses_per_hour == 30
+    stopped = stranded_by(loading, closure, bus_capacity=80)
+    assert named(network.stations, stopped.put_off) == near({"B": 1200, "A": 640})
+    assert stopped.buses_per_hour == 30
 
 
 def test_a_bus_takes_on_people_at_each_closed_station():
     network = network_of(stops="line,station\n" + "".join(f"L,{name}\n" for name in "ABCDE"))
     closure = closing(network, "B", "D")
     loading = loading_of(network, steady("A", "E", 10) | steady("C", "E", 10), closures=[closure])
-    assert gap_of(loading, closure, bus_capacity=100).buses_per_hour == 12
+    assert stranded_by(loading, closure, bus_capacity=100).buses_per_hour == 12
 
 
 def test_trips_with_no_track_or_no_station_are_reported():

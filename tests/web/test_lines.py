@@ -1,6 +1,6 @@
 """The latest flow of each line, on taps whose counts are plain to see."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from streams.core.local_time import LocalTime
 from streams.domain.alerts.acts import Acts
 from streams.domain.views.data import ViewData
 from streams.metro.frame import put_usual
+from streams.metro.views.count_range import counts
 from streams.metro.views.lines import LatestFlow, lines
 from streams.metro.views.metro import metro
 from tests.feeds import WORKDAY, as_records, tap
@@ -92,3 +93,14 @@ def test_a_silent_station_makes_its_line_unknown_and_not_low(usual):
 def test_a_station_with_no_usual_day_is_counted_but_is_no_rise():
     red = lines(morning(usual={"Hub": 40, "B": 20})).lines[0]
     assert figures(red) == ("Red", "08:30", 350, 150, pytest.approx(1, abs=0.005))
+
+
+@pytest.mark.parametrize("trouble", [{}, {"late_by": 8}, {"silent_from": 20}], ids=["none", "late", "silent"])
+def test_a_range_of_counts_has_the_same_figures_and_is_incomplete_where_a_line_is_unknown(trouble):
+    view = lines(data := morning(**trouble))
+    for flow in (view.network, *view.lines):
+        until = datetime.fromisoformat(flow.until or "2025-03-12T08:30")
+        subject = {"line": (flow.line,)} if flow.line else {"station": ("network",)}
+        (step,) = counts(data, until - timedelta(minutes=5), until, 5, **subject).counts
+        assert step.incomplete == (flow.entries is None)
+        assert step.incomplete or (step.entries, step.exits) == (flow.entries, flow.exits)

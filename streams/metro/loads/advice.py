@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from models.network.advice import ROUNDS, advise, too_many
+from models.network.advice import ROUNDS, advise, platform_excess
 from models.network.loading import Loading
 from models.network.spare_trains import Fleet
 from streams.core.local_time import LocalTime
@@ -22,10 +22,10 @@ def advice_by_section(
 ) -> dict[str, Advice]:
     """One plan for the network, for each `alerted` section whose platform it relieves. This can take seconds."""
     network, start = loading.service.network, now + NOTICE_MINUTES
-    excess = too_many(loading, start)
-    grave = np.flatnonzero(excess.max(1) > MIN_EXCESS * network.platform_places)
+    excess = platform_excess(loading, start)
+    overfull = np.flatnonzero(excess.max(1) > MIN_EXCESS * network.platform_places)
     sections = [
-        at for at in sorted(grave, key=lambda at: excess[at].sum()) if network.section_names[at] in alerted
+        at for at in sorted(overfull, key=lambda at: excess[at].sum()) if network.section_names[at] in alerted
     ]
     rounds = ROUNDS if len(network.stations) <= LARGE_NETWORK else ROUNDS // 2
     if not sections or not (plan := advise(loading, start, fleet, rounds)):
@@ -56,7 +56,7 @@ def advice_by_section(
         if one.start < until
     ]
     ahead = loading.service.columns(now, loading.service.minutes.stop)
-    without, with_it = too_many(loading, now), too_many(plan.loading, now)
+    without, with_it = platform_excess(loading, now), platform_excess(plan.loading, now)
     return {
         network.section_names[at]: Advice(
             as_of=time.iso(now),

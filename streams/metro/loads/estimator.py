@@ -18,11 +18,11 @@ from streams.domain.outputs.records.base import Record
 from streams.engine import codec
 from streams.engine.state_store import StateStore
 from streams.metro.loads.advice import advice_by_section
+from streams.metro.loads.declarations import Declaration
 from streams.metro.loads.findings import section_overloads, station_overloads, stranded
 from streams.metro.loads.last_window import put_window
 from streams.metro.loads.live import LiveLoader
 from streams.metro.loads.records import SHOWN, line_loads, station_loads, step_arrays
-from streams.metro.loads.service import Declaration
 
 LOADS_KEY = "loads"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.network.bridging import gap_of
+from models.network.bridging import stranded_by
 from models.network.crowding import AHEAD_MINUTES, WINDOW_MINUTES, Crowding
 from models.network.loading import Loading
 from models.network.network import UNNAMED_LINE, Network
@@ -46,8 +46,8 @@ def stranded(loading: Loading, now: int, bus_capacity: int) -> Iterator[Finding]
     stations = loading.service.network.stations
     for closure in loading.service.closures:
         start, end = max(closure.start, now), min(closure.end, now + AHEAD_MINUTES)
-        gap = gap_of(loading, closure, bus_capacity, since=now)
-        if (people := round(gap.put_off.sum())) < 1:
+        stopped = stranded_by(loading, closure, bus_capacity, since=now)
+        if (people := round(stopped.put_off.sum())) < 1:
             continue
         ends = tuple(stations[at] for at in closure.ends)
         yield Finding(
@@ -57,9 +57,9 @@ def stranded(loading: Loading, now: int, bus_capacity: int) -> Iterator[Finding]
             people,
             0,
             sum(people >= level for level in STRANDED_LEVELS),
-            origins=main_shares(dict(zip(stations, gap.origins.tolist(), strict=True))),
+            origins=main_shares(dict(zip(stations, stopped.origins.tolist(), strict=True))),
             ends=ends,
-            bridging=Bridging(gap.main_stations(loading.service.network), gap.buses_per_hour),
+            bridging=Bridging(stopped.main_stations(loading.service.network), stopped.buses_per_hour),
         )
 
 

@@ -13,7 +13,8 @@ from models.network.network import Network, some_of
 from models.network.paths import RouteChoice
 from models.od.window import OdWindow
 from streams.core.config import Settings
-from streams.metro.loads.service import Declaration, ServiceBuilder
+from streams.metro.loads.declarations import Declaration
+from streams.metro.loads.service import ServiceBuilder
 
 # A loading's time grows with sections × stations × minutes. So a very large network looks less far back.
 MAX_WORK, MIN_MINUTES_BACK = 80_000_000, 90

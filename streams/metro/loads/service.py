@@ -1,6 +1,6 @@
 """The service that runs: the timetable, and the closures, extra trains and entry limits that operators name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,12 +12,11 @@ from streams.core.config import Settings
 from streams.core.config.network import ClosedSection, ExtraService, GateLimit
 from streams.core.errors import UserError
 from streams.core.language import listed, say
-from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_of
-from streams.domain.alerts.acts import Act, ActSpan
+from streams.core.local_time import LocalTime, calendar_of
 from streams.ingest.network.reading import load_network
 from streams.ingest.stations import StationNames, tidy
+from streams.metro.loads.declarations import Declaration
 
-Declaration = ClosedSection | ExtraService | GateLimit
 MAX_CLOSURES = 20  # in one loading
 
 
@@ -29,24 +28,6 @@ def checked_network(settings: Settings) -> Network | None:
         if getattr(settings.loads, name):
             raise UserError(f"loads.{name} needs a network. Set network.files.")
     return network
-
-
-def declaration_of(act: Act) -> Declaration | None:
-    """None for an act that changes nothing in the service."""
-    span, track = {"start": act.start, "end": act.end}, {"from": act.station, "to": act.to, "line": act.line}
-    if act.kind == "limit":
-        return GateLimit.model_validate(
-            span | {"station": act.station, "people_per_5_minutes": act.people_per_5_minutes}
-        )
-    if act.kind == "trains":
-        return ExtraService.model_validate(span | track | {"trains": act.trains})
-    return ClosedSection.model_validate(span | track) if act.kind == "closure" and act.to else None
-
-
-def declarations(spans: Iterable[ActSpan], now: int) -> list[Declaration]:
-    """What operators have changed since a day ago, as far as they have not cut it short."""
-    as_run = (span.as_run for span in spans if span.end > now - DAY_MINUTES)
-    return [one for act in as_run if act.trains != 0 and (one := declaration_of(act))]
 
 
 class ServiceBuilder:

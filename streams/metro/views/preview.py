@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import Meta
 
 from models.network.assignment import Assignment
-from models.network.bridging import gap_of
+from models.network.bridging import stranded_by
 from models.network.crowding import AHEAD_MINUTES, WINDOW_MINUTES, Crowding
+from models.network.demand import crowd_shares
 from models.network.loading import Loading
 from models.network.rows import later
 from models.network.service import SectionClosure
@@ -23,9 +24,9 @@ from streams.domain.history.od import SLOT_MINUTES, OdHistory
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.data import ViewData
 from streams.ingest.network.reading import load_network
+from streams.metro.loads.declarations import declaration_of, declarations
 from streams.metro.loads.last_window import read_window
 from streams.metro.loads.live import LiveLoader
-from streams.metro.loads.service import declaration_of, declarations
 
 LIVE_MINUTES = 30  # an act that begins this soon is previewed on the live estimate
 LEAD_MINUTES = 120  # on a like day, people who enter this long before the act are loaded too
@@ -82,8 +83,8 @@ def preview(data: ViewData, act: Act) -> Preview:
     elif act.kind == "closure" and change:
         closure = loader.services.resolved(change)
         assert isinstance(closure, SectionClosure)
-        gap = gap_of(with_it, closure, data.settings.loads.bus_capacity, window.now)
-        result.put_off, result.buses_per_hour = gap.main_stations(network), gap.buses_per_hour
+        stopped = stranded_by(with_it, closure, data.settings.loads.bus_capacity, window.now)
+        result.put_off, result.buses_per_hour = stopped.main_stations(network), stopped.buses_per_hour
     return result
 
 
@@ -125,9 +126,9 @@ def _at_station(
             for trips in (window.trips[:, row], window.trips[:, :, row])
         )
     else:
-        usual, minutes = window.trips.sum(0) + 1e-6, (act.end - act.start).total_seconds() / 60
-        from_there = usual[row] / usual[row].sum() * act.entries / minutes
-        to_there = usual[:, row] / usual[:, row].sum() * act.exits / minutes
+        bound, coming = crowd_shares(window.trips.sum(0), row)
+        minutes = (act.end - act.start).total_seconds() / 60
+        from_there, to_there = bound * act.entries / minutes, coming * act.exits / minutes
     return window.with_trips(row, entering * from_there, bound_there * to_there)
 
 

@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from models.network.advice import too_many
+from models.network.advice import overfull_person_minutes
+from models.network.crowding import WINDOW_MINUTES, Crowding
 from models.network.loading import Loading
 from streams.core.local_time import LocalTime
 from streams.domain.outputs.tables import labelled
 from streams.offline.whatif.trips import DayTrips
 
-STEP_MINUTES = 15
-ANYONE = 0.01  # people in a minute; fewer are a rounding error
+STEP_MINUTES = WINDOW_MINUTES
+MIN_PEOPLE = 0.01  # in a minute; fewer are a rounding error
 
 
 class Summary(NamedTuple):
@@ -42,7 +43,7 @@ class Outcome:
         no_path = by_station(loading.no_path)
         no_path[:, : len(trips.no_path)] += trips.no_path.T
         moving = sum(one.sum(0) for one in (loading.trips.coming, loading.entering, loading.carried, no_path))
-        busy = np.flatnonzero(moving >= min(ANYONE, np.max(moving))) // STEP_MINUTES * STEP_MINUTES
+        busy = np.flatnonzero(moving >= min(MIN_PEOPLE, np.max(moving))) // STEP_MINUTES * STEP_MINUTES
         self._columns = slice(busy[0], busy[-1] + STEP_MINUTES)
         self.minutes = np.array(loading.service.minutes[self._columns][::STEP_MINUTES])
         self.sections = {name: self.sum(getattr(loading, name)) for name in ("demand", "carried", "capacity")}
@@ -53,9 +54,7 @@ class Outcome:
             "no_path": self.sum(no_path),
         }
         self.closed = self.most(loading.service.closed)
-        # As on the board, there is no load factor unless trains run through all of the step.
-        has_trains = self.sum(loading.service.places > 0) == STEP_MINUTES
-        self.load = self.sections["demand"] / np.where(has_trains, self.sections["capacity"], np.nan)
+        self.load = Crowding.of_sections(loading, self._columns).load[:, ::STEP_MINUTES]
 
         at_stations = loading.at_stations(loading.on_platform) + loading.held_outside
         self.still_waiting, waiting = at_stations[:, -1], at_stations.sum(0)  # by station; by minute
@@ -69,7 +68,7 @@ class Outcome:
     @property
     def overfull_person_minutes(self) -> float:
         """Person-minutes beyond the platforms' capacity."""
-        return float(too_many(self.loading, self.loading.service.minutes.start).sum())
+        return overfull_person_minutes(self.loading, self.loading.service.minutes.start)
 
     def sum(self, by_minute: np.ndarray) -> np.ndarray:
         """A figure of the loading, added up over each step."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from models.network.bridging import gap_of
+from models.network.bridging import stranded_by
 from models.network.network import UNNAMED_LINE, some_of
 from models.network.patterns import stopping_patterns
 from models.network.service import SectionClosure
@@ -176,13 +176,13 @@ def _gaps(study: WhatIf, outcome: Outcome) -> pd.DataFrame:
     for declared in (one for one in study.changes if isinstance(one, ClosedSection)):
         closure = study.services.resolved(declared)
         assert isinstance(closure, SectionClosure)
-        gap = gap_of(outcome.loading, closure, study.settings.loads.bus_capacity)
+        stopped = stranded_by(outcome.loading, closure, study.settings.loads.bus_capacity)
         rows.append(
             {
                 "section": f"{declared.first} – {declared.last}",
-                "no path": round(gap.put_off.sum()),
-                "they get as far as": _by_station(study, gap.put_off),
-                "buses an hour, each way": gap.buses_per_hour,
+                "no path": round(stopped.put_off.sum()),
+                "they get as far as": _by_station(study, stopped.put_off),
+                "buses an hour, each way": stopped.buses_per_hour,
             }
         )
     return pd.DataFrame(rows)

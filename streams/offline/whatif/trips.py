@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from models.network.demand import crowd_shares
 from models.network.network import Network
 from models.od.window import OdWindow
 from streams.core.config import Settings
@@ -76,13 +77,10 @@ class DayTrips:
             np.add.at(self._trips.ravel(), (start[rides] + later) // SLOT_MINUTES * known**2 + pairs, people)
 
     def _add_events(self, events: Sequence[DeclaredEvent]) -> None:
-        """A crowd goes where the station's people usually go, and comes from where they usually come."""
         usual = self._trips.sum(0, dtype=float) if events else np.zeros(0)
         for event in events:
             station, start, end = self._resolved(event)
-            ends = [usual[station], usual[:, station], usual.sum(0), np.ones(len(usual))]
-            ends = [people * (np.arange(len(usual)) != station) for people in ends]
-            bound, coming = (next(some / some.sum() for some in ends[n:] if some.any()) for n in range(2))
+            bound, coming = crowd_shares(usual, station)
             minutes = np.arange(len(self._entries))[:, None]
             entering, leaving = ((start <= at) & (at < end) for at in (minutes, self._arrivals(station)))
             self._add_from(station, entering * bound * event.entries / (end - start))
