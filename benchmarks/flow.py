@@ -1,4 +1,9 @@
-"""Accuracy, calibration and speed of the station flow forecasts: `python -m benchmarks.flow [DATA]`."""
+"""Accuracy, calibration and speed of the station flow forecasts: `python -m benchmarks.flow [DATA]`.
+
+A forecast sees only the slots before its origin. Profiles take in each test day once it is over. "Refitted nightly"
+also trains on it then, and "trained once" keeps the weights from before the span. An actual on a band's end counts as
+inside.
+"""
 
 import argparse
 import time

@@ -1,4 +1,7 @@
-"""Accuracy of the OD forecast on Hangzhou's trips: `python -m benchmarks.od OD_TABLE [--validate]`."""
+"""Accuracy of the OD forecast on Hangzhou's trips: `python -m benchmarks.od OD_TABLE [--validate]`.
+
+The constants were chosen on 8 to 20 January, and the test days are 21 to 25 January 2019.
+"""
 
 import argparse
 from dataclasses import replace

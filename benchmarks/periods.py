@@ -1,4 +1,8 @@
-"""Steadiness of the periods, peak sections without trips, and the watch: `python -m benchmarks.periods [DATA]`."""
+"""Steadiness of the periods, peak sections without trips, and the watch: `python -m benchmarks.periods [DATA]`.
+
+The ordered partition's charges were chosen on other simulated seeds and on two weeks of each city, which are among
+those scored. The gravity model's constant was chosen on Hangzhou before 14 January, and is scored from then on.
+"""
 
 import argparse
 import time

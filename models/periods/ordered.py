@@ -1,4 +1,9 @@
-"""The optimal ordered partition (Fisher, 1958), with its periods grouped into levels."""
+"""The optimal ordered partition (Fisher, 1958), with its periods grouped into levels.
+
+Dynamic programming cuts the square roots of the slices' entries into 1 to 14 periods. Each cut's periods are grouped
+into levels in the same way. The cut with the least misfit wins, after a charge for each period and level. So a smooth
+day gets low, normal and peak, and only real plateaus get more.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,9 @@
-"""The periods of Chen, Chen, Jiang and Xu (Fuzhou Metro line 1): K-means on six features of each slice."""
+"""The periods of Chen, Chen, Jiang and Xu (Fuzhou Metro line 1): K-means on six features of each slice.
+
+The features are scaled to 0-1: maximum, minimum, mean, standard deviation, and the shares of steps that rise and
+fall. k is the elbow from 2 to 9, unless a neighbour's silhouette is higher by 0.1. Slices are merged by cluster, and
+a period that is too short joins the neighbour most like it.
+"""
 
 from dataclasses import dataclass
 

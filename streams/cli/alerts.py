@@ -34,7 +34,16 @@ def alerts(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Surges, drops and feed gaps, as the service would have raised them."""
+    """Surges, drops and feed gaps, as the service would have raised them.
+
+    It writes id, kind, subject, start, end, severity, observed and expected, and a report. The table's steps may be 1
+    to 60 minutes. `predicted_surge` is not tested.
+
+    With `--events`, an event's window runs from 2 hours before the hour in which it starts to 2 hours after its end.
+    Recall is the share of windows that a surge at that station overlaps. Precision is the share of surges that
+    overlap a window. The baseline alerts at 1.5 times the median of that time of the week over 8 weeks, and 600
+    people an hour more.
+    """
     given = {"ratio": ratio, "people_per_hour": people_per_hour, "sigmas": sigmas, "drop_ratio": drop_ratio}
     settings = study_settings(config, country, out, surges=given)
 

@@ -52,7 +52,11 @@ def flow(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Entries and exits, minutes ahead."""
+    """Entries and exits, minutes ahead.
+
+    It writes time, station, measure, steps, p10, p50 and p90, and a report. `time` starts the step that is forecast.
+    The model is refitted before each test day, or ten times in all if there are more.
+    """
     settings, ahead = study_settings(config, country, out), parse_steps(steps)
 
     from streams.ingest.count_tables import COUNTS
@@ -82,7 +86,12 @@ def daily(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Passengers, days ahead."""
+    """Passengers, days ahead.
+
+    It writes date, series, steps, p10, p50 and p90, and a report. The model is fitted once, before the test days. All
+    days, holidays, other days and the Spring Festival are scored apart, beside the same day last week and last year
+    times growth.
+    """
     settings = study_settings(config, country, out, forecasts=_daily_options(published, budget))
     ahead = parse_steps(steps)
 
@@ -112,7 +121,11 @@ def forecast(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """The next 24 hours of a counts table, or the next 60 days of a daily one."""
+    """The next 24 hours of a counts table, or the next 60 days of a daily one.
+
+    It writes the columns of `backtest flow` or `backtest daily`, and a report. A daily forecast also has `holiday`.
+    A daily series named `origin>destination` can use that OD's ticket queries.
+    """
     settings = study_settings(config, country, out, forecasts=_daily_options(published, budget))
 
     from streams.ingest.count_tables import COUNTS, DAILY

@@ -19,7 +19,17 @@ app = typer.Typer(help="See, refit and roll back the models.", no_args_is_help=T
 
 @app.command("list")
 def list_(config: Config = None, redis: RedisUrl = None) -> None:
-    """Each model's recent versions. A star marks the one in service."""
+    """Each model's recent versions. A star marks the one in service.
+
+    The last five accepted versions are kept. A version is one of:
+
+    \b
+    - `accepted`: it went into service.
+    - `worse`, `failed`: it lost on the held-out days, or had NaN weights.
+    - `rolled back`: `models rollback` took it out.
+    - `outdated`: this release cannot read it, so the service refits at once.
+    - `withdrawn`: it had learnt from days that were since deleted.
+    """
     from streams.domain.refit.versions import VersionStore
     from streams.engine.state_store import StateStore
 
@@ -38,7 +48,17 @@ def refit(
     config: Config = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Train now. A new version goes into service only if it is no worse on recent held-out days."""
+    """Train now. A new version goes into service only if it is no worse on recent held-out days.
+
+    The service does this whenever a day joins the history, and after an import or a deletion. If a refit crashes, the
+    old model serves on and it is tried again 10 minutes later. The models need this much history:
+
+    \b
+    - `flow`: about 9 days. It is judged on the last.
+    - `daily`: 28 days. From 70, it is judged on the last 14.
+    - `presale`, `clusters`: 1 day. From 5, they are judged on the last 2.
+    - `periods`: 1 day. From 4 of a type, it is judged on the last.
+    """
     settings, trainers = settings_from(config, redis=redis), _trainers(names or [])
     with model_store(settings) as store:
         refit_each(trainers, settings, store)

@@ -32,7 +32,13 @@ def od(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Trips between each pair of stations, minutes ahead."""
+    """Trips between each pair of stations, minutes ahead.
+
+    It writes time, origin, destination, steps and forecast for every pair, and a report. Step 1 is the table's interval
+    that starts when the forecast is made. Of the last 60 minutes' trips, a forecast knows only each origin's total.
+    Pairs with under half a trip expected are written as 0, up to 3 % of their origin's trips. The limits are 600
+    stations, 4 hours ahead and 50 million rows.
+    """
     settings, ahead = study_settings(config, country, out), parse_steps(steps)
 
     from streams.ingest.count_tables import OD

@@ -40,7 +40,27 @@ def periods(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Cut each type of day into operating periods, and recommend a headway for each."""
+    """Cut each type of day into operating periods, and recommend a headway for each.
+
+    The table has day_type, start, end, level and headway_s. `level` rises with demand from 1. Times run on past 24:00,
+    as in a timetable. With a network, each line's plans follow the network's, and there are more columns:
+
+    \b
+    - `scope`, `subject`: `network` twice, or `line` and its name.
+    - `entries_per_hour`: an interchange's are shared evenly among its lines.
+    - `peak_section`, `section_flow`, `load_factor`: the fullest section, its
+      people an hour in its busiest 30 minutes, and how full its trains are.
+    - `trains`, `train_hours`, `wait_s`: the trains in service at once, that
+      times the period's length, and half the headway.
+    - `baseline_*`: the same under the timetable, or else a fixed headway.
+    - `basis`: what the headway rests on: `od`, `balanced` or `relative`.
+
+    The network's rows add up the lines' trains, and have the headway of the fullest line. Days far from the others are
+    left out. A station that has opened, closed or changed by 20 % counts only from that day. The command names both.
+
+    The GTFS feed repeats one trip for each line and direction at each period's headway. A branch runs as a shuttle. The
+    feed is valid for 365 days after the counts end. Stations need coordinates before you publish it.
+    """
     settings = study_settings(
         config,
         country,

@@ -20,7 +20,13 @@ def report(
     config: Config = None,
     redis: RedisUrl = None,
 ) -> None:
-    """Write up one service day: its totals, peaks, incidents and gaps. The service may be running."""
+    """Write up one service day: its totals, peaks, incidents and gaps. The service may be running.
+
+    Like days are the last four with the same role in the week, or else the last four of the same type. There is no
+    comparison if over 1 % of the people came in minutes that are incomplete, and no percentage of fewer than 50
+    people. An imported day had no forecast, so it is compared with the recent level of its weekday. A late upload
+    came 5 minutes or more after its minute had closed. Its taps are in the counts, but a gap's people are not.
+    """
     settings = settings_from(config, redis=redis)
 
     from streams.adapters.redis.connect import connect

@@ -34,7 +34,42 @@ def whatif(
     lang: Lang = "en",
     config: Config = None,
 ) -> None:
-    """Load a day's trips on the trains, under the settings' events, closures, extra trains and entry limits."""
+    """Load a day's trips on the trains, under the settings' events, closures, extra trains and entry limits.
+
+    A date in the table has its own trips. Any other date gets the mean of the newest `periods.like_days` days of its
+    type; a holiday gets the weekend's if the table has no holiday. A station that has opened, closed or grown counts
+    from that day on. A table with only one or two times of day is taken to hold peak hours.
+
+    `sections.csv` has a row for each section and 15 minutes: time, line, from, to, and
+
+    \b
+    - `demand`: the people who would ride if trains had room.
+    - `carried`: those who do ride.
+    - `capacity`: the places on those trains, if known.
+
+    `stations.csv` has time, station, and
+
+    \b
+    - `left_behind`: the people whose first train had no room for them.
+    - `waiting`: the most on its platforms at once.
+    - `held_outside`: the most outside its gates at once.
+    - `no_path`: those who set out from it and cannot get there.
+
+    `summary.json` has
+
+    \b
+    - `trips`: the sum of the next three, with the events' people.
+    - `carried`: the people who arrive.
+    - `no_path`: those whom a closure stops, or the network cannot carry.
+    - `still_waiting`: those left after the last train.
+    - `waiting_hours`: person-hours on platforms and outside the gates,
+      with the ordinary wait for a train.
+    - `most_waiting`: the highest `waiting` of any station.
+
+    With `--advise`, `advice.csv` has a row for each measure: its kind (`entry_limit` or `extra_trains`), and then the
+    keys of that setting. It has no rows if no platform is over-full, or nothing helps. `advised/` has the day with that
+    advice. The advice knows the whole day's trips, so it can act earlier than the live service would.
+    """
     settings = settings_from(
         config, time={"country": country}, network={"files": network, "train_capacity": capacity}
     )

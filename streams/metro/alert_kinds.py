@@ -32,7 +32,8 @@ OVERLOAD = AlertKind(
     ),
     Wording("超负荷", "估计 {window_start} 起 {minutes} 分钟 {observed} 人次，运能为 {expected}。"),
     raised_when="The estimated load of a station or a section is about to pass `loads.warn_at` of its "
-    "capacity.",
+    "capacity, in any 15 minutes up to an hour ahead. The estimate is first lowered by one standard error. By "
+    "default it is `major` from a load of 1 and `critical` from 1.2.",
     group="crowd",
     about="station",
 )
@@ -43,7 +44,8 @@ STRANDED = AlertKind(
         "The closure leaves an estimated {observed} people with no path in {minutes} minutes from {window_start}.",
     ),
     Wording("乘客受阻", "区段封闭，估计 {window_start} 起 {minutes} 分钟内 {observed} 人次无路可达。"),
-    raised_when="A closure of track leaves people with no path.",
+    raised_when="A closure of track leaves people with no path in the next hour. It is `major` from 500 people "
+    "and `critical` from 5,000.",
     about="station",
     worse="more",
 )
@@ -62,7 +64,8 @@ FEED_GAP = AlertKind(
     "feed_gap",
     Wording("Feed gap", "No taps reported since {start}, when about {expected} were due."),
     Wording("数据中断", "{start} 起未收到刷卡数据，常态约 {expected} 条。"),
-    raised_when="A station or the network reports nothing where people were due.",
+    raised_when="A station or the network reports nothing for `surges.gap_minutes`, in which 20 or more "
+    "people were due (200, with no history). Declare a closure to end it.",
     group="absence",
     about="station",
     worse="later",
@@ -74,7 +77,8 @@ OFF_PLAN = AlertKind(
         "Off plan", "{observed} entries in {minutes} minutes against {expected} in the plan, since {start}."
     ),
     Wording("偏离时段计划", "{start} 起，{minutes} 分钟进站 {observed} 人次，计划为 {expected}。"),
-    raised_when="A line or the network is busier than its operating period allows for.",
+    raised_when="A line or the network is busier than its operating period allows for: the last 15 minutes' "
+    "entries belong to a higher level, and pass the like days' mean by 25 % and four standard deviations.",
     about="line",
 )
 UNPAIRED = AlertKind(

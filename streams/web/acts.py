@@ -27,6 +27,7 @@ from streams.web.views.data import RedisViewData
 
 # A forgotten silence would hide alerts, and a forgotten hold keep one open.
 MAX_DAYS = {"silence": 7, "hold": 1, "event": 7, "closure": 366, "limit": 1, "trains": 1}
+_MAX_DAYS_TEXT = ", ".join(f"`{kind}` {days}" for kind, days in MAX_DAYS.items())
 ATTEMPTS = 20
 
 Name = Annotated[str, Meta(max_length=200)]
@@ -53,7 +54,9 @@ class ActRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     start: Annotated[
         datetime | None, Meta(description="Now by default. Local time, unless it has an offset.")
     ] = None
-    end: datetime | None = None
+    end: Annotated[
+        datetime | None, Meta(description=f"The most days that each kind may last: {_MAX_DAYS_TEXT}.")
+    ] = None
     minutes: Annotated[
         Annotated[int, Meta(ge=1, le=1_000_000)] | None, Meta(description="In place of `end`.")
     ] = None

@@ -148,7 +148,9 @@ class Time(SettingsSection):
     country: str = Field(
         "CN",
         description="Whose holidays apply, such as `CN` or `GB-SCT`. For several, put the home country "
-        "first: `HK,CN`.",
+        "first: `HK,CN`. The codes are those of the `holidays` package, and `BR-SP+optional` adds one of its "
+        "categories. `GB` means `GB-ENG`. `AU`, `CA`, `CH`, `DE`, `ES` and `MY` need a subdivision for all their "
+        "holidays.",
     )
     holidays: list[date] = Field([], description="More dates to treat as holidays.")
     workdays: list[date] = Field([], description="More dates to treat as workdays.")

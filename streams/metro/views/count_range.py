@@ -156,7 +156,11 @@ def counts(
     line: Lines = (),
     compare: Annotated[bool, Meta(description="Add the mean of like days.")] = False,
 ) -> Counts:
-    """Entries and exits over any range of today and the history. Of every station, unless some are named."""
+    """Entries and exits over any range of today and the history. Of every station, unless some are named.
+
+    Over 400 days or 1,000,000 rows are refused. A line's counts are those of its own gates. On a day imported from a
+    table of stations, an interchange counts for the network's first line there.
+    """
     found = _asked_for(data, since, until, step, station, line, compare)
     first, last = map(data.time.iso, found.steps.edges[[0, -1]].tolist())
     return Counts(first, last, list(found.coarser_days), found.rows())

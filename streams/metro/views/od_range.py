@@ -135,7 +135,10 @@ def od(
     destination: End = None,
     top: Top = None,
 ) -> OdTrips:
-    """Trips by their time of entry, over any range of today and the history. They are kept by 15 minutes."""
+    """Trips by their time of entry, over any range of today and the history. They are kept by 15 minutes.
+
+    A trip counts once it has ended. Rows with no trips are left out, unless both ends are named.
+    """
     found = _asked_for(data, since, until, step, origin, destination)
     first, last = map(data.time.iso, found.steps.edges[[0, -1]].tolist())
     return OdTrips(first, last, found.missing_days, found.rows(top))

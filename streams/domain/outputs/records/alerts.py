@@ -73,7 +73,13 @@ class Alert(Record, kw_only=True):
     incident_station: Annotated[
         str | None, Meta(description="For a crowd: where its incident began. A silence there covers it.")
     ] = None
-    change: Annotated[Change, Meta(description="Why this revision was sent.")] = "opened"
+    change: Annotated[
+        Change,
+        Meta(
+            description="Why this revision was sent. `acknowledged`, `silenced` and `held` follow an operator's "
+            "act. `reissued` means that it is no longer stale or silenced, and should be announced now."
+        ),
+    ] = "opened"
     kind: str
     subject: Annotated[
         str, Meta(description="A station, `origin>destination`, `network`, or a part of the service.")

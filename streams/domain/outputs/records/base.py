@@ -7,7 +7,12 @@ import msgspec
 from msgspec import Meta
 
 Scope = Literal["station", "line", "network"]
-Status = Literal["ok", "warming_up", "fallback"]
+Status = Annotated[
+    Literal["ok", "warming_up", "fallback"],
+    Meta(
+        description="`warming_up`: there is too little history. `fallback`: the trained model has been set aside."
+    ),
+]
 Time = Annotated[str, Meta(description="ISO 8601, local time with its offset.")]
 Revision = Annotated[int, Meta(ge=1, description="For one id, the highest revision is the truth.")]
 
