@@ -1,4 +1,11 @@
-"""Time every command, route and refit on simulated inputs, and print a Markdown table."""
+"""Time every command, route and refit on simulated inputs, and print a Markdown table.
+
+The inputs come from a seed that no model was tuned on; inputs.py gives the usual sizes. Small is a tenth of usual,
+and large is ten times usual. Each figure is one run's CPU time, of the command and its children, with start-up
+and without Redis's own time. The numeric libraries get one thread, and numba's cache is filled first.
+A route's figure is the median of three first replies, and that of its slowest path.
+Only `rejects retry` has a broker: `run` and `send` pass their records through files.
+"""
 
 import argparse
 import json

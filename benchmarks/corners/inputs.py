@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, time, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from streams.core.config import Settings
 from streams.core.local_time import DAY_MINUTES, DAY_S, LocalTime, calendar_of
-from streams.domain.outputs.tables import labelled, write_table
+from streams.domain.outputs.tables import labelled, quantile_columns, write_table
 from streams.ingest.count_tables import CountTable
+from streams.offline.simulator import railway_line
 from streams.offline.simulator.city import STADIUM, City
 from streams.offline.simulator.demo import tallies
 from streams.offline.simulator.feed import local_text
@@ -26,7 +27,11 @@ SEED, DAY = 4127, date(2025, 11, 19)
 STATIONS, TRIPS, QUERIES, SERIES, TRAVELLERS, SPARSE_DAYS = 40, 300_000, 100_000, 10, 1000, 36
 COUNTS_DAYS, OD_DAYS, QUERY_DAYS, DAILY_DAYS = 14, 7, 21, 730
 SPARSE_TAPS_A_DAY = 3
-# Too long for this script at the large size. docs/how-it-works/speed.md says where their figures are.
+THIN_STATIONS, THIN_TRIPS = 160, {2: 3000, 30: 3000, 203: 16_383}  # by the days that they are spread over
+TRAINS, TRAIN_SEATS, DEMAND_DAYS = 20, 1000, 7
+# These have one size, which is shown as the usual one.
+FIXED = ("replay, 6,000", "replay, 16,383")
+# Too long for this script at the large size.
 LONG = (
     "modes fit",
     "models refit flow",
@@ -50,10 +55,14 @@ class Inputs:
             "until-evening.csv": self._until_evening,
             "thousand.csv": lambda: MetroScenario(self._settings, City(STATIONS, SEED), 500).feed(DAY).events,
             "sparse.csv": self._sparse,
+            **{f"{days}-days.csv": partial(self._thin, days) for days in THIN_TRIPS},
+            "rejected.csv": self._rejected,
             "counts.csv": lambda: self._history(0, COUNTS_DAYS),
             "od.parquet": lambda: self._history(1, OD_DAYS),
             "log.csv": lambda: query_feed(RailwaySimulator(SEED, self.queries), DAY).events,
             "queries.csv": self._features,
+            "trains.csv": self._trains,
+            "demand.csv": self._demand,
             "daily.csv": self._daily,
             "survey.csv": lambda: self._survey(round(TRAVELLERS * min(scale, 1))),
             "travellers.csv": lambda: self._survey(round(10 * TRAVELLERS * scale)),
@@ -61,7 +70,7 @@ class Inputs:
         folder.mkdir(parents=True, exist_ok=True)
 
     def allows(self, name: str) -> bool:
-        return self.scale <= 1 or not name.startswith(LONG)
+        return not name.startswith(FIXED if self.scale < 1 else FIXED + LONG if self.scale > 1 else ())
 
     def make(self, command: str) -> str:
         """Makes the files that it names, and fills in its sizes and dates."""
@@ -70,7 +79,20 @@ class Inputs:
                 write_table(self.folder / name, self._tables[name]())
             elif name == "network" and not (self.folder / name).exists():
                 write_network(self._city, self.trips, self.folder / name)
-        return command.format(it=self, yesterday=DAY - timedelta(1), last_month=DAY - timedelta(30))
+            elif name == "crowd.toml":
+                (self.folder / name).write_text(self._crowd_and_closure())
+        days_back = {"today": 0, "yesterday": 1, "last_week": 7, "last_month": 30}
+        return command.format(it=self, **{name: DAY - timedelta(n) for name, n in days_back.items()})
+
+    def _crowd_and_closure(self) -> str:
+        day, line = DAY - timedelta(1), self._city.lines[0]
+        first, second = (self._city.stations[at] for at in line[len(line) // 2 - 1 :][:2])
+        return (
+            f'[[events]]\nstation = "{STADIUM}"\nentries = 20000\n'
+            f"start = {day}T18:00:00\nend = {day}T18:30:00\n"
+            f'[[loads.closed]]\nfrom = "{first}"\nto = "{second}"\n'
+            f"start = {day}T08:00:00\nend = {day}T09:30:00\n"
+        )
 
     @cached_property
     def _city(self) -> City:
@@ -103,6 +125,25 @@ class Inputs:
             }
         )
 
+    def _thin(self, days: int) -> pa.Table:
+        """Few trips for so many stations, at all hours."""
+        rng, trips = self._rng("thin"), THIN_TRIPS[days]
+        entry_s = self._scenario.midnight_s(DAY) - rng.integers(0, days * DAY_S, trips)
+        time_s = np.concatenate([entry_s, entry_s + rng.integers(300, 3000, trips)])
+        return pa.table(
+            {
+                "time": local_text(time_s, self._time.zone),
+                "card": np.tile(rng.integers(10**8, 10**9, trips), 2),
+                "station": rng.choice(City(THIN_STATIONS, SEED).stations, 2 * trips),
+                "direction": np.repeat(["in", "out"], trips),
+            }
+        )
+
+    def _rejected(self) -> pa.Table:
+        """As many taps as a tenth of the trips, all with a direction that is rejected."""
+        taps = self._scenario.feed(DAY).events[: self.trips // 10]
+        return taps.set_column(taps.column_names.index("direction"), "direction", pa.repeat("?", len(taps)))
+
     def _history(self, which: int, days: int) -> pa.Table:
         """Drawn around one simulated workday and one Sunday."""
         rng, tables = self._rng("history"), []
@@ -130,6 +171,37 @@ class Inputs:
         table = pa.concat_tables(lines)
         origins = pc.unique(table["origin"].cast(pa.string()))
         return table.filter(pc.is_in(table["origin"], origins[: round(len(origins) * min(self.scale, 1))]))
+
+    def _trains(self) -> pa.Table:
+        """On the railway line, by turns down and up. Each stops at the main stations and a third of the rest."""
+        rng, stops = self._rng("trains"), []
+        for train in range(round(TRAINS * self.scale)):
+            served = [one for one in railway_line.STATIONS if one.terminal or rng.random() < 1 / 3]
+            route = served[::-1] if train % 2 else served
+            stops += [
+                {"train": f"G{train}", "station": one.code, "order": order, "km": abs(one.km - route[0].km)}
+                for order, one in enumerate(route)
+            ]
+        return pa.Table.from_pylist([stop | {"seats": TRAIN_SEATS} for stop in stops])
+
+    def _demand(self) -> pa.Table:
+        """A week in which the line's ODs want two and a half tickets for each seat."""
+        origin, destination = (
+            np.tile(end, DEMAND_DAYS) for end in (railway_line.ORIGIN, railway_line.DESTINATION)
+        )
+        pull = railway_line.SIZE[origin] * railway_line.SIZE[destination]
+        pull *= self._rng("demand").lognormal(0, 0.3, len(pull))
+        p50 = pull / pull.sum() * DEMAND_DAYS * 2.5 * TRAINS * self.scale * TRAIN_SEATS
+        return pa.table(
+            {
+                "travel_date": np.repeat(
+                    [str(DAY + timedelta(n)) for n in range(DEMAND_DAYS)], railway_line.ODS
+                ),
+                "origin": railway_line.CODES[origin],
+                "destination": railway_line.CODES[destination],
+                **quantile_columns(np.outer(p50, [0.7, 1, 1.4])),
+            }
+        )
 
     def _daily(self) -> pa.Table:
         rng, series = self._rng("daily"), round(SERIES * self.scale)

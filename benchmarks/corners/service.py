@@ -14,7 +14,7 @@ import psutil
 from benchmarks.corners.costs import ENVIRONMENT, RAILPULSE, Cost, cost_of_command, cost_of_work
 from benchmarks.corners.inputs import Inputs
 from benchmarks.corners.routes import ROUTES, route_cost
-from infra.local_kafka import free_port
+from infra.local_kafka import LocalKafka, free_port
 from streams.adapters.redis.connect import connect
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import all_trainers
@@ -32,11 +32,13 @@ ASKING = {
     "models list": "models list",
     "rejects list": "rejects list",
     "doctor": "doctor",
+    "report": "report --date {today} --out out/report.xlsx",
     "history export": "history export backup",
 }
 REFITS = [f"models refit {name}" for name in all_trainers()]
 TRAININGS = ["models refit flow", "models refit daily"]  # long, and no other step needs them
 RESTORE, DEMO = "history import, a backup", "demo, to its first estimate"
+DELETE, RETRY = "history delete, a day of queries", "rejects retry, all rejected again"
 NAMES = [
     *(f"history import, {kind}" for kind in HISTORY),
     *REFITS,
@@ -51,11 +53,19 @@ NAMES = [
 
 def service_costs(inputs: Inputs, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Cost]]:
     """Each step needs those before it, so all but the trainings are run if any is wanted."""
+    inputs.make("network")
+    (inputs.folder / "state").mkdir(exist_ok=True)
     if any(map(wanted, NAMES)):
         with _redis() as store:
             yield from _life(inputs, store, wanted)
         with _redis() as store:
             yield RESTORE, _command(inputs, store, "history import backup --history-only")
+    if wanted(DELETE):
+        with _redis() as store:
+            _command(inputs, store, "history import queries.csv")
+            yield DELETE, _command(inputs, store, "history delete --from {last_week} --to {last_week}")
+    if wanted(RETRY):
+        yield RETRY, _retry(inputs)
     if wanted(DEMO) and inputs.allows(DEMO):
         with _started(f"demo --stations {max(inputs.stations, 10)}", inputs, ENVIRONMENT) as (demo, url):
             yield (
@@ -66,8 +76,7 @@ def service_costs(inputs: Inputs, wanted: Callable[[str], bool]) -> Iterator[tup
 
 def _life(inputs: Inputs, store: RedisStore, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Cost]]:
     command = partial(_command, inputs, store)
-    settings = Settings(network=NetworkFiles(files=[inputs.folder / inputs.make("network")]))
-    (inputs.folder / "state").mkdir(exist_ok=True)
+    settings = Settings(network=NetworkFiles(files=[inputs.folder / "network"]))
     for kind, file in HISTORY.items():
         yield f"history import, {kind}", command(f"history import {file}")
     yield from ((words, command(words)) for words in REFITS if words not in TRAININGS)
@@ -94,6 +103,16 @@ def _fed(stream: str, inputs: Inputs, store: RedisStore, worker: psutil.Process)
 
     counting = cost_of_work(feed, worker)
     return [(f"send, {stream}", sending[0]), (f"run, counting {stream}", counting)]
+
+
+def _retry(inputs: Inputs) -> Cost:
+    with tempfile.TemporaryDirectory() as folder, LocalKafka(Path(folder)) as kafka, _redis() as store:
+        broker, rows = f"--broker {kafka.address}", str(inputs.trips // 10)
+        with _started(f"run {broker}", inputs, ENVIRONMENT | _variables(store)) as (_, url):
+            _await(lambda: _get(f"{url}/readyz"))
+            _command(inputs, store, f"send rejected.csv {broker}")
+            _await(lambda: store.text_fields("taps:status").get("read") == rows)
+            return _command(inputs, store, f"rejects retry {broker}")
 
 
 def _call_off_refits(store: RedisStore) -> None:
