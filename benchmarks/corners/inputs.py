@@ -106,11 +106,9 @@ class Inputs:
         return np.random.default_rng([SEED, *purpose.encode()])
 
     def _until_evening(self) -> pa.Table:
-        """One tap in a thousand has a direction that is rejected."""
         feed = self._scenario.feed(DAY)
         taps = feed.events[: feed.arrival_s.searchsorted(self._scenario.moment_s(DAY, EVENING))]
-        spoilt = pc.if_else(np.arange(len(taps)) % 1000 == 999, "?", taps["direction"])
-        return taps.set_column(taps.column_names.index("direction"), "direction", spoilt)
+        return _spoilt(taps, every=1000)
 
     def _sparse(self) -> pa.Table:
         rng, days = self._rng("sparse"), round(SPARSE_DAYS * self.scale)
@@ -140,9 +138,7 @@ class Inputs:
         )
 
     def _rejected(self) -> pa.Table:
-        """As many taps as a tenth of the trips, all with a direction that is rejected."""
-        taps = self._scenario.feed(DAY).events[: self.trips // 10]
-        return taps.set_column(taps.column_names.index("direction"), "direction", pa.repeat("?", len(taps)))
+        return _spoilt(self._scenario.feed(DAY).events[: self.trips // 10], every=2)
 
     def _history(self, which: int, days: int) -> pa.Table:
         """Drawn around one simulated workday and one Sunday."""
@@ -228,3 +224,9 @@ class Inputs:
             | {"purpose": rng.choice(["work", "school", "other"], size)}
             | {"mode": np.array(["rail", "car", "bicycle"])[appeal.argmax(0)]}
         )
+
+
+def _spoilt(taps: pa.Table, every: int) -> pa.Table:
+    """One tap in so many gets a direction that is rejected."""
+    directions = pc.if_else(np.arange(len(taps)) % every == every - 1, "?", taps["direction"])
+    return taps.set_column(taps.column_names.index("direction"), "direction", directions)

@@ -102,7 +102,7 @@ def _smoothed(mean: Floats, dispersion: Floats, known: Flags, reach: int) -> tup
 
     A station is smoothed as a share of the network, which keeps the edges that only their sum shows clearly.
     """
-    if reach < 2:
+    if reach < 2 or not known.any():
         return mean, np.ones_like(mean)
 
     def along(shape: Floats, flow: Floats, dispersion: Floats) -> tuple[Floats, Floats]:

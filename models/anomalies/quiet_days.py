@@ -3,7 +3,17 @@
 import numpy as np
 
 from models.flow.likeness import FRIDAY
-from models.flow.series import Flags, Floats, Ints, in_steps, median_of_days, moving_sum, noise, zero_filled
+from models.flow.series import (
+    Flags,
+    Floats,
+    Ints,
+    at_rank,
+    in_steps,
+    median_of_days,
+    moving_sum,
+    noise,
+    zero_filled,
+)
 
 QUIET_SHARE = 0.25  # a stadium may be busy on most evenings, but not on more than three in four
 HABIT_SHARE = 0.1  # a weekday's habit is missing on so few of its days, and seen on so few of the others
@@ -63,6 +73,6 @@ def is_quiet(days: Floats, weekdays: Ints, weekday: int, reach: int) -> Flags:
 
 def _quantile(days: Floats, share: float) -> Floats:
     """One of the days' values, ignoring NaN. Of two, the lower quartile is the lower; of three, the middle one."""
-    count = (~np.isnan(days)).sum(0, keepdims=True)
+    count = (~np.isnan(days)).sum(0)
     rank = np.minimum(share * (count + 1), np.maximum(count - 1, 0)).astype(np.int64)
-    return np.take_along_axis(np.sort(days, axis=0), rank, axis=0)[0]
+    return at_rank(np.sort(days, axis=0), rank)

@@ -1,6 +1,7 @@
 """Arithmetic along the time axis. A series is one measure of one station; arrays are [..., time, series]."""
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
@@ -9,7 +10,6 @@ Flags = NDArray[np.bool_]
 
 MEASURES = 2  # entries, exits
 DAY_MINUTES = 24 * 60
-WIDE = 300  # from so many series, adding row to row is faster than cumsum down the long axis
 P90_SIGMAS = 1.2816  # the 90th percentile of a normal distribution
 FEW_PEOPLE = 4.0  # added to both sides of a ratio, so that 2 against 1 is not a doubling
 
@@ -30,9 +30,14 @@ def zero_filled(flow: Floats) -> Floats:
 def median_of_days(days: Floats, *, lower: bool = False) -> Floats:
     """The median over the first axis, ignoring NaN: much faster than `nanmedian`, and silent."""
     ordered = np.sort(days, axis=0)
-    count = (~np.isnan(days)).sum(axis=0, keepdims=True)
-    below = np.take_along_axis(ordered, np.maximum(count - 1, 0) // 2, axis=0)[0]
-    return below if lower else (below + np.take_along_axis(ordered, count // 2, axis=0)[0]) / 2
+    count = (~np.isnan(days)).sum(axis=0, dtype=np.int32)
+    below = at_rank(ordered, np.maximum(count - 1, 0) // 2)
+    return below if lower else (below + at_rank(ordered, count // 2)) / 2
+
+
+def at_rank(ordered: Floats, rank: Ints) -> Floats:
+    """`take_along_axis` for the first axis, but faster."""
+    return ordered.take(rank * np.int64(rank.size) + np.arange(rank.size).reshape(rank.shape))
 
 
 def by_station(values: np.ndarray) -> np.ndarray:
@@ -67,17 +72,21 @@ def trailing_sum(flow: Floats, length: int) -> Floats:
     return total
 
 
+@njit(cache=True, nogil=True)
+def _accumulate(rows: np.ndarray) -> None:
+    """In place. `cumsum` down the long axis of a wide array is several times slower."""
+    for row in range(1, len(rows)):
+        for column in range(rows.shape[1]):
+            rows[row, column] += rows[row - 1, column]
+
+
 class RunningTotal:
     """Sums over any span of slots in constant time, so origins need not be aligned to steps."""
 
     def __init__(self, flow: Floats | Flags) -> None:
-        self._totals = np.zeros((len(flow) + 1, flow.shape[1]))
-        self._series = np.arange(flow.shape[1])
-        if flow.shape[1] < WIDE:
-            np.cumsum(flow, axis=0, dtype=float, out=self._totals[1:])
-        else:
-            for slot, row in enumerate(flow):
-                np.add(self._totals[slot], row, out=self._totals[slot + 1])
+        self._totals, self._series = np.empty((len(flow) + 1, flow.shape[1])), np.arange(flow.shape[1])
+        self._totals[0], self._totals[1:] = 0, flow
+        _accumulate(self._totals)
 
     def between(self, start: Ints, stop: Ints) -> Floats:
         """Bounds broadcast against [..., series]; slots outside the array count as zero."""

@@ -1,12 +1,14 @@
 """The aggregator of the tap stream."""
 
+from collections.abc import Iterable
 from datetime import date
 from itertools import groupby
 
 from models.anomalies.predicted_surges import AHEAD_MINUTES
+from models.anomalies.recent import LOOK_BACK_MINUTES
 from streams.core.config import Settings
 from streams.domain.aggregator import minutes_to_check
-from streams.domain.alerts.kinds import OD_SURGE
+from streams.domain.alerts.kinds import OD_SURGE, AlertKind
 from streams.domain.alerts.tracker import AlertTracker
 from streams.domain.outputs.records.alerts import Alert
 from streams.domain.outputs.records.base import Outputs
@@ -17,6 +19,7 @@ from streams.engine.state_store import StateStore
 from streams.metro.alert_kinds import SURGE
 from streams.metro.archive import DayArchiver
 from streams.metro.day_models import DayModels
+from streams.metro.flow.station_detector import NOTHING, Detections
 from streams.metro.forecaster import MetroForecast, MetroForecaster
 from streams.metro.frame import FRAMES
 from streams.metro.frame_builder import frame_of
@@ -34,8 +37,6 @@ CATCHING_UP_MINUTES = 6
 
 class TapAggregator:
     """Sums the taps, checks each closed minute for alerts, and forecasts from the last one. See `Aggregator`."""
-
-    checks_every_minute = True  # if not, only the last of those that close together
 
     def __init__(
         self, settings: Settings, state: StateStore, registry: NameRegistry, alerts: AlertTracker
@@ -57,8 +58,6 @@ class TapAggregator:
 
     def merge(self, changes: list[Changes]) -> None:
         self.aggregates.apply(changes)
-        if not self.checks_every_minute:
-            self.aggregates.checkpoint.unwatched_hours.clear()
         self._changed = True
 
     def close_minutes(self, closed: int, now_s: float, outputs: Outputs) -> None:
@@ -101,10 +100,8 @@ class TapAggregator:
 
     def _check_minutes(self, day: date, minutes: list[int], now_s: float, outputs: Outputs) -> None:
         aggregates, checkpoint = self.aggregates, self.aggregates.checkpoint
-        counts, delays = aggregates.station_counts(day), aggregates.station_delays()
-        detector = self._day_models.detector(day)
-        for end in (minute + 1 for minute in minutes):
-            seen = detector.detect(counts[: aggregates.time.day_and_slot(end - 1)[1] + 1], delays, end)
+        ends = [minute + 1 for minute in minutes]
+        for end, seen in zip(ends, self._detections(day, ends), strict=True):
             checkpoint.surged_at = {
                 name: at for name, at in checkpoint.surged_at.items() if end - at <= AHEAD_MINUTES
             }
@@ -115,6 +112,17 @@ class TapAggregator:
             outputs.records += self.alerts.detect(aggregates, end, now_s)
             if end % OD_CHECK_EVERY_MINUTES == 0:
                 outputs.records += self._check_ods(end, now_s)
+
+    def _detections(self, day: date, ends: list[int]) -> Iterable[dict[AlertKind, Detections]]:
+        """At the end of each minute. Idle hours are ruled out together, so a thin feed costs little."""
+        aggregates, detector = self.aggregates, self._day_models.detector(day)
+        slots = [aggregates.time.day_and_slot(end - 1)[1] + 1 for end in ends]
+        read = aggregates.time.counted_minutes(day)[max(min(slots) - LOOK_BACK_MINUTES, 0) : max(slots)]
+        latest = aggregates.minutes.counts(read).take(aggregates.places.station_columns, 1)
+        if not self.alerts.any_open and detector.is_idle(latest, max(slots)):
+            return [NOTHING] * len(ends)
+        counts, delays = aggregates.station_counts(day), aggregates.station_delays()
+        return (detector.detect(counts[:slot], delays, end) for slot, end in zip(slots, ends, strict=True))
 
     def _check_ods(self, end: int, now_s: float) -> list[Alert]:
         """An estimate that wavers must miss twice before its alert resolves."""

@@ -18,7 +18,7 @@ from streams.ingest.network.reading import load_network
 from streams.metro.alert_kinds import OVERLOAD, PREDICTED_SURGE, STRANDED, SURGE, UNPAIRED
 from streams.metro.day_models import DayModels
 from streams.metro.flow.past import STEP_MINUTES
-from streams.metro.flow.scorecard import SCORED_STEPS, Scorecard
+from streams.metro.flow.scorecard import Scorecard
 from streams.metro.loads.declarations import declarations
 from streams.metro.loads.estimator import LoadEstimate, LoadEstimator
 from streams.metro.loads.findings import with_origins
@@ -171,13 +171,18 @@ class _DaySoFar:
         self.reported = self.flow.reported(self.counts, aggregates.station_delays())
         version = day_models.model.number
         if scorecard.is_due(self.closed):
-            to_score = self.flow.forecast(self.reported, SCORED_STEPS, with_model=True)
-            scorecard.score_and_replace(self.closed, self.reported, to_score, version)
+            scorecard.score_and_replace(self.closed, self.reported, self._by_model, version)
         self.with_model = not scorecard.has_fallen_back(version)
 
     @cached_property
     def forecast(self) -> Forecast:
-        return self.flow.forecast(self.reported, NEAR_STEPS, with_model=self.with_model)
+        if self.with_model:
+            return self._by_model
+        return self.flow.forecast(self.reported, NEAR_STEPS, with_model=False)
+
+    @cached_property
+    def _by_model(self) -> Forecast:
+        return self.flow.forecast(self.reported, NEAR_STEPS, with_model=True)
 
     @cached_property
     def trips(self) -> OdNow | Withheld:

@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
-from models.anomalies.gaps import MIN_PEOPLE_WITHOUT_BASELINE
-from models.feed import MIN_TAPS
-from streams.core.local_time import DAY_MINUTES, MAX_DAY_HOURS
-from streams.domain.history.flow import FlowHistory
-from streams.domain.history.od import OdHistory, cells, parts_of
+from models.od.destinations import MIN_IN_A_CROWD
+from streams.core.local_time import DAY_MINUTES
+from streams.domain.history.od import SLOT_MINUTES, cells, parts_of
 from streams.domain.outputs.records.base import Outputs
 from streams.domain.outputs.tables import labelled
 from streams.domain.replay import Replay, ReplayStep, by_period
@@ -27,9 +26,6 @@ from streams.metro.taps.pairing import TRIP
 logger = logging.getLogger(__name__)
 
 FORECAST_EVERY_MINUTES = 30
-MIN_TAPS_TO_CHECK = min(
-    MIN_TAPS, MIN_PEOPLE_WITHOUT_BASELINE
-)  # fewer in a day can neither raise an alert nor set a norm
 
 
 @dataclass
@@ -41,15 +37,13 @@ class TapReplay(Replay[TapAggregator]):
         self._forecasts: list[tuple[int, np.ndarray, np.ndarray]] = []
         times_s = self.rows["time"][self.rows["reason"] == Reason.COUNTED]
         self._end = int(times_s.max(initial=0)) // 60 + 1
-        self._check_from = self._first_minute_to_check(times_s)
+        self._crowded_days = self._days_with_crowds(times_s)
 
     def steps(self) -> Iterator[ReplayStep]:
         for minute, block in by_period(self.rows, OD_CHECK_EVERY_MINUTES):
             closed = min(minute + OD_CHECK_EVERY_MINUTES, self._end)
             day = self.aggregator.closed // DAY_MINUTES
-            self.aggregator.checks_every_minute = is_checked = closed > self._check_from
-            is_reported = self._is_reported(closed)
-            yield ReplayStep(block, closed if is_checked or is_reported else None, self.refit and is_reported)
+            yield ReplayStep(block, closed, self.refit and self._is_reported(closed))
             if self.aggregator.closed // DAY_MINUTES > day:
                 self.aggregator.save()
 
@@ -58,7 +52,10 @@ class TapReplay(Replay[TapAggregator]):
         closed, forecaster = step.closed, self.aggregator.forecaster
         # With a network every step is forecast, since an overload may come and go within half an hour.
         if closed and (self._is_reported(closed) or forecaster.network):
-            forecast = forecaster.forecast_and_alert(True, closed * 60, outputs).forecast
+            with_od = (
+                bool(forecaster.network) or self._aggregates.time.day_of(closed - 1) in self._crowded_days
+            )
+            forecast = forecaster.forecast_and_alert(with_od, closed * 60, outputs).forecast
             if self._is_reported(closed):
                 bands = np.stack([forecast.p10, forecast.p50, forecast.p90], -1)
                 stations = len(self._aggregates.places.stations)
@@ -75,15 +72,12 @@ class TapReplay(Replay[TapAggregator]):
     def _is_reported(self, closed: int) -> bool:
         return closed % FORECAST_EVERY_MINUTES == 0 or closed == self._end
 
-    def _first_minute_to_check(self, times_s: np.ndarray) -> float:
-        """The minute in which the taps first amount to a day. The detectors would find nothing in earlier ones."""
-        settings = self.settings
-        has_history = any(kind(self.state, settings.retention).dates() for kind in (FlowHistory, OdHistory))
-        if has_history or settings.events or settings.network.files:
-            return 0  # people are expected, or trains loaded, whatever the taps
-        last_s = times_s[MIN_TAPS_TO_CHECK - 1 :]
-        is_a_day = last_s - times_s[: len(last_s)] < MAX_DAY_HOURS * 3600
-        return int(last_s[is_a_day.argmax()]) // 60 if is_a_day.any() else np.inf
+    def _days_with_crowds(self, times_s: np.ndarray) -> set[date]:
+        """Those with enough taps in a slot for a crowd. On any other, live OD would not change the forecast."""
+        slots, taps = np.unique(times_s // (60 * SLOT_MINUTES), return_counts=True)
+        starts = slots[taps >= MIN_IN_A_CROWD] * SLOT_MINUTES
+        ends = starts + SLOT_MINUTES + self.settings.taps.max_trip_hours * 60
+        return set(map(self._aggregates.time.day_of, [*starts.tolist(), *ends.tolist()]))
 
     def _counts_table(self) -> pa.Table:
         aggregates, places = self._aggregates, self._aggregates.places
@@ -106,16 +100,19 @@ class TapReplay(Replay[TapAggregator]):
         return self._table(minute, ends, trips=made[made > 0])
 
     def _forecasts_table(self) -> pa.Table:
-        """`time` is the start of the step that is forecast."""
-        numbers, quantiles = [np.empty((5, 0), np.int64)], [np.empty((0, 3))]
+        """`time` is the start of the step that is forecast. Months of them make tens of millions of rows."""
+        rows = sum(bands[..., 0].size for _, bands, _ in self._forecasts)
+        numbers, quantiles, end = np.empty((5, rows), np.int32), np.empty((rows, 3), np.float32), 0
         for closed, bands, warming_up in self._forecasts:
-            step, station, measure = np.indices(bands.shape[:3]).reshape(3, -1)
-            minute = closed + step * STEP_MINUTES
-            numbers.append(np.array([minute, station, measure, step + 1, warming_up[station]]))
-            quantiles.append(bands.reshape(-1, 3))
-        minute, station, measure, steps, cold = np.hstack(numbers)
+            at = slice(end, end := end + bands[..., 0].size)
+            step, of_station, of_measure = np.ix_(*map(range, bands.shape[:3]))
+            columns = closed + step * STEP_MINUTES, of_station, of_measure, step + 1, warming_up[of_station]
+            for column, values in zip(numbers, columns, strict=True):
+                column[at].reshape(bands.shape[:3])[:] = values
+            quantiles[at] = bands.reshape(-1, 3)
+        minute, station, measure, steps, cold = numbers
         time, names = self._aggregates.time, self._aggregates.places.stations
-        table = flow_table(time, names, minute, station, measure, steps, np.vstack(quantiles))
+        table = flow_table(time, names, minute, station, measure, steps, quantiles)
         return table.append_column("status", labelled(cold, ("ok", "warming_up").__getitem__))
 
     def _table(self, minutes: np.ndarray, stations: dict[str, np.ndarray], **values: np.ndarray) -> pa.Table:

@@ -56,7 +56,7 @@ def test_a_stations_name_stays_text_in_tables_and_the_report(browser, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def test_leaving_stray_taps_unwatched_changes_no_result(monkeypatch):
+def test_passing_over_idle_hours_changes_no_result(monkeypatch):
     """A first day, with no norm, on which a station falls silent; and three strays before it."""
     city = "--date 2025-03-12 --stations 6 --trips 30000 --clean"
     railpulse("simulate", "--out", "day.csv", *city.split())
@@ -69,7 +69,9 @@ def test_leaving_stray_taps_unwatched_changes_no_result(monkeypatch):
         return {file.name: file.read_text() for file in Path(folder).glob("*.csv")}
 
     quick = results("quick")
-    monkeypatch.setattr("streams.metro.replay.TapReplay._first_minute_to_check", lambda *_: 0)
+    monkeypatch.setattr("streams.metro.flow.station_detector.is_idle", lambda *_: False)
+    monkeypatch.setattr("streams.metro.od.live.has_busy_pair", lambda *_: True)
+    monkeypatch.setattr("streams.metro.replay.MIN_IN_A_CROWD", 0)
     assert quick == results("thorough")
     assert "feed_gap,Stadium" in quick["alerts.csv"]
     assert "2025-03-03 08:30" in quick["forecasts.csv"]

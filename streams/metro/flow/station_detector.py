@@ -11,6 +11,7 @@ from models.anomalies.baseline import Baseline
 from models.anomalies.detection import Detection, Thresholds
 from models.anomalies.drops import find_drops
 from models.anomalies.gaps import find_gaps
+from models.anomalies.idle import is_idle
 from models.anomalies.predicted_surges import find_coming_surges
 from models.anomalies.recent import Expectation, Recent
 from models.anomalies.surges import find_surges
@@ -35,6 +36,9 @@ class Detections(NamedTuple):
 
     findings: list[Finding]
     lingering: set[str]
+
+
+NOTHING = dict.fromkeys(DETECTORS, Detections([], set()))
 
 
 class StationDetector:
@@ -64,6 +68,11 @@ class StationDetector:
             )
             for kind, find in DETECTORS.items()
         }
+
+    def is_idle(self, latest: np.ndarray, end: int) -> bool:
+        """Whether `detect` would find nothing, given counts that end at slot `end`. They must cover all it reads."""
+        observed, expected = latest.sum(0).ravel(), self.expectation.by_slot[end - len(latest) : end].sum(0)
+        return is_idle(observed, expected, self._thresholds, self._network_thresholds)
 
     def detect_ahead(
         self,

@@ -24,7 +24,7 @@ from streams.ingest.stations import UNKNOWN
 from streams.metro.flow.past import STEP_MINUTES
 from streams.metro.od.now import AHEAD_MINUTES, OdNow, Withheld
 from streams.metro.od.stations import OdStations, StationChooser
-from streams.metro.od.surges import OdSurges
+from streams.metro.od.surges import OdSurges, has_busy_pair
 from streams.metro.od.today import PARTS, OdToday, Part, add_slot_timings
 from streams.metro.taps.aggregates import TapAggregates
 
@@ -66,6 +66,8 @@ class LiveOd:
 
     def surges(self, minute: int, closed: int) -> list[Finding]:
         """As of `minute`, which is before `closed` while catching up. Call it for rising minutes."""
+        if not has_busy_pair(self._aggregates, minute, self._trip_minutes, self._settings.surges):
+            return []
         time, today = self._aggregates.time, self._day(minute, self._chooser.at(closed))
         if not today.prior.known.any():
             return []

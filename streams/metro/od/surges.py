@@ -20,6 +20,13 @@ PROVEN_SHARE = 0.25  # of the rule's excess, which must have been seen at the ex
 LIVE_MINUTES = 5
 
 
+def has_busy_pair(aggregates: TapAggregates, minute: int, trip_minutes: int, rule: Surges) -> bool:
+    """Whether any half hour whose passengers may still be travelling could have the trips that prove a surge."""
+    slots = range((minute - trip_minutes) // SLOT_MINUTES - 2, minute // SLOT_MINUTES + 1)
+    trips = np.concatenate([aggregates.od.trips(slot)[1] for slot in slots])
+    return bool(2 * trips.max(initial=0) >= PROVEN_SHARE * rule.od_trips)
+
+
 class OdSurges:
     """Finds OD surges in the trips counted before the minute `closed`. Each half hour is checked once."""
 
