@@ -33,7 +33,7 @@ chaos: .venv/installed-dev redis chromium kafka-jars schema-registry
 
 # The figures in docs/how-it-works/speed.md. About an hour.
 bench: .venv/installed-dev redis kafka-jars schema-registry
-	for name in throughput registry replay latency board ranges corners; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in throughput registry replay latency board ranges corners corners.contention; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 bench-peers: .venv/installed-dev redis kafka-jars
 	$(BIN)/python -m benchmarks.peers
