@@ -57,7 +57,8 @@ class Terminal(ExitStack):
                 stdout=log,
                 stderr=log,
                 process_group=0,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+                # Tests that run as a background job ignore Ctrl-C, and the command would inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         self.callback(_end, process)
         return process, Path(log.name)
