@@ -13,6 +13,8 @@ FREE_STATIONS, MAX_STATIONS = 8000, 20_000
 
 # @abbreviation|name|telecode|pinyin|initials|index|city code|city|...; older tables end at the index.
 _STATION = re.compile(r"@\w*\|([^|@]+)\|([A-Z]{3})\|[^|@]*\|[^|@]*\|\d+(?:\|\d*\|([^|@']*))?")
+# A space between Chinese characters is only padding. In other scripts it parts words.
+_PADDING = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 
 
 def query_stations(settings: Settings) -> StationNames:
@@ -25,7 +27,7 @@ def query_stations(settings: Settings) -> StationNames:
             raise UserError(
                 f"{path} gives no city for {name}. Use a current copy of 12306's station_name.js."
             )
-        name = tidy(name).replace(" ", "")
+        name = _PADDING.sub("", tidy(name))
         official[name] = official[telecode] = city if settings.queries.by_city else name
     if path and not official:
         raise UserError(f"{path} lists no stations like @bjn|北京南|VNP|.... Give 12306's station_name.js.")

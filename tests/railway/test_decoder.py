@@ -102,6 +102,13 @@ def test_telecodes_are_resolved_and_rolled_up_only_with_the_table():
         ods(station_table="station_name.js")
 
 
+@pytest.mark.parametrize(("written", "name"), [("Kings  Cross", "Kings Cross"), ("海  口 东", "海口东")])
+def test_a_station_table_loses_only_the_spaces_that_pad_chinese_names(written, name):
+    Path("station_name.js").write_text(f"var station_names ='@abc|{written}|ABC|abc|abc|0';")
+    events = [query("09:00", origin=origin) for origin in ("ABC", name)]
+    assert [found[0] for found in decode(events, station_table="station_name.js")] == [name, name]
+
+
 def test_every_telecode_in_12306s_own_table_is_resolved(data):
     path = data / "12306" / "station_name.txt"
     stations = [entry.split("|") for entry in path.read_text().split("@")[1:]]
