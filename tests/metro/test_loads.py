@@ -149,6 +149,13 @@ def test_an_overloads_sentence_gives_the_count_and_the_start_of_one_window():
     assert "in 15 minutes from 08:29," in explanation(alert, OVERLOAD, "en")
 
 
+def test_an_overload_names_its_line_in_a_sentence():
+    loads = loads_of(FULL, steady("A", "B", 220, range(-3, 27)))
+    (alert,) = tracker_with(OVERLOAD, loads.overloads).alerts
+    assert explanation(alert, OVERLOAD, "en").endswith(". Line: Red.")
+    assert explanation(alert, OVERLOAD, "zh").endswith("。线路：Red。")
+
+
 def test_an_overload_lingers_until_those_left_behind_have_boarded():
     loads = loads_of(FULL, steady("A", "B", 300, range(-60, -30)))
     assert (loads.overloads, loads.lingering) == ([], {"A>B"})

@@ -63,9 +63,14 @@ def explanation(alert: Alert, kind: AlertKind, language: Language) -> str:
             origins and say("Main origins: {stations}.", stations=origins),
             destinations and say("Main destinations: {stations}.", stations=destinations),
             _bridging(alert.bridging) if alert.bridging else None,
-            retold(alert.detail) if alert.detail and kind.group == "service" else alert.detail,
+            _detail(alert.detail, kind) if alert.detail else None,
             say("Closed for lack of data; it was not seen to end.") if alert.unconfirmed else None,
         )
+
+
+def _detail(detail: str, kind: AlertKind) -> str:
+    """A fault's cause, or the line of an overloaded section."""
+    return retold(detail) if kind.group == "service" else say("Line: {name}.", name=detail)
 
 
 def advice_lines(alert: Alert, language: Language) -> list[str]:
