@@ -3,7 +3,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.docs.pages import PAGES, name_of, prose
+from tests.docs.pages import PAGES, blocks, name_of, prose
 
 
 def anchors(page):
@@ -16,6 +16,13 @@ def resolves(page, link):
     path, _, anchor = unquote(link).partition("#")
     target = page.parent / path if path else page
     return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_a_titled_block_is_code_and_the_text_after_it_is_prose(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text('```toml title="a.toml"\n# Comment\n```\n\n## Heading\n\n```sh\nls\n```\n')
+    assert anchors(page) == {"heading"}
+    assert blocks(page, "toml", "sh") == ["# Comment\n", "ls\n"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
