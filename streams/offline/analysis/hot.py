@@ -114,7 +114,8 @@ class HotList:
             caveats.append(
                 say(
                     "Little history: {days} days of queries hold the whole presale of {dates} travel dates. Usual "
-                    "levels rest on part curves, and p10 to p90 and the chance of ending hot are rough.",
+                    "levels rest on incomplete presales, and p10 to p90 and the chance of ending hot "
+                    "are rough.",
                     days=days,
                     dates=presale.whole_dates,
                 )
