@@ -9,7 +9,7 @@ import numpy as np
 
 from streams.adapters.redis.inbox import Inbox, OutOfStep
 from streams.adapters.stage import HEARTBEAT_S, OUTAGES, Job, Readiness, Stage
-from streams.engine.messages import Fetch, Log
+from streams.engine.messages import Chunk, Fetch, Log
 
 MAX_RECORDS = 200
 POLL_S = 0.05
@@ -25,11 +25,11 @@ class LocalFeed:
         self._app, self._inbox, self._health = app, inbox, health
         self._stream, self._shards = stream_name, shards
         self.source, self.chunks = app.channel(), app.channel()
-        self._pending_chunks: list[list[bytes]] = []
+        self._pending_chunks: list[list[Chunk]] = []
         self._offset = 0
         self._task: asyncio.Future[None] | None = None
 
-    def send_chunks(self, rounds: Iterable[list[bytes]]) -> None:
+    def send_chunks(self, rounds: Iterable[list[Chunk]]) -> None:
         self._pending_chunks += rounds
 
     def start(self, decode: Stage, count: Stage) -> None:
@@ -80,9 +80,8 @@ class LocalFeed:
             self.source, Fetch(values, np.zeros(len(values), np.int32), np.arange(first, self._offset), ends)
         )
         rounds, self._pending_chunks = self._pending_chunks, []
-        chunks = [chunk for one_round in rounds for chunk in one_round]
-        offsets, shards = np.divmod(np.arange(len(chunks)), self._shards)
-        await _send_and_wait(self.chunks, Fetch(chunks, shards, offsets))
+        by_shard = {shard: [chunks[shard] for chunks in rounds] for shard in range(self._shards)}
+        await _send_and_wait(self.chunks, Fetch(own_chunks=by_shard))
         await asyncio.to_thread(self._inbox.discard, first, self._offset)
 
 

@@ -11,15 +11,14 @@ import redis
 
 from streams.adapters.redis.store import is_out_of_memory, reason_of
 from streams.core.errors import Interrupted, UserError
-from streams.engine.messages import Fetch, Log
+from streams.engine.messages import Chunk, Fetch, Log
 
-HEARTBEAT_S = 1.0
+HEARTBEAT_S = 1.0  # a decoder gets a fetch this often, even an empty one
 FULL_FOR_S = 10  # a nearly full Redis takes the small commits between the large ones that it refuses
 OUTAGES = (Interrupted, redis.RedisError)  # after one of these, resume every stage; after any other, exit
 
 Bounds = dict[int, tuple[int, int]]  # the first and the next offset of each of a log's partitions
-# Takes rounds of one chunk for each shard, and returns when all are stored.
-SendChunks = Callable[[Iterable[list[bytes]]], None]
+SendChunks = Callable[[Iterable[list[Chunk]]], None]  # takes rounds of one chunk for each shard
 
 log = logging.getLogger("railpulse")
 
@@ -28,13 +27,12 @@ class Stage(Protocol):
     """One step of a worker, fed from one topic: decoding or counting. Its methods block, and never overlap."""
 
     topic: str
-    needs_heartbeat: bool  # wants a fetch each second, even an empty one
 
     def resume(self, log: Log, bounds: Bounds, assigned: list[int]) -> dict[int, int]:
         """Take over these partitions, and say from which offsets to read them."""
 
     def handle(self, fetch: Fetch) -> None:
-        """Make the fetch's effects durable, or raise. Each fetch starts where the last ended."""
+        """Do all of the fetch's work, or raise. Each fetch starts where the last ended."""
 
 
 class Rewind(Interrupted):
@@ -51,9 +49,9 @@ class Blocked(Interrupted):
 
 @dataclass
 class Job:
-    """A fetch on its way to an agent. The transport polls again only when the job is done.
+    """A fetch on its way to an agent. A stage gets its next job, or resumes, only when this one is done.
 
-    So nothing is queued or in flight when partitions move, and a failed fetch is never skipped.
+    So nothing is queued, and a failed fetch is never skipped.
     """
 
     fetch: Fetch

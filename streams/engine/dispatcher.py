@@ -13,6 +13,8 @@ from streams.ingest.decoder import Decoder, Events
 from streams.ingest.json_events import MAX_RECORD_BYTES, parse_records
 from streams.ingest.outcomes import Reason
 
+SAMPLED_RECORDS = 2000  # of a fetch, for its size: a look at every record would miss the cache each time
+
 
 @dataclass
 class Cursor:
@@ -103,7 +105,8 @@ def chunks_by_shard(
 
 def _split_by_size(fetch: Fetch) -> Iterator[Fetch]:
     """The fetch in pieces of a few megabytes, which bounds both memory and the size of a chunk."""
-    sizes = np.fromiter(map(len, fetch.values), np.int64, len(fetch.values))
-    cuts = np.flatnonzero(np.diff(sizes.cumsum() // MAX_RECORD_BYTES)) + 1
+    step = len(fetch.values) // SAMPLED_RECORDS + 1
+    sizes = np.array(list(map(len, fetch.values[::step])), np.int64) * step
+    cuts = (np.flatnonzero(np.diff(sizes.cumsum() // MAX_RECORD_BYTES)) + 1) * step
     for start, end in pairwise([0, *cuts.tolist(), None]):
         yield fetch.only(slice(start, end), is_last=end is None)

@@ -1,5 +1,6 @@
 """What passes from stage to stage: fetches to the decoder, chunks to the shards, deltas to the leader."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -36,9 +37,9 @@ class Fetch:
     partitions: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     offsets: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     ends: dict[int, int] = field(default_factory=dict)  # partitions read to their end, and that offset
-    stamps: dict[int, RecordFingerprint] = field(
-        default_factory=dict
-    )  # of each partition's last record in the poll
+    stamps: dict[int, RecordFingerprint] = field(default_factory=dict)  # of each partition's last record
+    # By shard, the chunks that come straight from this worker's decoder, and are in no topic.
+    own_chunks: Mapping[int, list["Chunk"]] = field(default_factory=dict)
 
     def only(self, which: slice | np.ndarray, *, is_last: bool = False) -> "Fetch":
         """Some of the records, by a slice or a mask. Only the last piece of a fetch reaches the ends."""

@@ -7,6 +7,7 @@ from functools import partial
 
 import faust
 
+from streams.adapters.kafka.chunk_router import ChunkRouter
 from streams.adapters.kafka.faust_driver import JobSchema, Transport
 from streams.adapters.kafka.reader import KafkaReader
 from streams.adapters.kafka.writer import KafkaWriter
@@ -74,12 +75,11 @@ class KafkaApp(App):
         make_topics(settings)
         check_version(settings)
         super().__init__(settings, store, readiness)
-        stages: list[Stage] = []
+        reader, routers, stages = KafkaReader(settings), list[ChunkRouter](), list[Stage]()
         for stream in enabled(settings):
-            stages += self._stages(
-                stream, partial(KafkaWriter(settings).send_chunks, stream.chunk_topic(settings))
-            )
-        self.transport = Transport(self, KafkaReader(settings), stages, self.readiness)
+            routers.append(ChunkRouter(stream.chunk_topic(settings), reader, KafkaWriter(settings)))
+            stages += self._stages(stream, routers[-1].send)
+        self.transport = Transport(self, reader, stages, routers, self.readiness)
         for stage in stages:
             self._add_agent(self.topic(stage.topic, schema=JobSchema(), acks=False), stage)
 

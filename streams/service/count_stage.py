@@ -31,8 +31,6 @@ COMMIT_SECONDS = Histogram("railpulse_commit_seconds", "Time to commit one fetch
 class CountStage:
     """Runs this worker's shards of one stream. Each fetch of chunks is committed whole, or not at all."""
 
-    needs_heartbeat = False
-
     def __init__(
         self, stream: Stream, settings: Settings, store: RedisStore, check_store_id: Callable[[], str]
     ) -> None:
@@ -79,16 +77,19 @@ class CountStage:
         ours = self._detach_owned_shards(stored)
         if len(ours) < len(stored):
             raise Fenced("another worker has taken over, or Redis has gone back in time")
-        shards, deltas = [], []
-        by_shard = dict(grouped(fetch.partitions))
+        by_shard = defaultdict[int, list[Chunk]](list)
+        for number, at in grouped(fetch.partitions):
+            by_shard[number] = self._chunks(number, [fetch.values[n] for n in at.tolist()])
+            ours[number].position.offset = int(fetch.offsets[at[-1]]) + 1
+        for number, chunks in fetch.own_chunks.items():
+            by_shard[number] += chunks
+        shards, deltas = [ours[number] for number in by_shard], []
         for number, retry in self._retries.waiting(list(by_shard)).items():
             deltas += ours[number].retry(retry, floor_s)
             self._retries.note(number, retry.run, deltas[-1].accounts)
-        for number, at in by_shard.items():
-            shard = ours[number]
-            deltas += shard.apply(self._chunks(number, [fetch.values[n] for n in at.tolist()]), floor_s)
-            shard.position.offset = int(fetch.offsets[at[-1]]) + 1
-            shards.append(shard)
+        for shard in shards:
+            chunks = [chunk for chunk in by_shard[shard.number] if chunk.store == self._store_id]
+            deltas += shard.apply(chunks, floor_s)
         with COMMIT_SECONDS.labels(self._name).time():
             self._commit(shards, deltas, stored)
         self._shards = ours
@@ -126,7 +127,7 @@ class CountStage:
         try:
             if any(codec.decode_binary(value, codec.Versioned).format > codec.FORMAT for value in values):
                 raise UserError(f"{self.topic} holds chunks from a newer railpulse. Upgrade this worker.")
-            chunks = [
+            return [
                 codec.decode_binary(blob, Chunk)
                 for blob in filter(None, map(self._assemblers[shard].add, values))
             ]
@@ -134,7 +135,6 @@ class CountStage:
             raise UserError(
                 f"{self.topic} holds records that railpulse did not write. Delete the topic."
             ) from None
-        return [chunk for chunk in chunks if chunk.store == self._store_id]
 
     def _wait_for_the_leader(self) -> None:
         deadline_s = time.monotonic() + 3

@@ -1,4 +1,4 @@
-"""The decode agent's work: from a fetch of the input topic to acknowledged chunks."""
+"""The decode agent's work: from a fetch of the input topic to chunks for the shards."""
 
 import logging
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from streams.adapters.redis.store import RedisStore
 from streams.adapters.stage import Bounds, SendChunks
 from streams.core.config import Settings
 from streams.domain.stream import Stream
-from streams.engine import codec
 from streams.engine.dispatcher import Dispatcher
 from streams.engine.messages import Fetch, Log
 from streams.ingest.pseudonyms import Pseudonyms
@@ -20,8 +19,6 @@ logger = logging.getLogger("railpulse")
 
 class DecodeStage:
     """Decodes this worker's partitions of one input topic, and sends each shard its rows."""
-
-    needs_heartbeat = True
 
     def __init__(
         self,
@@ -61,8 +58,7 @@ class DecodeStage:
     def handle(self, fetch: Fetch) -> None:
         if self._takeover:
             self._takeover.check(fetch)
-        rounds = self._dispatcher.dispatch(self._deserialiser.as_json(fetch), self._store.now_s())
-        self._send_chunks([codec.encode_binary(chunk) for chunk in chunks] for chunks in rounds)
+        self._send_chunks(self._dispatcher.dispatch(self._deserialiser.as_json(fetch), self._store.now_s()))
 
     def _note_starts(self, log: Log, bounds: Bounds) -> None:
         """Where each partition's counting began, fixed when it is first seen."""

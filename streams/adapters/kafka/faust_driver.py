@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import faust
@@ -14,6 +15,7 @@ from faust.transport import base
 from faust.types import TP, Message
 from mode import Service
 
+from streams.adapters.kafka.chunk_router import ChunkRouter
 from streams.adapters.kafka.reader import KafkaReader
 from streams.adapters.stage import HEARTBEAT_S, OUTAGES, Blocked, Job, Readiness, Rewind, Stage, all_done
 from streams.core.errors import UserError
@@ -33,11 +35,13 @@ class JobSchema(faust.Schema):
 
 
 class Consumer(base.Consumer):
-    """Faust's consumer: polls, waits for the agents, and polls again. The stages say which offsets to read from."""
+    """Faust's consumer: polls and decodes while the last poll is counted. The stages say where to read from."""
 
     def __init__(self, transport: "Transport", *args: Any, **kwargs: Any) -> None:
         super().__init__(transport, *args, **kwargs)
         self._reader, self._stages, self._health = transport.reader, transport.stages, transport.health
+        self._routers: dict[str, ChunkRouter] = transport.routers  # by chunk topic
+        self._counting: dict[str, Job] = {}
         self._assignment: set[TP] = set()
         self._logs: dict[str, Log] | None = None  # None until the stages have resumed
         # These topics' fetches are dropped until the task ends, and are then read again.
@@ -61,6 +65,8 @@ class Consumer(base.Consumer):
         task, self._poll_task = self._poll_task, None
         if task:
             await task
+        with suppress(*OUTAGES):  # whoever takes over reads it again
+            await self._finish_counting()
         for waiting in self._blocked.values():
             waiting.cancel()
         await asyncio.to_thread(self._reader.close)
@@ -99,29 +105,51 @@ class Consumer(base.Consumer):
             await self._blocked.pop(topic)
             self._logs = None
         if self._reader.rebalanced:
+            await self._finish_counting()
             await self._rebalance()
         if self._assignment and (self._logs is None or await self._a_log_has_changed()):
+            await self._finish_counting()
             await asyncio.to_thread(self._resume)
         if not self._assignment:
             await self._check_the_broker()
         fetches = await asyncio.to_thread(self._reader.poll, POLL_S)
+        decoding = await self._start_decoding(fetches)
+        await asyncio.gather(*(job.done for job in decoding.values()), return_exceptions=True)
+        counted = await self._finish_counting()
+        await self._start_counting(fetches)  # one stream's failure to decode must not hold up another
+        await self._finish(decoding)
+        has_input = any(topic not in self._routers for topic in self._logs or ())
+        is_settled = self.app.rebalancing_count and not self._reader.rebalanced and not self._blocked
+        if is_settled and (counted or (not self._counting and (decoding or not has_input))):
+            self._health.working()
+
+    async def _start_decoding(self, fetches: dict[str, Fetch]) -> dict[str, Job]:
         heartbeat_due = time.monotonic() - self._heartbeat_at_s >= HEARTBEAT_S
         if heartbeat_due:
             self._heartbeat_at_s = time.monotonic()
-        jobs = {
+        inputs = self._stages.keys() - self._routers.keys() - self._blocked.keys()
+        return {
             topic: await self._deliver(topic, fetch)
             for topic, fetch in fetches.items()
-            if topic in self._stages
-            and topic not in self._blocked
-            and (fetch.values or (heartbeat_due and self._stages[topic].needs_heartbeat))
+            if topic in inputs and (fetch.values or heartbeat_due)
         }
+
+    async def _start_counting(self, fetches: dict[str, Fetch]) -> None:
+        for topic in self._routers.keys() & fetches:
+            fetch = replace(fetches[topic], own_chunks=self._routers[topic].take_own())
+            if fetch.values or fetch.own_chunks:
+                self._counting[topic] = await self._deliver(topic, fetch)
+
+    async def _finish_counting(self) -> bool:
+        """Whether there was any."""
+        jobs, self._counting = self._counting, {}
+        await self._finish(jobs)
+        return bool(jobs)
+
+    async def _finish(self, jobs: dict[str, Job]) -> None:
         await all_done(list(jobs.values()))
         for topic, job in jobs.items():
             self._reader.note_done(topic, job.fetch.reached())
-        has_input = any(self._stages[topic].needs_heartbeat for topic in self._logs or ())
-        is_settled = self.app.rebalancing_count and not self._reader.rebalanced and not self._blocked
-        if is_settled and (jobs or not has_input):
-            self._health.working()
 
     async def _deliver(self, topic: str, fetch: Fetch) -> Job:
         """Faust routes by one partition; any of ours will do."""
@@ -145,6 +173,8 @@ class Consumer(base.Consumer):
 
     def _resume(self) -> None:
         self._logs = None
+        for router in self._routers.values():
+            router.take_own()  # the decoders will make these again
         assigned = {topic: some for topic, some in self._reader.assignment.items() if topic in self._stages}
         logs = {topic: self._reader.log_of(topic) for topic in assigned}
         offsets = {
@@ -192,7 +222,15 @@ class Transport(base.Transport):
     Fetcher = Fetcher
     driver_version = "railpulse"
 
-    def __init__(self, app: faust.App, reader: KafkaReader, stages: list[Stage], health: Readiness) -> None:
+    def __init__(
+        self,
+        app: faust.App,
+        reader: KafkaReader,
+        stages: list[Stage],
+        routers: list[ChunkRouter],
+        health: Readiness,
+    ) -> None:
         super().__init__(app.conf.broker, app)
         self.reader, self.health = reader, health
+        self.routers = {router.topic: router for router in routers}
         self.stages = {stage.topic: stage for stage in stages}

@@ -36,9 +36,8 @@ class KafkaWriter:
     def publish(self, topic: str, encoded: Iterable[tuple[str, bytes]]) -> None:
         self._write(topic, ((key, value, -1) for key, value in encoded))
 
-    def send_chunks(self, topic: str, rounds: Iterable[list[bytes]]) -> None:
-        """Each round has one chunk for each partition."""
-        chunks = (numbered for one_round in rounds for numbered in enumerate(one_round))
+    def send_chunks(self, topic: str, chunks: Iterable[tuple[int, bytes]]) -> None:
+        """Each chunk comes with its partition."""
         self._write(topic, ((None, part, n) for n, chunk in chunks for part in in_parts(chunk)))
 
     def _write(self, topic: str, records: Iterable[tuple[str | None, bytes, int]]) -> None:
