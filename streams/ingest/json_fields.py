@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache, reduce
+from contextlib import suppress
+from functools import lru_cache
 from itertools import repeat
-from operator import iadd
 from typing import Any
 
 import msgspec
@@ -36,25 +36,28 @@ class FieldReader:
         event = _struct([*([name] for name in self._wanted), *self._paths.values()])
         self._decode: Callable[[bytes], Any] = msgspec.json.Decoder(event).decode
         self._blank = event()
+        self._all_text = pa.struct(dict.fromkeys(self._wanted, pa.string()))
 
     def read(self, documents: list[bytes]) -> tuple[MappedRows, dict[int, ParseError]]:
-        pieces = {name: [pa.array([], pa.string())] for name in self._wanted}
         errors: dict[int, ParseError] = {}
-        for start in range(0, len(documents), CACHED_EVENTS):
-            events = self._events(documents[start : start + CACHED_EVENTS], start, errors)
-            values: list[Any] = reduce(iadd, map(msgspec.structs.astuple, events), [])
-            for position, (name, some) in enumerate(pieces.items()):
-                found = values[position :: len(values) // len(events)]
-                some.append(
-                    column_of(
-                        _nested_values(events, self._paths[name], found) if name in self._paths else found
-                    )
-                )
-        columns = {name: pa.concat_arrays(some) for name, some in pieces.items()}
+        pieces = [
+            self._columns(self._events(documents[start : start + CACHED_EVENTS], start, errors))
+            for start in range(0, len(documents) or 1, CACHED_EVENTS)
+        ]
+        columns = dict(zip(self._wanted, map(pa.concat_arrays, zip(*pieces, strict=True)), strict=True))
         return MappedRows(self._layout, len(documents), columns), errors
 
+    def _columns(self, events: list[Any]) -> list[pa.Array]:
+        rows = list(map(msgspec.structs.astuple, events))
+        with suppress(pa.ArrowException, ValueError):  # unless some value is a number, or nested
+            return pa.array(rows, self._all_text).flatten()
+        return [
+            column_of(_nested_values(events, self._paths[name], found) if name in self._paths else found)
+            for name, found in zip(self._wanted, zip(*rows, strict=True), strict=False)
+        ]
+
     def _events(self, documents: list[bytes], first_row: int, errors: dict[int, ParseError]) -> list[Any]:
-        longest = max(map(len, documents))
+        longest = max(map(len, documents), default=0)
         if longest > MAX_RECORD_BYTES:
             errors.update(
                 (row, OVERSIZE) for row, one in enumerate(documents, first_row) if len(one) > MAX_RECORD_BYTES
@@ -100,7 +103,7 @@ def _struct(paths: Sequence[list[str]]) -> type[msgspec.Struct]:
     return msgspec.defstruct("Event", fields, rename=names, gc=False)
 
 
-def _nested_values(events: list[Any], path: list[str], plain: list[Any]) -> list[Any]:
+def _nested_values(events: list[Any], path: list[str], plain: Sequence[Any]) -> list[Any]:
     for name in path:
         events = list(map(getattr, events, repeat(_attribute(name)), repeat(None)))
     if plain.count(None) == len(plain):
