@@ -3,8 +3,11 @@
 import numpy as np
 from numba import njit
 
+from streams.engine.prefetch import AHEAD, prefetch
+
 ABSENT = -1
-_MAX_LOAD = 0.5  # of the slots; each collision costs a look at a row far away
+_MAX_LOAD = 0.7  # of the slots
+_GROWTH = 4  # spare rows cost nothing until they are written, but each move writes all the rows anew
 
 
 class KeyedRows:
@@ -30,24 +33,36 @@ class KeyedRows:
     def numbers(self, keys: np.ndarray) -> np.ndarray:
         """The row of each key, added if need be."""
         self._reserve(len(keys))
-        numbers, self._size = _look_up(
-            self._slots, self._rows["key"], self._size, keys.astype(np.uint64), True
-        )
+        numbers, self._size = self._look_up(keys, add=True)
         return numbers
 
     def find(self, keys: np.ndarray) -> np.ndarray:
-        return _look_up(self._slots, self._rows["key"], self._size, keys.astype(np.uint64), False)[0]
+        return self._look_up(keys, add=False)[0]
+
+    def keep(self, kept: np.ndarray) -> None:
+        """Delete the rows that are not in the mask. The rest are numbered anew."""
+        rows = self.rows.compress(kept)
+        self.as_bytes()[rows.nbytes :] = 0
+        self.as_bytes()[: rows.nbytes], self._size, self._slots[:] = rows.view(np.uint8), len(rows), 0
+        _index(self._slots, self.rows["key"])
+
+    def _look_up(self, keys: np.ndarray, add: bool) -> tuple[np.ndarray, int]:
+        return _look_up(self._slots, self._rows["key"], self._size, keys.astype(np.uint64), add)
 
     def _reserve(self, more: int) -> None:
-        """Spare rows cost nothing until they are written. Slots are written all over, so they grow apart."""
-        needed = self._size + more
-        if needed > len(self._rows):
-            rows = np.zeros(max(1024, self._size + needed), self._rows.dtype)
-            rows.view(np.uint8)[: self.rows.nbytes] = self.as_bytes()
-            self._rows = rows
-        if needed > _MAX_LOAD * len(self._slots):
+        self._rows = with_room(self._rows, self._size, more)
+        if (needed := self._size + more) > _MAX_LOAD * len(self._slots):
             self._slots = np.zeros(1 << int(needed / _MAX_LOAD).bit_length(), np.uint32)
-            _index(self._slots, self._rows["key"], self._size)
+            _index(self._slots, self.rows["key"])
+
+
+def with_room(rows: np.ndarray, used: int, more: int) -> np.ndarray:
+    """`rows`, or a longer copy of those in use, so that there is room for more."""
+    if used + more <= len(rows):
+        return rows
+    longer = np.zeros(max(1024, _GROWTH * used + more), rows.dtype)
+    longer[:used].view(np.uint8)[:] = rows[:used].view(np.uint8)
+    return longer
 
 
 def hashed(keys: np.ndarray) -> np.ndarray:
@@ -69,28 +84,41 @@ def _mix_all(keys: np.ndarray) -> np.ndarray:
     return keys
 
 
+@njit(cache=True, inline="always")
+def _home(key: np.uint64, mask: int) -> tuple[np.int64, np.int64]:
+    """Where a key's search begins, and the tag that its slot has above `mask`.
+
+    Below that, a slot has the row's number plus one. The tag spares most looks at the rows of other keys.
+    """
+    mixed = _mix(key)
+    return np.int64(mixed >> np.uint64(32)) & mask, np.int64(mixed & np.uint64(0xFFFFFFFF)) & ~mask
+
+
 @njit(cache=True, nogil=True)
 def _look_up(
     slots: np.ndarray, known: np.ndarray, size: int, keys: np.ndarray, add: bool
 ) -> tuple[np.ndarray, int]:
-    """A slot holds a row's number plus one, or 0."""
     numbers, mask = np.empty(len(keys), np.int64), len(slots) - 1
-    for n, key in enumerate(keys):
-        at = np.int64(_mix(key) >> np.uint64(1)) & mask
-        while slots[at] and known[slots[at] - 1] != key:
+    last = len(keys) - 1
+    for n in range(len(keys)):
+        prefetch(slots, _home(keys[min(n + 2 * AHEAD, last)], mask)[0])
+        prefetch(known, (slots[_home(keys[min(n + AHEAD, last)], mask)[0]] & mask) - 1)
+        at, tag = _home(keys[n], mask)
+        while slots[at] and (slots[at] & ~mask != tag or known[(slots[at] & mask) - 1] != keys[n]):
             at = (at + 1) & mask
         if add and not slots[at]:
-            known[size], size = key, size + 1
-            slots[at] = size
-        numbers[n] = np.int64(slots[at]) - 1
+            known[size], size = keys[n], size + 1
+            slots[at] = tag | size
+        numbers[n] = (slots[at] & mask) - 1
     return numbers, size
 
 
 @njit(cache=True, nogil=True)
-def _index(slots: np.ndarray, known: np.ndarray, size: int) -> None:
+def _index(slots: np.ndarray, known: np.ndarray) -> None:
     mask = len(slots) - 1
-    for row in range(size):
-        at = np.int64(_mix(known[row]) >> np.uint64(1)) & mask
+    for row in range(len(known)):
+        prefetch(slots, _home(known[min(row + AHEAD, len(known) - 1)], mask)[0])
+        at, tag = _home(known[row], mask)
         while slots[at]:
             at = (at + 1) & mask
-        slots[at] = row + 1
+        slots[at] = tag | (row + 1)

@@ -11,6 +11,7 @@ from streams.metro.taps.pairing import DUPLICATE, NEW, TAP, TripMatcher
 from streams.metro.taps.places import Places
 
 COUNT = np.dtype([("minute", "<u4"), ("place", "<u2"), ("direction", "u1"), ("sign", "i1")])
+FORGOTTEN_SHARE = 0.3  # of the taps in memory: the least that is dropped at a time
 
 
 class TapEngine:
@@ -26,7 +27,8 @@ class TapEngine:
         self._places = Places(registry)
         self._trip_hours = settings.taps.max_trip_hours
         self._matcher = TripMatcher(self._trip_hours * 3600)
-        self._hours: set[int] = set()
+        self._hours: dict[int, int] = {}  # those in memory, with about how many taps each has
+        self._forget_at = 0  # taps in memory
 
     def count(self, rows: np.ndarray) -> dict[str, bytes]:
         valid = np.flatnonzero(rows["reason"] == Reason.COUNTED)
@@ -38,13 +40,14 @@ class TapEngine:
         hours = taps["time"] // 3600
         by_hour = dict(grouped(hours))
 
-        self._load_hours(list(by_hour), int(hours[len(hours) // 2]), len(taps))
+        self._load_hours(list(by_hour), int(hours[len(hours) // 2]))
         outcomes, trips = self._matcher.insert(taps, self._places)
         rows["reason"][valid[outcomes != NEW]] = Reason.DUPLICATE
 
         remembered = (outcomes != DUPLICATE) & (taps["card"] != 0)
         for hour, at in by_hour.items():
             segment = taps.take(at[remembered[at]])
+            self._hours[hour] += len(segment)
             self._state.append(f"{self._key}:{hour}", segment.tobytes(), (hour + 1 + self._trip_hours) * 3600)
 
         displacing = outcomes >= 0
@@ -53,21 +56,31 @@ class TapEngine:
         counts = _counts(taps.compress(outcomes != DUPLICATE), 1).tobytes() + taken_back.tobytes()
         return {"counts": counts, "trips": trips.tobytes()}
 
-    def _load_hours(self, present: list[int], typical: int, room: int) -> None:
-        """Bring in every hour that could hold a partner of these taps, and make room for them."""
+    def _load_hours(self, present: list[int], typical: int) -> None:
+        """Bring in every hour that could hold a partner of these taps."""
         reach = range(-self._trip_hours, self._trip_hours + 1)
         needed = {hour + step for hour in present for step in reach}
-        blobs = (self._state.get(f"{self._key}:{hour}") or b"" for hour in sorted(needed - self._hours))
-        loaded = np.frombuffer(bytearray().join(blobs), TAP)
-        if not self._matcher.has_room(room + len(loaded)):
-            self._hours = {hour for hour in self._hours if hour in needed or hour >= typical + reach[0]}
-            self._matcher.rebuild(self._hours, room + len(loaded))
-        self._hours |= needed
+        self._forget({hour for hour in self._hours.keys() - needed if hour < typical + reach[0]})
+        blobs = {
+            hour: self._state.get(f"{self._key}:{hour}") or b""
+            for hour in sorted(needed - self._hours.keys())
+        }
+        self._hours |= {hour: len(blob) // TAP.itemsize for hour, blob in blobs.items()}
+        loaded = np.frombuffer(bytearray().join(blobs.values()), TAP)
         if len(loaded):
             self._registry.refresh()  # an earlier owner of the shard may have known more places
         self._places.update()
         if len(loaded):
             self._matcher.insert(loaded, self._places)
+            self._forget_at += len(loaded)  # or late uploads would have them dropped and loaded by turns
+
+    def _forget(self, hours: set[int]) -> None:
+        """Only once it is worth a pass over all the taps in memory."""
+        held = len(self._matcher)
+        if held >= self._forget_at and sum(map(self._hours.__getitem__, hours)) > FORGOTTEN_SHARE * held:
+            self._hours = {hour: taps for hour, taps in self._hours.items() if hour not in hours}
+            self._matcher.keep(self._hours)
+            self._forget_at = int(len(self._matcher) * (1 + FORGOTTEN_SHARE))
 
 
 def _counts(taps: np.ndarray, sign: int) -> np.ndarray:

@@ -4,9 +4,13 @@ A hash table leads from a card to its newest tap, and each tap to the one before
 that chain, so what has been reported always equals the trips in the chains, whatever order the taps came in.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from numba import njit
 
+from streams.engine.index import KeyedRows, with_room
+from streams.engine.prefetch import AHEAD, prefetch
 from streams.metro.taps.decoder import ENTRY, EXIT
 from streams.metro.taps.places import Places
 
@@ -18,9 +22,9 @@ TRIP = np.dtype(
 # What `insert` says of a tap, unless it names the place of a duplicate that the tap has displaced.
 NEW, DUPLICATE = -1, -2
 
-_NODE = np.dtype([*TAP.descr, ("spare", "u1"), ("older", "<u4")])
-_END = 0  # node 0 is never used, so that zeroed memory is an empty table
-_SMALLEST = 1 << 12
+_CARD = np.dtype([("key", "<u8"), ("newest", "<u4")])
+_NODE = np.dtype([("time", "<u4"), ("older", "<u4"), ("place", "<u2"), ("direction", "u1")])
+_END = 0  # node 0 is never used, so that a new card has no taps
 
 
 class TripMatcher:
@@ -28,36 +32,41 @@ class TripMatcher:
 
     def __init__(self, max_trip_s: int) -> None:
         self._max_trip_s = max_trip_s
-        self._slots, self._nodes = _tables(_SMALLEST)
-        self._used = 1
+        self._cards, self._nodes, self._used = KeyedRows(_CARD), np.zeros(1, _NODE), 1
 
-    def has_room(self, taps: int) -> bool:
-        return self._used + taps <= len(self._nodes)
+    def __len__(self) -> int:
+        return self._used - 1
 
-    def rebuild(self, keep_hours: set[int], room: int) -> None:
-        """Forget the other hours, and leave room for `room` taps and as many again as are kept."""
-        kept = np.isin(self._nodes["time"][: self._used] // 3600, list(keep_hours))
-        slots, nodes = _tables(max(_SMALLEST, 2 * int(kept.sum()) + room + 1))
-        self._used = _copy(self._nodes, kept, slots, nodes)
-        self._slots, self._nodes = slots, nodes
+    def keep(self, hours: Collection[int]) -> None:
+        """Forget the taps of all other hours."""
+        kept = np.isin(self._nodes["time"][: self._used] // 3600, list(hours), kind="table")
+        kept[_END] = True
+        self._used = _compact(self._nodes, kept, self._cards.rows)
+        self._cards.keep(self._cards.rows["newest"] != _END)
 
     def insert(self, taps: np.ndarray, places: Places) -> tuple[np.ndarray, np.ndarray]:
-        """What became of each tap, and the trips made (+1) and broken (-1). There must be room."""
-        # Fetching all the cards' newest taps first lets the processor wait for many at once.
-        self._nodes["time"][self._slots.take((taps["card"] & (len(self._slots) - 1)).view(np.int64))]
+        """What became of each tap, and the trips made (+1) and broken (-1)."""
+        self._nodes, numbers = (
+            with_room(self._nodes, self._used, len(taps)),
+            self._cards.numbers(taps["card"]),
+        )
         outcomes, trips, self._used = _insert(
-            self._slots, self._nodes, self._used, taps, places.station_rank, places.rank, self._max_trip_s
+            self._cards.rows,
+            numbers,
+            self._nodes,
+            self._used,
+            taps,
+            places.station_rank,
+            places.rank,
+            self._max_trip_s,
         )
         return outcomes, trips
 
 
-def _tables(nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros(1 << int(nodes * 1.25).bit_length(), np.uint32), np.zeros(nodes, _NODE)
-
-
 @njit(cache=True, nogil=True)
 def _insert(
-    slots: np.ndarray,
+    cards: np.ndarray,
+    numbers: np.ndarray,
     nodes: np.ndarray,
     used: int,
     taps: np.ndarray,
@@ -67,14 +76,15 @@ def _insert(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     outcomes = np.full(len(taps), NEW, np.int32)
     trips = np.empty(2 * len(taps), TRIP)  # a tap makes at most one trip and breaks at most one
-    made = 0
+    made, last = 0, len(taps) - 1
     for row in range(len(taps)):
-        tap = taps[row]
+        prefetch(cards, numbers[min(row + 2 * AHEAD, last)])
+        prefetch(nodes, cards[numbers[min(row + AHEAD, last)]]["newest"])
+        tap, card = taps[row], cards[numbers[row]]
         if tap["card"] == 0:
             continue
-        slot = _find(slots, nodes, tap["card"])
         order = _order(tap, station_rank)
-        after, before = np.int64(_END), np.int64(slots[slot])
+        after, before = np.int64(_END), np.int64(card["newest"])
         while before != _END and _order(nodes[before], station_rank) > order:
             after, before = before, nodes[before]["older"]
 
@@ -86,10 +96,10 @@ def _insert(
             continue
 
         node = nodes[used]
-        node["card"], node["time"], node["older"] = tap["card"], tap["time"], before
+        node["time"], node["older"] = tap["time"], before
         node["place"], node["direction"] = tap["place"], tap["direction"]
         if after == _END:
-            slots[slot] = used
+            card["newest"] = used
         else:
             nodes[after]["older"] = used
         for first, second, sign in ((before, after, -1), (before, used, 1), (used, after, 1)):
@@ -97,16 +107,6 @@ def _insert(
                 made += _report(nodes[first], nodes[second], sign, max_trip_s, trips, made)
         used += 1
     return outcomes, trips[:made], used
-
-
-@njit(cache=True, inline="always")
-def _find(slots: np.ndarray, nodes: np.ndarray, card: np.uint64) -> int:
-    """The card's slot, or the empty one where it belongs. A pseudonym is its own hash."""
-    mask = len(slots) - 1
-    at = np.int64(card & np.uint64(mask))
-    while slots[at] != _END and nodes[slots[at]]["card"] != card:
-        at = (at + 1) & mask
-    return at  # type: ignore[return-value]
 
 
 @njit(cache=True, inline="always")
@@ -127,23 +127,24 @@ def _report(first: np.void, second: np.void, sign: int, max_trip_s: int, trips: 
 
 
 @njit(cache=True, nogil=True)
-def _copy(old: np.ndarray, kept: np.ndarray, slots: np.ndarray, nodes: np.ndarray) -> int:
-    """In their order, which spares the cache. Returns how many nodes are then used."""
-    numbers, is_newest, used = np.zeros(len(kept), np.uint32), kept.copy(), 1
+def _compact(nodes: np.ndarray, kept: np.ndarray, cards: np.ndarray) -> int:
+    """Moves the kept nodes to the front, and takes the rest out of their chains. Returns how many are left."""
+    numbers, used = np.empty(len(kept), np.uint32), 0
     for at in range(len(kept)):
-        numbers[at] = used * kept[at]
-        used += kept[at]
+        numbers[at], used = used, used + kept[at]
+    for card in cards:
+        card["newest"] = numbers[_first_kept(nodes, kept, card["newest"])]
     for at in range(len(kept)):
         if kept[at]:
-            older = old[at]["older"]
-            while older != _END and not kept[older]:
-                older = old[older]["older"]
-            nodes[numbers[at]] = old[at]
-            nodes[numbers[at]]["older"], is_newest[older] = numbers[older], False
-    mask = len(slots) - 1
-    for newest in np.flatnonzero(is_newest):
-        slot = np.int64(old[newest]["card"] & np.uint64(mask))
-        while slots[slot] != _END:
-            slot = (slot + 1) & mask
-        slots[slot] = numbers[newest]
+            nodes[at]["older"] = numbers[_first_kept(nodes, kept, nodes[at]["older"])]
+    for at in range(len(kept)):  # only now, since a chain may lead through any node
+        if kept[at]:
+            nodes[numbers[at]] = nodes[at]
     return used
+
+
+@njit(cache=True, inline="always")
+def _first_kept(nodes: np.ndarray, kept: np.ndarray, at: int) -> int:
+    while not kept[at]:
+        at = nodes[at]["older"]
+    return at
