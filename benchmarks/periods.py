@@ -39,7 +39,7 @@ from streams.metro.periods.planner import like_days
 from streams.metro.periods.tracker import PeriodTracker
 from streams.metro.periods.trainer import PERIODS
 from streams.metro.taps.aggregates import TapAggregates
-from streams.metro.taps.engine import COUNT
+from streams.metro.taps.count_changes import COUNT
 from streams.metro.taps.places import MAX_PLACES, place_name
 from streams.offline.simulator.city import City
 from streams.offline.simulator.trips import city_day
@@ -242,7 +242,7 @@ def speed() -> None:
     first, taps = int(aggregates.time.minutes_of(today)[0]), rng.poisson(rates)
     minute, place = np.repeat(np.nonzero(taps), taps[taps > 0], 1)
     rows = np.zeros(len(minute), COUNT)
-    rows["minute"], rows["place"], rows["sign"] = first + minute, place, 1
+    rows["minute"], rows["place"], rows["taps"] = first + minute, place, 1
     aggregates.apply([{"counts": rows.tobytes(), "trips": b""}])
     watch.advance(first, 0)
 

@@ -80,8 +80,11 @@ def main(folder: Path) -> None:
 def _close_minute(runner: Runner, changes: dict[str, bytes], closed: int) -> None:
     runner.merge([changes])
     runner.close_minutes(closed, closed * 60)
-    outputs = runner.prepare_commit(closed, False, closed * 60)
-    encoded_by_topic(outputs.records + outputs.latest)
+    has_more = True
+    while has_more:
+        outputs = runner.prepare_commit(closed, False, closed * 60)
+        encoded_by_topic(outputs.records + outputs.latest)
+        has_more = outputs.has_more
 
 
 def write_history(state: StateStore, settings: Settings, stations: list[str], day: Day, today: date) -> None:

@@ -23,10 +23,10 @@ class UploadDelays:
         shape = (self.samples.shape[1], MAX_DELAY + 1)
         self.arrivals = np.zeros(shape, np.int64) if arrivals is None else arrivals
 
-    def observe(self, stations: np.ndarray, minutes_late: np.ndarray) -> None:
+    def observe(self, stations: np.ndarray, minutes_late: np.ndarray, taps: np.ndarray | int = 1) -> None:
         self._widen(int(stations.max(initial=-1)) + 1)
         cells = stations * (MAX_DELAY + 1) + minutes_late.clip(0, MAX_DELAY)
-        np.add.at(self.arrivals.reshape(-1), cells, 1)
+        np.add.at(self.arrivals.reshape(-1), cells, taps)
 
     def end_minute(self) -> None:
         """Each station that uploaded gives a sample: the lateness within which nine taps in ten came."""

@@ -25,7 +25,8 @@ class Aggregator(Protocol):
     def prepare_commit(self, before: int, quiet: bool, now_s: float, outputs: Outputs) -> None:
         """Add new and revised records for minutes before `before` to `outputs`, and the state to the store.
 
-        The caller then commits both, and publishes the records.
+        The caller then commits both, and publishes the records. While `outputs.has_more`, it calls again,
+        and merges nothing in between.
         """
 
 

@@ -79,6 +79,9 @@ class MinuteCloser:
         self._runner.close_minutes(watermark.closed, now_s)
         before = watermark.publish_before(now_s)
         outputs = self._runner.prepare_commit(before, watermark.quiet, now_s)
+        quiet, published_until = watermark.quiet, self._time.iso(before).encode() if before else None
+        if outputs.has_more:
+            quiet, published_until = False, self._state.get_field(f"{self._name}:status", "published_until")
         floor_s = max(self._saved.floor_s, watermark.sure_s - self._lateness_s)
         self._saved = _CloserState(
             watermark.reached_s,
@@ -98,17 +101,17 @@ class MinuteCloser:
                 **summarise(self._accounts),
                 **{name.replace("rejected:", "retried_"): n for name, n in self._withdrawn.items()},
                 "closed_until": self._time.iso(watermark.closed) if watermark.closed else None,
-                "published_until": self._time.iso(before) if before else None,
+                "published_until": published_until,
                 "late_s": watermark.late_s,
                 **watermark.stragglers.status(),
-                "quiet": int(watermark.quiet),
+                "quiet": int(quiet),
                 "was_live": int(watermark.was_live),
                 "counted_at_s": self._saved.counted_at_s or None,
                 "updated_at_s": round(now_s, 3),
             },
         )
         self._committed_at_s = now_s
-        self._has_unpublished &= not watermark.quiet
+        self._has_unpublished &= not quiet
         return outputs
 
     def _wait_s(self, now_s: float) -> float:

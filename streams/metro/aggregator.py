@@ -85,9 +85,7 @@ class TapAggregator:
             self._publish_latest(self.forecaster.forecast_again(checkpoint.estimated_at == closed), outputs)
             self._od.discard_unsaved()
         self._is_new = False
-        records = [*self._publisher.counts(before), *self._publisher.od(before, quiet, now_s)]
-        outputs.records += records
-        if self._changed or records:
+        if self._publisher.add_records(before, quiet, now_s, outputs) or self._changed:
             if closed:
                 self._publisher.write_now()
             self.save()

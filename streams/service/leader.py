@@ -49,8 +49,12 @@ class Leader:
         deltas = self._deltas.take(WAIT_MS)
         self._closer.merge(deltas, self._store.now_s())
         self._rejects.note(deltas)
-        if not (self._closer.is_commit_due(self._store.now_s()) or self._deltas.has_taken_much):
-            return
+        is_due = self._closer.is_commit_due(self._store.now_s()) or self._deltas.has_taken_much
+        while is_due:
+            is_due = self._commit_and_publish()
+
+    def _commit_and_publish(self) -> bool:
+        """Says whether more is waiting to be published."""
         started_s = time.perf_counter()
         outputs = self._closer.prepare_commit(self._store.now_s())
         self._state.put_fields(self._status_key, {"tick_s": round(time.perf_counter() - started_s, 4)})
@@ -68,6 +72,7 @@ class Leader:
             self._rejects.trim()
             self._outbox.empty(self._output_topics.publish)
         self._output_topics.publish(encoded_by_topic(outputs.latest))
+        return outputs.has_more
 
 
 def lead(stream_name: str, settings: Settings, store: RedisStore) -> None:

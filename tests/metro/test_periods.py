@@ -22,7 +22,7 @@ from streams.metro.periods.now import current_periods
 from streams.metro.periods.tracker import PeriodTracker
 from streams.metro.periods.trainer import PERIODS
 from streams.metro.taps.aggregates import TapAggregates
-from streams.metro.taps.engine import COUNT
+from streams.metro.taps.count_changes import COUNT
 from streams.metro.taps.places import MAX_PLACES, place_name
 from tests.feeds import WORKDAY
 from tests.metro.periods_line import EDGES, STATIONS, entries, write_network
@@ -55,7 +55,7 @@ class Leader:
         taps = self.rng.poisson(rates)
         minute, place = np.repeat(np.nonzero(taps), taps[taps > 0], 1)
         counts = np.zeros(len(minute), COUNT)
-        counts["minute"], counts["place"], counts["sign"] = self.first + minute, place, 1
+        counts["minute"], counts["place"], counts["taps"] = self.first + minute, place, 1
         self.aggregates.apply([{"counts": counts.tobytes(), "trips": b""}])
 
     def close(self, *slots):

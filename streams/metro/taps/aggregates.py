@@ -12,7 +12,7 @@ from streams.domain.history.od import SLOT_MINUTES, OdDay
 from streams.engine.codec import pack, unpack
 from streams.engine.registry import NameRegistry
 from streams.engine.state_store import StateStore
-from streams.metro.taps.engine import COUNT
+from streams.metro.taps.count_changes import COUNT
 from streams.metro.taps.late_taps import LATE_MINUTES, LateTaps
 from streams.metro.taps.minute_counts import MinuteCounts
 from streams.metro.taps.od_counts import OdCounts
@@ -73,11 +73,11 @@ class TapAggregates:
         hours, slots = self.minutes.add_taps(counts), self.od.add(trips)
         self.minutes.add_trips(trips)
         late_by = self.checkpoint.closed - counts["minute"].astype(np.int64)
-        self.delays.observe(stations := self.places.station_of[counts["place"]], late_by)
-        late = np.flatnonzero(late_by > LATE_MINUTES)
-        late = late[counts["sign"][late] > 0]
-        self.late.add(counts["minute"][late], stations[late], late_by[late] - 1)
-        new_taps = np.bincount(counts["place"], minlength=len(self.places.station_of))
+        stations, taps = self.places.station_of[counts["place"]], counts["taps"].astype(np.int64)
+        self.delays.observe(stations, late_by, abs(taps))
+        late = np.flatnonzero((late_by > LATE_MINUTES) & (taps > 0))
+        self.late.add(counts["minute"][late], stations[late], late_by[late] - 1, taps[late])
+        new_taps = np.bincount(counts["place"], abs(taps), len(self.places.station_of)).astype(np.int64)
         self._taps_by_place = self._place_taps() + new_taps
 
         self.checkpoint.unwatched_hours.update(hours)

@@ -3,14 +3,14 @@
 import numpy as np
 
 from streams.core.config import Settings
-from streams.engine.grouping import grouped
+from streams.engine.grouping import grouped, joined
 from streams.engine.registry import NameRegistry
 from streams.engine.state_store import StateStore
 from streams.ingest.outcomes import Reason
+from streams.metro.taps.count_changes import added, taken_back
 from streams.metro.taps.pairing import DUPLICATE, NEW, TAP, TripMatcher
 from streams.metro.taps.places import Places
 
-COUNT = np.dtype([("minute", "<u4"), ("place", "<u2"), ("direction", "u1"), ("sign", "i1")])
 FORGOTTEN_SHARE = 0.3  # of the taps in memory: the least that is dropped at a time
 
 
@@ -51,10 +51,8 @@ class TapEngine:
             self._state.append(f"{self._key}:{hour}", segment.tobytes(), (hour + 1 + self._trip_hours) * 3600)
 
         displacing = outcomes >= 0
-        taken_back = _counts(taps.compress(displacing), -1)
-        taken_back["place"] = outcomes[displacing]
-        counts = _counts(taps.compress(outcomes != DUPLICATE), 1).tobytes() + taken_back.tobytes()
-        return {"counts": counts, "trips": trips.tobytes()}
+        counts = added(taps, outcomes != DUPLICATE), taken_back(taps[displacing], outcomes[displacing])
+        return {"counts": joined(list(counts)).tobytes(), "trips": trips.tobytes()}
 
     def _load_hours(self, present: list[int], typical: int) -> None:
         """Bring in every hour that could hold a partner of these taps."""
@@ -81,10 +79,3 @@ class TapEngine:
             self._hours = {hour: taps for hour, taps in self._hours.items() if hour not in hours}
             self._matcher.keep(self._hours)
             self._forget_at = int(len(self._matcher) * (1 + FORGOTTEN_SHARE))
-
-
-def _counts(taps: np.ndarray, sign: int) -> np.ndarray:
-    counts = np.empty(len(taps), COUNT)
-    counts["minute"], counts["sign"] = taps["time"] // 60, sign
-    counts["place"], counts["direction"] = taps["place"], taps["direction"]
-    return counts

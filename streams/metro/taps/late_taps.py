@@ -15,10 +15,12 @@ class LateTaps:
     def __init__(self, state: StateStore, keep_s: int) -> None:
         self._pages = Pages(state, "taps:late", 60, keep_s, _blank)
 
-    def add(self, minutes: np.ndarray, stations: np.ndarray, minutes_late: np.ndarray) -> None:
+    def add(
+        self, minutes: np.ndarray, stations: np.ndarray, minutes_late: np.ndarray, taps: np.ndarray
+    ) -> None:
         for hour, at in grouped(minutes // 60):
             page = _widened(self._pages.edit(hour), int(stations[at].max()) + 1)
-            np.add.at(page["taps"], stations[at], 1)
+            np.add.at(page["taps"], stations[at], taps[at])
             np.maximum.at(page["most_minutes"], stations[at], minutes_late[at])
 
     def during(self, minutes: np.ndarray, stations: int) -> tuple[np.ndarray, np.ndarray]:

@@ -27,11 +27,11 @@ class MinuteCounts:
             page = self._widened(self._pages.edit(hour))
             by_place = np.zeros((len(places.station_of), 60, 2), np.int32)
             cells = (some["place"].astype(np.int64) * 60 + some["minute"] % 60) * 2 + some["direction"]
-            np.add.at(by_place.reshape(-1), cells, some["sign"].astype(np.int32))
+            np.add.at(by_place.reshape(-1), cells, some["taps"].astype(np.int32))
 
             # Changes that cancel out count too: a leader whose commit Redis has lost may have published one.
             touched_cells = by_place != 0
-            touched_cells.reshape(-1)[cells[some["sign"] < 0]] = True
+            touched_cells.reshape(-1)[cells[some["taps"] < 0]] = True
             place, minute, direction = changed = touched_cells.nonzero()
             change, line = by_place[changed], places.line_column_of[place]
             for column, counted in (

@@ -37,6 +37,7 @@ class Outputs:
 
     records: list[Record] = field(default_factory=list)  # committed to the outbox; published at least once
     latest: list[Record] = field(default_factory=list)  # soon superseded; a crash may skip one
+    has_more: bool = False  # more records were due than one commit takes, so the next should follow at once
 
 
 EncodedRecord = tuple[str, bytes]  # a key and a value
