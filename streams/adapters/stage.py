@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -57,9 +58,9 @@ class Job:
     fetch: Fetch
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
-    async def run(self, stage: Stage) -> None:
+    async def run(self, stage: Stage, thread: Executor) -> None:
         try:
-            await asyncio.to_thread(stage.handle, self.fetch)
+            await asyncio.wrap_future(thread.submit(stage.handle, self.fetch))
         except Exception as error:
             self.done.set_exception(error)
         else:

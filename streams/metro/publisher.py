@@ -21,7 +21,7 @@ from streams.metro.taps.aggregates import TapAggregates
 from streams.metro.taps.places import NETWORK
 
 # In pairs of stations. A backlog's records in one commit would take several copies' room, here and in Redis.
-MAX_COMMIT_SIZE, COUNT_SIZE = 200_000, 6
+MAX_COMMIT_SIZE, COUNT_SIZE = 100_000, 6
 
 
 class TapPublisher:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -62,10 +63,12 @@ class App(faust.App):
         return DecodeStage(*shared, self._pseudonyms, send_chunks), CountStage(*shared)
 
     def _add_agent(self, channel: faust.ChannelT, stage: Stage) -> None:
+        thread = ThreadPoolExecutor(1)  # always the same, since allocators keep spare memory for each thread
+
         @self.agent(channel, name=stage.topic)
         async def agent(jobs: AsyncIterable[Job]) -> None:
             async for job in jobs:
-                await job.run(stage)
+                await job.run(stage, thread)
 
 
 class KafkaApp(App):

@@ -19,7 +19,7 @@ from streams.core.config import Settings
 from streams.core.errors import Interrupted, UserError
 from streams.engine.messages import Fetch, Log
 
-MAX_RECORDS, MAX_BYTES = 200_000, 48 << 20  # of one poll
+MAX_RECORDS, MAX_BYTES = 64_000, 16 << 20  # of one poll
 CACHED_RECORDS, CACHED_BYTES = 2000, 1 << 20  # as much as stays in the processor's cache
 GATHER_S = 0.01  # after the first record, so that a trickle is not committed record by record
 STALL_S = 1.0

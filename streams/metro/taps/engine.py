@@ -11,7 +11,7 @@ from streams.metro.taps.count_changes import added, taken_back
 from streams.metro.taps.pairing import DUPLICATE, NEW, TAP, TripMatcher
 from streams.metro.taps.places import Places
 
-FORGOTTEN_SHARE = 0.3  # of the taps in memory: the least that is dropped at a time
+FORGOTTEN_SHARE = 0.2  # of the taps in memory: the least that is dropped at a time
 
 
 class TapEngine:
