@@ -57,7 +57,7 @@ class InProcess:
             for shard, chunk in zip(self.shards, chunks, strict=True):
                 if not lose_chunks:
                     self._closer.merge(shard.apply([chunk], floor_s), self.now_s)
-        outputs = self._closer.prepare_commit(self.now_s)
+        outputs = self._closer.prepare_commit(self.now_s)  # one commit, even if it `has_more`
         self.published += outputs.records + outputs.latest
         if advice := self._runner.alerts.adviser.running:
             advice.result()  # so that it always joins the next commit

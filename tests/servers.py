@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 import urllib.error
 import urllib.request
@@ -62,6 +63,13 @@ def fetch(url, headers=None):
         return error.code, error.read().decode()
     except OSError:
         return None, ""
+
+
+# For `Service.sabotage`: a lone worker then treats its shards as another's.
+CHUNKS_THROUGH_KAFKA = """
+    from streams.adapters.kafka.chunk_router import ChunkRouter
+    ChunkRouter._own_shards = lambda _: ()
+"""
 
 
 class RedisServer:
@@ -181,6 +189,19 @@ class Service:
         log = self._folder / f"worker{len(self.workers)}.log"
         self.workers.append(Worker([*launcher, RAILPULSE, "run"], self.env, log, port))
         return self.workers[-1]
+
+    def sabotage(self, processes, code):
+        """Runs `code` first in each process started from now on that has one of these among its arguments."""
+        words = {processes} if isinstance(processes, str) else set(processes)
+        folder = Path("sabotage").resolve()
+        folder.mkdir(exist_ok=True)
+        body = textwrap.indent(textwrap.dedent(code), "    ")
+        (folder / "sitecustomize.py").write_text(f"import sys\nif {words} & set(sys.orig_argv):\n{body}")
+        paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+        self.env["PYTHONPATH"] = os.pathsep.join(paths)
+
+    def end_sabotage(self):
+        Path("sabotage/sitecustomize.py").unlink()
 
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.broker))

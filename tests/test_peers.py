@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.peers.by_hand import Tally
-from benchmarks.peers.check import true_counts, wrong_shares
+from benchmarks.peers.check import true_counts, written_cells, wrong_shares
 from benchmarks.peers.protocol import OUTPUTS, UPDATES, Task
 
 SEVEN = 29_029_380  # the minute of 2025-03-12 07:00
@@ -45,7 +45,7 @@ def test_the_peers_own_counting_is_exact_in_any_order(task, truth):
     for time, card, station, direction in TAPS:
         tally.add(cards.setdefault(card, []), time, station, direction)
         tally.write()
-    assert wrong_shares(task.path(), truth) == {"stations": 0, "trips": 0}
+    assert wrong_shares(written_cells(task.path()), truth) == {"stations": 0, "trips": 0}
 
 
 def test_missing_and_invented_cells_are_wrong_but_a_row_taken_back_is_not(task, truth):
@@ -56,4 +56,4 @@ def test_missing_and_invented_cells_are_wrong_but_a_row_taken_back_is_not(task, 
         "2025-03-12 07:00,North,Middle,1,2,1\n"
         "2025-03-12 07:00,North,Nowhere,1,2,1\n"
     )
-    assert wrong_shares(task.path(), truth) == {"stations": 1, "trips": 2 / 3}
+    assert wrong_shares(written_cells(task.path()), truth) == {"stations": 1, "trips": 2 / 3}

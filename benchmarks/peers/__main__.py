@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.jobs import PARTITIONS, Job, load, tap_job
-from benchmarks.peers.check import true_counts, wrong_shares
+from benchmarks.peers.check import by_slot, published_cells, true_counts, written_cells, wrong_shares
 from benchmarks.peers.environments import PEERS, python_of
 from benchmarks.peers.protocol import OUTPUTS, Task
 from benchmarks.peers.timing import time_peer
@@ -34,7 +34,7 @@ class Bench:
     runs: int
 
     def ours(self, job: Job) -> list[Run]:
-        runs = []
+        truth, runs = by_slot(true_counts(job.events)), []
         for number in range(self.runs):
             settings = Settings(
                 prefix=f"run{number}", kafka=self.kafka, state_dir=self.folder / f"run{number}"
@@ -44,7 +44,8 @@ class Bench:
             if not run["per_second"]:
                 raise SystemExit(f"{OURS} was done before its clock started. Give it more --events.")
             with_redis = 1 / (1 / run["per_second"] + run["redis_cpu_ns"] / 1e9)
-            runs.append(_announced(OURS, {"per_second": with_redis}))
+            wrong = wrong_shares(published_cells(settings), truth)
+            runs.append(_checked(OURS, {"per_second": with_redis}, wrong, 0))
         return runs
 
     def peer(self, name: str, job: Job, events: int) -> list[Run]:
@@ -55,18 +56,20 @@ class Bench:
             task = Task(
                 str(self.kafka.brokers), job.topic, PARTITIONS, events, warm_up, folder.name, str(folder)
             )
-            run, wrong = time_peer(python_of(name), name, task, self.core), wrong_shares(folder, truth)
+            run = time_peer(python_of(name), name, task, self.core)
+            runs.append(
+                _checked(name, run, wrong_shares(written_cells(folder), truth), PEERS[name].most_wrong)
+            )
             shutil.rmtree(folder)
-            for output, share in wrong.items():
-                if share > PEERS[name].most_wrong:
-                    raise SystemExit(f"{name} got {share:.3%} of the cells of {output} wrong.")
-            runs.append(_announced(name, run | wrong))
         return runs
 
 
-def _announced(name: str, run: Run) -> Run:
+def _checked(name: str, run: Run, wrong: dict[str, float], most_wrong: float) -> Run:
+    for output, share in wrong.items():
+        if share > most_wrong:
+            raise SystemExit(f"{name} got {share:.3%} of the cells of {output} wrong.")
     print(f"{name}: {run['per_second']:,.0f} a second", flush=True)
-    return run
+    return run | wrong
 
 
 def events_for(name: str, events: int) -> int:
@@ -82,9 +85,7 @@ def table(results: dict[str, list[Run]], sizes: dict[str, int], medians: dict[st
     ]
     for name in sorted(medians, key=lambda name: -medians[name]):
         speeds = [run["per_second"] for run in results[name]]
-        wrong = "total checked"
-        if name in PEERS:
-            wrong = ", ".join(f"{max(run[output] for run in results[name]):.3%}" for output in OUTPUTS)
+        wrong = ", ".join(f"{max(run[output] for run in results[name]):.3%}" for output in OUTPUTS)
         spread = f"{min(speeds):,.0f} to {max(speeds):,.0f}"
         rows.append(f"| {name} | {sizes[name]:,} | {medians[name]:,} | {spread} | {wrong} |")
     return "\n".join(rows)

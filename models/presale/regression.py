@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # loads a subpackage when it is first used, which spares the workers this one
 
 
 def fit_linear(
@@ -25,7 +25,7 @@ def fit_linear(
         total = (weight * losses).sum(dtype=float) + (penalty * coefficients**2).sum()
         return total, (terms @ (weight * slopes).T + 2 * penalty * coefficients).ravel()
 
-    found = minimize(
+    found = scipy.optimize.minimize(
         objective, np.zeros(len(terms) * outputs), jac=True, method="L-BFGS-B", options={"maxiter": 60}
     )
     return found.x.reshape(len(terms), outputs).astype(np.float32)

@@ -15,6 +15,8 @@ def configure_libraries() -> None:
     threads = os.environ.get("OMP_NUM_THREADS") or "1"
     for name in THREAD_LIMITS:
         os.environ[name] = os.environ.get(name) or threads
+    # Arrow's own allocator would keep spare memory beside that of numpy's.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # torch's optimisers load its GPU compiler if that is installed. Nothing here needs it, and it reports as leaks
     # all that `collect_rarely` leaves uncollected at exit.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]

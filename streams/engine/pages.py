@@ -19,9 +19,15 @@ class Pages:
         self._state, self._key, self._minutes, self._keep_s, self._blank = state, key, minutes, keep_s, blank
         self._held: dict[int, Page] = {}
         self._changed: set[int] = set()
+        self._first_held = self._last_old = 0
 
     def read(self, number: int) -> Page:
+        """Of the pages that `save` would drop, only the last one read stays in memory, unless they are edited."""
         if number not in self._held:
+            if number < self._first_held:
+                if self._last_old not in self._changed:
+                    self._held.pop(self._last_old, None)
+                self._last_old = number
             blob = self._state.get(f"{self._key}:{number}")
             self._held[number] = unpack(blob)[0] if blob else self._blank()
         return self._held[number]
@@ -36,4 +42,5 @@ class Pages:
             ends_s = (number + 1) * self._minutes * 60
             self._state.put(f"{self._key}:{number}", pack(self._held[number]), ends_s + self._keep_s)
         self._changed.clear()
-        self._held = {n: page for n, page in self._held.items() if (n + 1) * self._minutes > hold_from}
+        self._first_held = hold_from // self._minutes
+        self._held = {n: page for n, page in self._held.items() if n >= self._first_held}

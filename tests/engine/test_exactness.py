@@ -4,6 +4,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streams.metro import publisher
 from tests import oracle
 from tests.feeds import as_records, simulated_taps, tap
 from tests.in_process import InProcess
@@ -57,6 +58,33 @@ def test_any_order_batching_duplication_and_redelivery_gives_the_same_counts(
     counted = len(oracle.distinct_taps(frame))
     expected = {"read": len(sent), "counted": counted, "duplicate": len(sent) - counted}
     assert spine.accounts() == expected | {"ignored": 0, "rejected": 0}
+
+
+def test_a_crowd_at_one_station_in_one_minute_is_counted_whole():
+    taps = [tap("08:00:30", f"C{n}", "Stadium") for n in range(1000)]
+    service = InProcess(shards=1)
+    service.feed(as_records(taps, 100))
+    service.go_quiet()
+    assert oracle.counts_on_topic(service.records("counts")) == oracle.counts(pd.DataFrame(taps))
+
+
+def test_a_backlog_is_published_over_many_commits_and_a_crash_between_them_loses_none(monkeypatch):
+    monkeypatch.setattr(publisher, "MAX_COMMIT_SIZE", 1)
+    taps, service = simulated_taps(2000), InProcess()
+    service.feed(as_records(taps, 100))
+    service.go_quiet()
+    assert service.hash("taps:status")["quiet"] == "0"
+    assert "published_until" not in service.hash("taps:status")
+    for commits in range(300):
+        if commits in (5, 40):
+            service.restart()
+        service.feed([], after_s=2.5)
+        if service.hash("taps:status")["quiet"] == "1":
+            break
+
+    assert commits > 40
+    assert oracle.counts_on_topic(service.records("counts")) == oracle.counts(taps)
+    assert oracle.trips_on_topic(service.records("od")) == oracle.trips(taps)
 
 
 def test_a_day_stays_exact_when_old_hours_leave_memory_and_late_taps_recall_them():

@@ -3,9 +3,7 @@
 import json
 import os
 import statistics
-import textwrap
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -118,19 +116,6 @@ class Both:
     def await_alert(self, kind, subjects=STREAMS):
         eventually(lambda: {one["subject"] for one in self.alerts(kind)} >= set(subjects), 120)
         return self.alerts(kind)
-
-    def sabotage(self, processes, code):
-        """Runs `code` first in each process started from now on that has one of these among its arguments."""
-        words = {processes} if isinstance(processes, str) else set(processes)
-        folder = Path("sabotage").resolve()
-        folder.mkdir(exist_ok=True)
-        body = textwrap.indent(textwrap.dedent(code), "    ")
-        (folder / "sitecustomize.py").write_text(f"import sys\nif {words} & set(sys.orig_argv):\n{body}")
-        paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self.service.env["PYTHONPATH"] = os.pathsep.join(paths)
-
-    def end_sabotage(self):
-        Path("sabotage/sitecustomize.py").unlink()
 
 
 def records_of(table):

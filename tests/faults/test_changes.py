@@ -57,7 +57,7 @@ def test_a_refit_that_is_slow_crashes_or_gives_nan_raises_an_alert_and_disturbs_
     def epochs():
         return [json.loads(store.get(f"{stream}:position:0"))["epoch"] for stream in STREAMS]
 
-    both.sabotage("streams.service.refitter", BAD_REFITS)
+    both.service.sabotage("streams.service.refitter", BAD_REFITS)
     service.start_worker()
     both.send(first)
     eventually(lambda: outcomes("periods") == outcomes("presale") == ["accepted"], 240)

@@ -15,7 +15,7 @@ from tests import oracle
 from tests.faults.both import Both
 from tests.faults.test_records import allow_large_records
 from tests.feeds import as_records, tap
-from tests.servers import Service, eventually
+from tests.servers import CHUNKS_THROUGH_KAFKA, Service, eventually
 
 
 def cardless(people, station):
@@ -92,16 +92,16 @@ def test_a_cluster_restored_from_a_copy_of_its_disk_is_read_on_exactly(redis_ser
         assert list(service.hash("taps:lost").values()) == ["200"]
 
 
-DIE_WITH_HALF_OF_THE_CHUNKS_WRITTEN = """
-    import os, streams.adapters.kafka.writer as writer
-    send_chunks = writer.KafkaWriter.send_chunks
-    def dying(self, topic, rounds):
+DIE_WITH_HALF_OF_THE_CHUNKS_WRITTEN = f"""{CHUNKS_THROUGH_KAFKA}
+    import os
+    send = ChunkRouter.send
+    def dying(self, rounds):
         rounds = list(rounds)
-        if topic.endswith("taps") and len(rounds[0][0]) > 1000:
-            send_chunks(self, topic, [rounds[0][:4]])
+        if self.topic.endswith("taps") and len(rounds[0][0].rows) > 1000:
+            send(self, [rounds[0][:4]])
             os.kill(os.getpid(), 9)
-        send_chunks(self, topic, rounds)
-    writer.KafkaWriter.send_chunks = dying
+        send(self, rounds)
+    ChunkRouter.send = dying
 """
 NEVER_DECODE = """
     import streams.service.decode_stage as stage
@@ -115,14 +115,14 @@ def test_a_crash_and_then_another_card_mapping_counts_each_tap_once(both, half_i
     taps = [tap(f"08:{n % 60:02}", f"C{n}", f"S{n % 7}", ticket=f"T{n}") for n in range(2000)]
     service.env["RAILPULSE_TAPS__MAPPING"] = json.dumps({"drop": {"card": [staff]}})
     both.send_records("taps", as_records(taps[:1500], 50), 1500, partition=0)
-    both.sabotage("run", DIE_WITH_HALF_OF_THE_CHUNKS_WRITTEN)
+    both.service.sabotage("run", DIE_WITH_HALF_OF_THE_CHUNKS_WRITTEN)
     assert service.start_worker().process.wait(120) == -signal.SIGKILL
     if half_is_counted:
-        both.sabotage("run", NEVER_DECODE)
+        both.service.sabotage("run", NEVER_DECODE)
         worker = service.start_worker()
         eventually(lambda: 0 < service.read_so_far() < 1500)
         worker.stop(signal.SIGKILL)
-    both.end_sabotage()
+    both.service.end_sabotage()
     service.env["RAILPULSE_TAPS__MAPPING"] = json.dumps({"columns": {"card": "ticket"}})
     both.send_records("taps", as_records(taps[1500:], 50), 500, partition=0)
     service.start_worker()
@@ -160,5 +160,23 @@ def test_chunks_fit_a_broker_that_allows_only_its_default_size(both):
     service.make_topic(f"{service.prefix}.internal.taps", 1)
     allow_large_records(both)
     both.send_records("taps", as_records(taps, len(taps)), len(taps))
+    service.sabotage("run", CHUNKS_THROUGH_KAFKA)
     service.start_worker()
+    assert_counted(both, taps)
+
+
+def test_chunks_go_through_kafka_only_to_another_worker_and_none_is_lost_as_shards_move(both):
+    service, internal = both.service, f"{both.service.prefix}.internal.taps"
+    first = service.start_worker().ready()
+    taps = send(both, cardless(300, "Alone"))
+    assert_counted(both, taps)
+    assert not service.raw_records(internal)
+
+    service.start_worker().ready()
+    taps += send(both, cardless(300, "Shared"))
+    assert_counted(both, taps)
+    assert any(b"Shared" in chunk for chunk in service.raw_records(internal))
+
+    taps += send(both, cardless(300, "Moved"))
+    first.stop(signal.SIGKILL)
     assert_counted(both, taps)

@@ -66,9 +66,9 @@ def test_each_mended_event_is_counted_once_though_retries_are_killed_repeated_an
 
     Path("mended.toml").write_text(MENDED)
     retry = ("rejects", "retry", "--config", "mended.toml")
-    both.sabotage("retry", DIE_AFTER_THE_FIRST_BATCH)
+    both.service.sabotage("retry", DIE_AFTER_THE_FIRST_BATCH)
     assert service.command(*retry, check=False).returncode == -signal.SIGKILL
-    both.end_sabotage()
+    both.service.end_sabotage()
     together = [
         subprocess.Popen([RAILPULSE, *retry], env=service.env, stdout=subprocess.PIPE, text=True)
         for _ in "ab"

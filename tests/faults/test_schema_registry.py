@@ -19,9 +19,9 @@ from tests.servers import eventually, fetch
 
 URL = "RAILPULSE_SCHEMA_REGISTRY__URL"
 SEND_TO_HALF_THE_SHARDS = """
-    from streams.adapters.kafka.writer import KafkaWriter
-    send = KafkaWriter.send_chunks
-    KafkaWriter.send_chunks = lambda self, topic, rounds: send(self, topic, (one[:4] for one in rounds))
+    from streams.adapters.kafka.chunk_router import ChunkRouter
+    send = ChunkRouter.send
+    ChunkRouter.send = lambda self, rounds: send(self, (one[:4] for one in rounds))
 """
 
 
@@ -122,13 +122,13 @@ def test_records_that_only_some_shards_rejected_are_counted_once_when_their_sche
         both.send_records("taps", in_avro(registry.url, service.taps_topic, events.taps))
         schemas, registry.schemas = registry.schemas, {}
         service.env[URL] = registry.url if lacking == "the schema" else ""
-        both.sabotage("run", SEND_TO_HALF_THE_SHARDS)
+        both.service.sabotage("run", SEND_TO_HALF_THE_SHARDS)
         worker = service.start_worker()
         eventually(service.read_so_far)
         worker.stop(signal.SIGKILL)
         assert service.read_so_far() < len(events.taps)
 
-        both.end_sabotage()
+        both.service.end_sabotage()
         service.env[URL], registry.schemas = registry.url, schemas
         service.start_worker()
         eventually(both.is_counted)

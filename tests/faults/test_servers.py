@@ -12,7 +12,7 @@ from streams.adapters.redis.store import RedisStore
 from streams.domain.alerts.tracker import open_alerts
 from tests.faults.both import STREAMS
 from tests.faults.lossy_link import LossyLink
-from tests.servers import eventually, fetch
+from tests.servers import CHUNKS_THROUGH_KAFKA, eventually, fetch
 
 
 def is_waiting(worker, why):
@@ -105,6 +105,7 @@ def test_a_broker_that_is_down_raises_stalled_and_counting_resumes_when_it_is_ba
 @pytest.mark.chaos
 def test_input_internal_and_output_topics_may_be_deleted_under_a_running_worker(both, events):
     service, (first, second, third) = both.service, events.parts(3)
+    service.sabotage("run", CHUNKS_THROUGH_KAFKA)
     worker = service.start_worker()
     both.send(first)
     both.settled()

@@ -44,7 +44,7 @@ def between(frame, start, end):
 
 
 def test_wrong_clocks_make_nothing_late_even_as_the_very_first_records(both, events):
-    both.sabotage("streams.service.refitter", NO_REFITS)
+    both.service.sabotage("streams.service.refitter", NO_REFITS)
     both.service.start_worker()
     ahead = Events(*(shifted(frame, days=2) for frame in at_one_station(events, 70)))
     both.send(ahead, partition=0)
@@ -94,7 +94,7 @@ def test_minutes_close_through_silence_and_a_night_though_the_workers_clocks_dis
         store.RedisStore.now_s = lambda self: shared(self) + os.path.getsize("{night}")  # seconds skipped
     """
     night.touch()
-    both.sabotage(("run", "streams.service.leader"), clock)
+    both.service.sabotage(("run", "streams.service.leader"), clock)
     for wrong_by_s in (-7200, 300):
         service.env["WRONG_BY_S"] = str(wrong_by_s)
         service.start_worker().ready(120)
@@ -160,7 +160,7 @@ def test_memory_and_redis_level_off_within_a_week(both, say):
     """But for the history, which has its own, longer, retention."""
     service, day = both.service, Events(simulated_taps(20_000, 6, dirt=CLEAN), simulated_queries(20_000))
     service.env["RAILPULSE_QUERIES__PRESALE_DAYS"] = "2"
-    both.sabotage("streams.service.refitter", NO_REFITS)
+    both.service.sabotage("streams.service.refitter", NO_REFITS)
     worker, stored, resident = service.start_worker(), [], []
     for days in range(9):
         both.send(Events(*(shifted(frame, days=days) for frame in day)))

@@ -28,11 +28,11 @@ def test_a_kill_between_commit_and_publish_loses_nothing_and_one_just_after_repe
     service = both.service
     both.send(events)
     for published in (False, True):
-        both.sabotage("streams.service.leader", DIE_AT_THE_FIRST_COUNTS.format(published=published))
+        both.service.sabotage("streams.service.leader", DIE_AT_THE_FIRST_COUNTS.format(published=published))
         assert service.start_worker().process.wait(120) == -signal.SIGKILL
         assert service.redis.xlen(f"{service.prefix}:taps:outbox")
         assert bool(service.records("counts")) == published
-    both.end_sabotage()
+    both.service.end_sabotage()
     service.start_worker()
 
     both.assert_exact(events)
@@ -61,7 +61,7 @@ def test_a_frozen_leader_is_replaced_and_does_no_harm_when_it_wakes(both, events
 @pytest.mark.chaos
 @pytest.mark.parametrize("stream", STREAMS)
 def test_a_worker_frozen_just_before_its_commit_has_it_refused(both, events, stream):
-    both.sabotage(
+    both.service.sabotage(
         "run",
         f"""
         import os, signal, streams.service.count_stage as stage
@@ -75,7 +75,7 @@ def test_a_worker_frozen_just_before_its_commit_has_it_refused(both, events, str
         """,
     )
     frozen = both.service.start_worker().ready()
-    both.end_sabotage()
+    both.service.end_sabotage()
     both.send(events)
     eventually(frozen.is_frozen)
     both.service.start_worker()
@@ -90,7 +90,7 @@ def test_a_worker_frozen_just_before_its_commit_has_it_refused(both, events, str
 @pytest.mark.chaos
 @pytest.mark.parametrize("where", ["run", "streams.service.leader"])
 def test_a_bug_in_the_queries_engine_or_leader_ends_the_worker_and_skips_nothing(both, events, where):
-    both.sabotage(
+    both.service.sabotage(
         where,
         """
         import streams.railway.engine as engine, streams.railway.aggregator as aggregator
@@ -101,7 +101,7 @@ def test_a_bug_in_the_queries_engine_or_leader_ends_the_worker_and_skips_nothing
     both.send(events)
     broken = both.service.start_worker()
     assert broken.process.wait(180) == 1 and "ZeroDivisionError" in broken.log
-    both.end_sabotage()
+    both.service.end_sabotage()
     both.service.start_worker()
     both.assert_exact(events)
 

@@ -19,7 +19,7 @@ from tests.control_room import HTML_NAME, OPERATOR, READER, ControlRoom
 from tests.feeds import WORKDAY, as_records, query, tap
 from tests.notify.stand_ins import SECRET, TOKEN, DingTalk, Webhook
 from tests.security.conftest import SECRETS, as_environment
-from tests.servers import eventually, fetch
+from tests.servers import CHUNKS_THROUGH_KAFKA, eventually, fetch
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group("security")]
 
@@ -156,6 +156,7 @@ def test_no_card_client_or_secret_is_in_anything_kept_or_shown(
     service.env |= {"RAILPULSE_HASH_KEY": HASH_KEY, "RAILPULSE_DELIVERY__TARGETS": json.dumps(delivery)}
     service.make_topic(service.taps_topic, 1)
     service.make_topic(service.queries_topic, 1)
+    service.sabotage("run", CHUNKS_THROUGH_KAFKA)
     room = ControlRoom(service, tmp_path)
     (taps, broken), queries = planted_taps(room.stations[0]), planted_queries()
     Path("taps.jsonl").write_bytes(b"\n".join(taps + broken[:2]))

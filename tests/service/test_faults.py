@@ -56,7 +56,6 @@ def test_bad_records_are_rejected_outputs_fit_their_schemas_and_no_card_leaks(se
     service.redis.config_set("rdbcompression", "no")
     exposed = [json.dumps(outputs).encode(), metrics.encode(), worker.log.encode()]
     exposed += [service.redis.dump(key) or b"" for key in service.redis.scan_iter()]
-    exposed += service.raw_records(f"{service.prefix}.internal.taps") if service.broker else []
     assert not [text for text in exposed if card.encode() in text or secret.encode() in text]
     assert worker.stop() == 0
 

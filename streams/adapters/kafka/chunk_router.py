@@ -6,7 +6,7 @@ decoder starts again from the positions in Redis, and so makes that chunk again.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from streams.adapters.kafka.reader import KafkaReader
 from streams.adapters.kafka.writer import KafkaWriter
@@ -30,8 +30,11 @@ class ChunkRouter:
         kept, self._kept = self._kept, defaultdict(list)
         return kept
 
+    def _own_shards(self) -> Collection[int]:
+        return self._reader.assignment.get(self.topic, ())
+
     def _for_others(self, rounds: Iterable[list[Chunk]]) -> Iterator[tuple[int, bytes]]:
-        own = self._reader.assignment.get(self.topic, ())
+        own = self._own_shards()
         for chunks in rounds:
             for shard, chunk in enumerate(chunks):
                 if shard in own:
