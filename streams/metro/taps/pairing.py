@@ -39,7 +39,7 @@ class TripMatcher:
 
     def keep(self, hours: Collection[int]) -> None:
         """Forget the taps of all other hours."""
-        kept = np.isin(self._nodes["time"][: self._used] // 3600, list(hours), kind="table")
+        kept = np.isin(self._nodes["time"][: self._used] // 3600, list(hours))
         kept[_END] = True
         self._used = _compact(self._nodes, kept, self._cards.rows)
         self._cards.keep(self._cards.rows["newest"] != _END)
