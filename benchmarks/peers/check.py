@@ -16,6 +16,7 @@ from streams.core.config import Settings
 from streams.domain.history.od import SLOT_MINUTES
 
 CELL = ["minute", "station", "other"]  # `other` is the direction, or the destination
+Cells = dict[str, list[pd.DataFrame]]  # for each output, tables of `CELL` and `count` that add up
 
 
 def true_counts(events: pa.Table) -> dict[str, pd.Series]:
@@ -43,15 +44,15 @@ def by_slot(truth: dict[str, pd.Series]) -> dict[str, pd.Series]:
     return truth | {"trips": trips.groupby(CELL)["count"].sum()}
 
 
-def written_cells(folder: Path) -> dict[str, pd.DataFrame]:
+def written_cells(folder: Path) -> Cells:
     """A peer's."""
     return {
-        output: pd.concat(_parts(path) for path in (folder / output).iterdir() if path.stat().st_size)
+        output: [_parts(path) for path in (folder / output).iterdir() if path.stat().st_size]
         for output in OUTPUTS
     }
 
 
-def published_cells(settings: Settings) -> dict[str, pd.DataFrame]:
+def published_cells(settings: Settings) -> Cells:
     """railpulse's, read from its topics as a consumer would."""
     stations = [
         (one["time"], one["subject"], direction, one[field])
@@ -65,7 +66,7 @@ def published_cells(settings: Settings) -> dict[str, pd.DataFrame]:
         for to in one["trips"].items()
     ]
     tables = (pd.DataFrame(rows, columns=[*CELL, "count"]) for rows in (stations, trips))
-    local = [rows.assign(minute=_seconds(rows["minute"].str[:19]) // 60) for rows in tables]
+    local = [[rows.assign(minute=_seconds(rows["minute"].str[:19]) // 60)] for rows in tables]
     return dict(zip(OUTPUTS, local, strict=True))
 
 
@@ -77,11 +78,11 @@ def _last_revisions(settings: Settings, name: str) -> Iterable[dict[str, Any]]:
     return {one["id"]: one for one in sorted(map(json.loads, values), key=itemgetter("revision"))}.values()
 
 
-def wrong_shares(cells: dict[str, pd.DataFrame], truth: dict[str, pd.Series]) -> dict[str, float]:
+def wrong_shares(cells: Cells, truth: dict[str, pd.Series]) -> dict[str, float]:
     """Of the cells that either side has, the share in which they differ."""
     shares = {}
     for output in OUTPUTS:
-        rows = pd.concat([cells[output], (-truth[output]).rename("count").reset_index()])
+        rows = pd.concat([*cells[output], (-truth[output]).rename("count").reset_index()])
         errors = rows.groupby(CELL, sort=False)["count"].sum()
         wrong = errors[errors != 0]
         invented = len(wrong.index.difference(truth[output].index))
