@@ -97,7 +97,8 @@ def measure(settings: Settings, store: RedisStore, job: Job, *cores: int) -> dic
         agents_mb = max(map(_peak_mb, workers))
         leader_mb = max(_peak_mb(child) for worker in workers for child in worker.children())
     check_count(store, job)
-    timed = len(job.events) * (1 - head_start / records_counted())
+    if not (timed := len(job.events) * (1 - head_start / records_counted())):
+        raise SystemExit("railpulse was done before its clock started. Give it more --events.")
     return {
         "per_second": timed / seconds,
         "agents_cpu_ns": agents_s / timed * 1e9,

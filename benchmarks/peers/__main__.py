@@ -1,4 +1,4 @@
-"""railpulse beside other stream engines: one job, one Kafka topic, one core. See docs/how-it-works/speed.md."""
+"""railpulse beside other stream engines: one job, one Kafka topic, one core. See docs/how-it-works/peers.md."""
 
 import argparse
 import json
@@ -41,8 +41,6 @@ class Bench:
             )
             with connect(settings, "own") as store:
                 run = measure(settings, store, job, self.core)
-            if not run["per_second"]:
-                raise SystemExit(f"{OURS} was done before its clock started. Give it more --events.")
             with_redis = 1 / (1 / run["per_second"] + run["redis_cpu_ns"] / 1e9)
             wrong = wrong_shares(published_cells(settings), truth)
             runs.append(_checked(OURS, {"per_second": with_redis}, wrong, 0))

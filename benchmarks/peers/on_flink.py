@@ -1,4 +1,9 @@
-"""Flink SQL through PyFlink. No Python runs on a record: the whole job is in the JVM."""
+"""Flink SQL through PyFlink. No Python runs on a record: the whole job is in the JVM.
+
+It does less than the job, in its own favour. It takes a card's taps in order of arrival, finds a repeat only if it
+follows its original, and drops taps behind a one-minute watermark. To order `LAG` by event time is no faster, and loses
+both of two equal taps. Window aggregates always use mini-batches, so `table.exec.mini-batch` has nothing to add.
+"""
 
 import os
 import sys

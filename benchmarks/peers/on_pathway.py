@@ -1,4 +1,8 @@
-"""Pathway: each card's taps as a sorted tuple, from which a function takes the trips and the repeats."""
+"""Pathway: each card's taps as a sorted tuple, from which a function takes the trips and the repeats.
+
+A `groupby` of its own to de-duplicate is slower, and so are `sort` and `ix` to find the next tap. Pathway sends
+telemetry only with a licence key or a monitoring server, and this script clears both.
+"""
 
 from itertools import pairwise
 from typing import Any
