@@ -46,6 +46,14 @@ class InProcess:
         self._dispatcher = Dispatcher(decoder, settings.shards, "store", self._log, cursors)
 
     def feed(self, records, partition=0, after_s=0.1, lose_chunks=False):
+        self.count(records, partition, after_s, lose_chunks)
+        outputs = self._closer.prepare_commit(self.now_s)  # one commit, even if it `has_more`
+        self.published += outputs.records + outputs.latest
+        if advice := self._runner.alerts.adviser.running:
+            advice.result()  # so that it always joins the next commit
+
+    def count(self, records, partition=0, after_s=0.1, lose_chunks=False):
+        """With no commit by the leader."""
         self._stored[partition] += records
         self.now_s += after_s
         unread = [(n, at) for n, first in self._read.items() for at in range(first, len(self._stored[n]))]
@@ -57,10 +65,9 @@ class InProcess:
             for shard, chunk in zip(self.shards, chunks, strict=True):
                 if not lose_chunks:
                     self._closer.merge(shard.apply([chunk], floor_s), self.now_s)
-        outputs = self._closer.prepare_commit(self.now_s)  # one commit, even if it `has_more`
-        self.published += outputs.records + outputs.latest
-        if advice := self._runner.alerts.adviser.running:
-            advice.result()  # so that it always joins the next commit
+
+    def expire(self):
+        self.state.expire(self._closer.expired_before_s)
 
     def go_quiet(self):
         for _ in range(4):

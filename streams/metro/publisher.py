@@ -87,10 +87,10 @@ class TapPublisher:
             return
         if waited >= MAX_WAIT_MINUTES and not quiet:  # in a backlog, a slot waits until its trips have ended
             before -= self._trip_minutes
-        checkpoint.od_published_at = checkpoint.closed
         for slot in sorted(slot for slot in checkpoint.unpublished_slots if slot * SLOT_MINUTES < before):
             checkpoint.unpublished_slots.remove(slot)
             yield self._of_slot(slot)
+        checkpoint.od_published_at = checkpoint.closed
 
     def _of_slot(self, slot: int) -> list[Od]:
         time, stations = self._aggregates.time.iso(slot * SLOT_MINUTES), self._aggregates.places.stations

@@ -25,10 +25,8 @@ class ChildProcess:
     ) -> None:
         """`files` stay open in it."""
         command = [sys.executable, "-P", "-m", module, job]
-        # Small matrices gain nothing from threads, which would spin on the agents' cores.
-        environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | os.environ
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, bufsize=0, env=environment, process_group=0, pass_fds=files
+            command, stdin=subprocess.PIPE, bufsize=0, process_group=0, pass_fds=files
         )
         self.send([settings.model_dump(exclude={"hash_key", "redis"}), store.url])
 

@@ -87,6 +87,22 @@ def test_a_backlog_is_published_over_many_commits_and_a_crash_between_them_loses
     assert oracle.trips_on_topic(service.records("od")) == oracle.trips(taps)
 
 
+def test_nothing_expires_while_a_backlog_of_days_is_still_being_published(monkeypatch):
+    monkeypatch.setattr(publisher, "MAX_COMMIT_SIZE", 1)
+    times = pd.date_range("2025-03-10", periods=96, freq="h").astype(str)
+    taps = [tap(time, f"C{time}{n}", f"S{n % 5}") for time in times for n in range(20)]
+    service = InProcess()
+    for start in range(0, len(taps), 20):
+        service.count(as_records(taps[start : start + 20], 20))
+    service.feed([])
+    service.restart()
+    for _ in range(120):
+        service.feed([], after_s=2.5)
+        service.expire()
+    assert int(service.state.get("taps:floor")) > 0
+    assert oracle.counts_on_topic(service.records("counts")) == oracle.counts(pd.DataFrame(taps))
+
+
 def test_a_day_stays_exact_when_old_hours_leave_memory_and_late_taps_recall_them():
     taps = simulated_taps(20_000)
     late = taps.sample(frac=0.02, random_state=1)

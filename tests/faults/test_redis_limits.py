@@ -1,7 +1,6 @@
 """A Redis that evicts, is full, or hides what it is."""
 
 import time
-from types import SimpleNamespace
 
 import pytest
 import redis
@@ -12,7 +11,6 @@ from streams.cli.main import app
 from streams.core.errors import UserError
 from streams.service import worker as worker_module
 from tests import oracle
-from tests.faults.both import Both
 from tests.feeds import as_records
 from tests.ops.visits import Visit
 from tests.servers import eventually, fetch
@@ -93,8 +91,7 @@ def test_small_commits_that_fit_do_not_make_a_worker_ready_while_large_ones_do_n
 def test_a_worker_is_not_ready_while_only_its_leaders_commits_are_refused(without_broker, events, tmp_path):
     service, full = without_broker, tmp_path / "full"
     full.touch()
-    sabotage(
-        service,
+    service.sabotage(
         "streams.service.leader",
         f"""
         import os, redis
@@ -114,7 +111,3 @@ def test_a_worker_is_not_ready_while_only_its_leaders_commits_are_refused(withou
     assert service.hash("taps:status")
     service.settled(len(events.taps))
     oracle.assert_exact(service, events.taps)
-
-
-def sabotage(service, process, code):
-    Both.sabotage(SimpleNamespace(service=service), process, code)

@@ -65,8 +65,8 @@ class Consumer(base.Consumer):
         task, self._poll_task = self._poll_task, None
         if task:
             await task
-        with suppress(*OUTAGES):  # whoever takes over reads it again
-            await self._finish_counting()
+        # If the last count fails, whoever takes over reads it again.
+        await asyncio.gather(self._finish_counting(), return_exceptions=True)
         for waiting in self._blocked.values():
             waiting.cancel()
         await asyncio.to_thread(self._reader.close)
