@@ -10,9 +10,10 @@ from streams.engine.line_events import number_line_events
 from streams.engine.messages import Chunk, Fetch, Log, OffsetSpan, RecordFingerprint
 from streams.engine.progress import ArrivalDelays, PartitionProgress
 from streams.ingest.decoder import Decoder, Events
-from streams.ingest.json_events import MAX_RECORD_BYTES, parse_records
+from streams.ingest.json_events import parse_records
 from streams.ingest.outcomes import Reason
 
+PIECE_BYTES = 12 << 20  # most polls are one piece, since each piece looks up all its names
 SAMPLED_RECORDS = 2000  # of a fetch, for its size: a look at every record would miss the cache each time
 
 
@@ -107,6 +108,6 @@ def _split_by_size(fetch: Fetch) -> Iterator[Fetch]:
     """The fetch in pieces of a few megabytes, which bounds both memory and the size of a chunk."""
     step = len(fetch.values) // SAMPLED_RECORDS + 1
     sizes = np.array(list(map(len, fetch.values[::step])), np.int64) * step
-    cuts = (np.flatnonzero(np.diff(sizes.cumsum() // MAX_RECORD_BYTES)) + 1) * step
+    cuts = (np.flatnonzero(np.diff(sizes.cumsum() // PIECE_BYTES)) + 1) * step
     for start, end in pairwise([0, *cuts.tolist(), None]):
         yield fetch.only(slice(start, end), is_last=end is None)
