@@ -48,12 +48,12 @@ class MinuteCloser:
         self._accounts, self._withdrawn = Counter(saved.accounts), Counter(saved.withdrawn)
         self._committed_at_s = self._fed_at_s = 0.0
         self._has_unpublished = True
-        self._unfinished_before = 0  # the minute up to which a series of commits is publishing
+        self._unfinished: tuple[int, bool] | None = None  # `before` and `quiet`, until all is published
 
     @property
     def expired_before_s(self) -> int:
         """No shard accepts an event before this, and all that they accepted earlier has been published."""
-        return 0 if self._unfinished_before else min(self._shard_floors_s)
+        return 0 if self._unfinished else min(self._shard_floors_s)
 
     def merge(self, deltas: list[Delta], now_s: float) -> None:
         self._runner.merge([delta.changes for delta in deltas])
@@ -78,15 +78,15 @@ class MinuteCloser:
         """Write all state to the store for a commit, and return what must be published with it."""
         watermark = self._watermark
         self._runner.close_minutes(watermark.closed, now_s)
-        before = self._unfinished_before or watermark.publish_before(now_s)
-        outputs = self._runner.prepare_commit(before, watermark.quiet, now_s)
-        self._unfinished_before = before if outputs.has_more else 0
+        before, quiet = self._unfinished or (watermark.publish_before(now_s), watermark.quiet)
+        outputs = self._runner.prepare_commit(before, quiet, now_s)
+        self._unfinished = (before, quiet) if outputs.has_more else None
         if outputs.has_more:  # the floor waits too, or what is still unpublished could expire
             published_until = self._state.get_field(f"{self._name}:status", "published_until")
             quiet, floor_s = False, self._saved.floor_s
         else:
             published_until = self._time.iso(before).encode() if before else None
-            quiet, floor_s = watermark.quiet, max(self._saved.floor_s, watermark.sure_s - self._lateness_s)
+            floor_s = max(self._saved.floor_s, watermark.sure_s - self._lateness_s)
         self._saved = _CloserState(
             watermark.reached_s,
             watermark.closed,

@@ -94,9 +94,10 @@ def test_nothing_expires_while_a_backlog_of_days_is_still_being_published(monkey
     service = InProcess()
     for start in range(0, len(taps), 20):
         service.count(as_records(taps[start : start + 20], 20))
-    service.feed([])
-    service.restart()
-    for _ in range(120):
+        if start == 90 * 20:
+            service.feed([])  # the first of many commits
+            service.restart()
+    for _ in range(250):
         service.feed([], after_s=2.5)
         service.expire()
     assert int(service.state.get("taps:floor")) > 0

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.core.config import Settings
-from streams.ingest.json_events import MAX_RECORD_BYTES, parse_records
+from streams.ingest.json_events import parse_records
+from streams.ingest.json_fields import MAX_RECORD_BYTES
 from streams.ingest.outcomes import FIELDS, Reason
 from streams.ingest.pseudonyms import Pseudonyms, siphash
 from streams.metro.stream import TAPS
