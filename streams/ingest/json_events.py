@@ -7,7 +7,6 @@ from operator import iadd
 import numpy as np
 
 from streams.ingest.envelopes import is_json, unwrapped
-from streams.ingest.json_fields import MAX_RECORD_BYTES as MAX_RECORD_BYTES
 from streams.ingest.json_fields import OVERSIZE, ParseError, reader_of
 from streams.ingest.layouts import Layout, MappedRows
 from streams.ingest.outcomes import FIELDS, Reason
