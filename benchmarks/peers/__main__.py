@@ -43,7 +43,7 @@ class Bench:
                 run = measure(settings, store, job, self.core)
             with_redis = 1 / (1 / run["per_second"] + run["redis_cpu_ns"] / 1e9)
             wrong = wrong_shares(published_cells(settings), truth)
-            runs.append(_checked(OURS, {"per_second": with_redis}, wrong, 0))
+            runs.append(_checked(OURS, run | {"per_second": with_redis}, wrong, 0))
         return runs
 
     def peer(self, name: str, job: Job, events: int) -> list[Run]:
@@ -66,7 +66,8 @@ def _checked(name: str, run: Run, wrong: dict[str, float], most_wrong: float) ->
     for output, share in wrong.items():
         if share > most_wrong:
             raise SystemExit(f"{name} got {share:.3%} of the cells of {output} wrong.")
-    print(f"{name}: {run['per_second']:,.0f} a second", flush=True)
+    costs = ", ".join(f"{key} {value:,.0f}" for key, value in run.items() if key.endswith("cpu_ns"))
+    print(f"{name}: {run['per_second']:,.0f} a second; for each tap, {costs}", flush=True)
     return run | wrong
 
 
