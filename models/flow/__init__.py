@@ -6,7 +6,8 @@ A forecast depends only on the weights, the past days and the day so far, so the
 2. `correction` scales it by today's level and any burst. With no trained model, this is the forecast.
 3. `model` is one MLP, of two layers of 64, that adjusts the result and sets the band. It knows no station by name,
    so stations can be added without a refit. Its median has an L1 loss, and its band a pinball loss.
-4. `groups` adds up medians for lines, and combines bands by the correlation of the stations' errors.
+4. `uncovered` fills in the times of day that the history does not cover.
+5. `groups` adds up medians for lines, and combines bands by the correlation of the stations' errors.
 
 A holiday is compared with past holidays, and with weekends too until there are three. On a day far above or below
 usual, the correction takes over from the MLP. A declared event is spread evenly, then rescaled by the turnout so far;

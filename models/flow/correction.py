@@ -1,4 +1,4 @@
-"""Forecasts that need no training: the profile corrected by today so far, and recent flow carried forward."""
+"""The forecast that needs no training: the profile corrected by today so far."""
 
 import numpy as np
 
@@ -39,19 +39,6 @@ def corrected_profile(
     shift = (usual + np.minimum(usual, FEW_PEOPLE)) * np.expm1(change) * reach
     median = np.maximum(usual + shift, 0)
     return median, P90_SIGMAS * np.hypot(today.profile.dispersion * noise(median), 0.4 * shift)
-
-
-def carried_forward(
-    flow: Floats, growth: Floats, step_slots: int, step_minutes: int
-) -> tuple[Floats, Floats]:
-    """The median and half-width [lead, series] from the latest reported slots of `flow`, times `growth`."""
-    seen = ~np.isnan(flow)
-    slots = step_slots * -(-BURST_MINUTES // step_minutes)
-    latest = seen & (seen[::-1].cumsum(axis=0, dtype=np.int16)[::-1] <= slots)
-    rate = flow.sum(axis=0, where=latest) / np.maximum(latest.sum(axis=0), 1)
-    median = rate * step_slots * growth
-    hours = np.arange(1, len(growth) + 1)[:, None] * step_minutes / 60
-    return median, P90_SIGMAS * np.hypot(1.5 * noise(median), 0.3 * np.sqrt(hours) * median)
 
 
 def abnormality(today: DaySoFar, step_minutes: int) -> float:

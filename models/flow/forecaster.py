@@ -5,14 +5,15 @@ from datetime import date
 
 import numpy as np
 
-from models.flow.correction import abnormality, carried_forward, corrected_profile
+from models.flow.correction import abnormality, corrected_profile
 from models.flow.features import Features, Targets
 from models.flow.history import PastDays
 from models.flow.likeness import DayKind
 from models.flow.model import FlowModel
 from models.flow.profile import Profile
-from models.flow.series import MEASURES, Flags, Floats, Ints, by_station, network_total, zero_filled
+from models.flow.series import MEASURES, Flags, Floats, Ints, by_station, zero_filled
 from models.flow.today import DaySoFar
+from models.flow.uncovered import UncoveredSteps
 
 LEADS_AT_ONCE = 24  # bounds the memory of a forecast for the rest of the day
 BORROWED_HALF_WIDTH = 0.35  # half-width, as a share of the flow, added where the profile is from unlike days
@@ -56,6 +57,7 @@ class Forecaster:
         )
         self._history = history.before(date.min)  # its shape, without keeping the days alive
         self._network = (model, Features(self.profile)) if model else None
+        self._uncovered = UncoveredSteps(self.profile)
         self._plan = history.plan(day)
         self._warming_up = ~self.profile.known.any(axis=0).reshape(-1, MEASURES).any(axis=1)
 
@@ -74,22 +76,19 @@ class Forecaster:
             raise ValueError(f"a day so far of shape {so_far.shape} does not fit this day")
         origin, step_slots = len(so_far), history.step_slots
         left = (history.slots - origin) // step_slots
-        leads = np.arange(left if steps is None else min(steps, left))
+        steps = left if steps is None else min(steps, left)
+        leads = np.arange(self._uncovered.steps_needed(origin, steps))
 
-        def per_step(by_slot: Floats | Flags) -> Floats:
-            ahead = by_slot[origin : origin + len(leads) * step_slots]
-            return ahead.reshape(len(leads), step_slots, by_slot.shape[1]).sum(axis=1, dtype=np.float32)
+        def per_step(by_slot: Floats | Flags, count: int = steps) -> Floats:
+            ahead = by_slot[origin : origin + count * step_slots]
+            return ahead.reshape(count, step_slots, by_slot.shape[1]).sum(axis=1, dtype=np.float32)
 
         flow = history.as_series(so_far)
         ordinary = np.where(self._plan.affected[:origin], np.nan, flow)
-        usual, borrowed = per_step(profile.usual), per_step(profile.borrowed) > 0
+        usual, borrowed = per_step(profile.usual, len(leads)), per_step(profile.borrowed, len(leads)) > 0
         bands = self._from_profile(DaySoFar(ordinary, profile, np.array([origin])), leads, usual, borrowed)
-
-        unknown = per_step(profile.known) < step_slots
-        if (series := np.flatnonzero(unknown.any(axis=0))).size:
-            growth = self._network_growth(origin, usual, unknown)[:, series]
-            carried, width = carried_forward(ordinary[:, series], growth, step_slots, history.step_minutes)
-            bands[..., series] = np.where(unknown[:, series], [carried, width, width], bands[..., series])
+        self._uncovered.fill(bands, ordinary)
+        bands = bands[:, :steps]
 
         extra = per_step(self._plan.extra) * self._turnout(flow)
         bands[0] += extra
@@ -116,13 +115,6 @@ class Forecaster:
                 learnt = model.predict(inputs, corrected[0, some], self.profile.dispersion)
                 bands[:, some] += network_weight[some] * (np.array(learnt) - bands[:, some])
         return bands
-
-    def _network_growth(self, origin: int, usual: Floats, unknown: Flags) -> Floats:
-        """How the other stations' usual flow changes from the last step to each target; 1 if unknown."""
-        last_step = self.profile.usual[max(origin - self._history.step_slots, 0) : origin]
-        now = network_total(last_step.sum(axis=0))
-        informative = (now > self._history.stations) & ~unknown.all(axis=1, keepdims=True)
-        return np.where(informative, network_total(usual) / np.maximum(now, 1), 1)
 
     def _turnout(self, flow: Floats) -> Floats:
         """Each series' crowd so far, as a multiple of what was declared."""
