@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from streams.adapters.redis.identity import HEALTH_CHECKER_KEY
 from streams.adapters.redis.queues import DeltaQueue, Outbox
+from streams.adapters.redis.sources import lost_records
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import STREAMS, all_trainers, enabled
 from streams.core.config import Settings
@@ -93,7 +94,7 @@ class HealthChecker:
             yield from check.faults((status or unbegun) | busy, now_s)
             store.redis.hset(store.key(_CHECKS_KEY), name, check.state)
             yield from late_partitions(STREAMS[name].source(self._settings).topic, status, minute)
-            if lost := sum(map(int, store.text_fields(f"{name}:lost").values())):
+            if lost := lost_records(store, name):
                 yield DATA_LOSS, Finding(name, minute, None, lost, 0, MAJOR)
         if store.get_field(QUALITY_KEY, "fallen_back") == b"1":
             yield MODEL_FALLBACK, Finding(FLOW.name, minute, None, 0, 0, WARNING)

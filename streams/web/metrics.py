@@ -9,6 +9,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from streams.adapters.redis.queues import Outbox
+from streams.adapters.redis.sources import lost_records
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import STREAMS, all_trainers, enabled
 from streams.core.config import Settings
@@ -59,7 +60,7 @@ class StoredMetrics(Collector):
                 # A retry takes events off the rejected, but a counter may never fall.
                 ever = int(status.get(reason.account, 0)) + int(status.get(f"retried_{reason.label}", 0))
                 events.append((name, outcome, why, ever))
-            lost.append((name, sum(map(int, self._store.text_fields(f"{name}:lost").values()))))
+            lost.append((name, lost_records(self._store, name)))
         yield from (metric("events_total", events), metric("lost_records_total", lost))
 
     def _times(self, statuses: Statuses, closed_s: dict[str, float]) -> Iterator[Metric]:

@@ -42,7 +42,7 @@ class Problem(msgspec.Struct):
 def description() -> dict[str, Any]:
     replies = [view.reply for view in all_views().values()]
     schemas = msgspec.json.schema_components(
-        [*replies, ActRequest, Act, Preview, Preview, Caller, Problem], ref_template=REFERENCE
+        [*replies, ActRequest, Act, Preview, Caller, Problem], ref_template=REFERENCE
     )[1]
     paths: dict[str, Any] = {}
     for view in all_views().values():

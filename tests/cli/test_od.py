@@ -60,7 +60,7 @@ def test_a_station_that_falls_silent_changes_no_forecast_made_before(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "test_from", "message"),
-    [([], "2025-03-10", "after the table's first day"), (["--steps", "13"], "2025-03-11", "240 minutes")],
+    [([], "2025-03-10", "after its first day"), (["--steps", "13"], "2025-03-11", "240 minutes")],
 )
 def test_what_cannot_be_scored_is_refused(tmp_path, options, test_from, message):
     with pytest.raises(UserError, match=message):

@@ -41,3 +41,8 @@ def note_missing_schemas(store: RedisStore, stream: str, source: str, ids: dict[
     kept = dict(sorted(ids.items())[:MAX_MISSING_SCHEMAS])
     store.redis.hset(store.key(f"{stream}:missing_schemas"), source, codec.encode(kept))
     return kept
+
+
+def lost_records(store: RedisStore, stream: str) -> int:
+    """How many input records, at least, were lost before they were read."""
+    return sum(map(int, store.text_fields(f"{stream}:lost").values()))

@@ -20,6 +20,7 @@ from streams.engine.state_store import StateStore
 from streams.metro.alert_kinds import ALERT_KINDS
 from streams.metro.flow.past import STEP_MINUTES, flow_history, unknown_declared_stations
 from streams.metro.flow.station_detector import DETECTORS, StationDetector, unknown_stations
+from streams.offline.analysis.forecasts import check_test_from
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,8 @@ def backtest(
     on_day: Callable[[int], None] = lambda days: None,
 ) -> AlertBacktest:
     """Each day is judged by those before it. What is still open when the table ends is resolved there."""
-    first, last = min(history.days), max(history.days)
-    if not first < test_from <= last:
-        raise UserError(f"The table runs from {first} to {last}. Choose a --test-from after its first day.")
+    last = max(history.days)
+    check_test_from(test_from, min(history.days), last)
     time, days = LocalTime(settings.time), sorted(day for day in history.days if day >= test_from)
     tracker = AlertTracker("taps", ALERT_KINDS, StateStore(), time, settings.alerts)
     changes, expected, no_delays = list[Alert](), [], np.zeros(history.stations, np.int64)

@@ -1,4 +1,4 @@
-"""What the flow, OD and daily studies share: the check of the test span, and the form of the result."""
+"""What the backtests and forecasts share: the check of the test span, and the form of the result."""
 
 from collections.abc import Sequence
 from datetime import date

@@ -22,7 +22,7 @@ from streams.domain.history.od import MAX_STATIONS
 from streams.domain.history.tables import DayTable
 from streams.domain.outputs.tables import labelled
 from streams.metro.flow.past import flow_history
-from streams.offline.analysis.forecasts import MAX_REFITS, forecast_result
+from streams.offline.analysis.forecasts import MAX_REFITS, check_test_from, forecast_result
 from streams.offline.analysis.plots import ACTUAL, BASELINE, FORECAST, axis_times, line
 from streams.offline.analysis.result import StudyResult
 
@@ -59,8 +59,7 @@ class OdStudy:
     def __init__(self, table: DayTable, settings: Settings, test_from: date, steps: Sequence[int]) -> None:
         self._table, self._settings, self._steps = table, settings, steps
         self._names, self._time, days = table.tally.names, LocalTime(settings.time), sorted(table.rows_by_day)
-        if not days[0] < test_from <= days[-1]:
-            raise UserError(f"--test-from must be after the table's first day, {days[0]}, and by {days[-1]}.")
+        check_test_from(test_from, days[0], days[-1])
         self.slots = {day: self._slots_of(day) for day in days if day >= test_from}
         self._check_size()
         matrices = {day: self._matrix(rows) for day, rows in table.rows_by_day.items()}

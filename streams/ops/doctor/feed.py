@@ -12,14 +12,13 @@ from streams.adapters.kafka.access import client_options
 from streams.adapters.kafka.offsets import ASK_TIMEOUT_S
 from streams.adapters.schema_registry.connect import json_reader
 from streams.core.config import Settings
+from streams.domain.alerts.service_health import REJECTED_SHARE
 from streams.domain.stream import Stream
 from streams.ingest.binary import why_unreadable
 from streams.ingest.json_events import parse_records
 from streams.ingest.outcomes import FIELDS, Reason, describe, is_rejected, tally
 from streams.ops.doctor.clocks import feed_clock
 from streams.ops.doctor.result import CheckResult, cause_and_fix, fault, ok, span, warning
-from streams.ops.doctor.settings import trial_decoder
-from streams.ops.doctor.stored import MANY_REJECTS
 
 RECORDS_A_PARTITION, MAX_PARTITIONS = 20, 8
 SILENT_AFTER_S = 6 * 3600  # longer than a metro's night
@@ -30,13 +29,13 @@ def check_feed(stream: Stream, settings: Settings, partitions: int) -> Iterator[
     if not (records := _newest(settings, topic, partitions)):
         yield warning(f"{topic} has no records to try.", "Start the feed, or try `railpulse send FILE`.")
         return
-    decoder = trial_decoder(stream, settings)
+    decoder = stream.decoder(settings)
     values = json_reader(settings)([one.value() or b"" for one in records])
     written_s = np.array([one.timestamp()[1] / 1000 for one in records])
     rows = decoder.decode(parse_records(values, 0, np.arange(len(values)), decoder.layouts), time.time()).rows
     found, rejected = f"{topic}, its newest events: {describe(tally(rows))}.", is_rejected(rows)
     counted = rows["reason"] == Reason.COUNTED
-    if rejected.mean() <= MANY_REJECTS and counted.any():
+    if rejected.mean() <= REJECTED_SHARE and counted.any():
         yield ok(found)
     elif why := why_unreadable("It", values):
         yield fault(*cause_and_fix(f"{found} {why}"))

@@ -11,15 +11,7 @@ from pydantic import BaseModel, SecretStr
 from streams.catalog.streams import enabled
 from streams.core.config import Settings
 from streams.core.local_time import calendar_of
-from streams.domain.stream import Stream
-from streams.ingest.decoder import Decoder
-from streams.ingest.pseudonyms import Pseudonyms
 from streams.ops.doctor.result import CheckResult, fault, ok, warning
-
-
-def trial_decoder(stream: Stream, settings: Settings) -> Decoder:
-    """Its pseudonyms are thrown away, so it needs no real key."""
-    return stream.decoder(settings, Pseudonyms(os.urandom(16).hex()))
 
 
 def check_settings(settings: Settings, path: Path | None) -> Iterator[CheckResult]:
@@ -29,7 +21,7 @@ def check_settings(settings: Settings, path: Path | None) -> Iterator[CheckResul
     """
     calendar_of(settings.time)
     for stream in enabled(settings):
-        trial_decoder(stream, settings)
+        stream.decoder(settings)
     yield ok(
         f"{path} is valid." if path else "There is no railpulse.toml: the defaults and the environment apply."
     )

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from streams.adapters.redis.identity import check_whole, compare_identity, pseudonyms_of
+from streams.adapters.redis.sources import lost_records
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import all_trainers, enabled
 from streams.core.config import Settings
+from streams.domain.alerts.service_health import REJECTED_SHARE, STALLED_S
 from streams.domain.history.days import KINDS, dates_in
 from streams.domain.refit.versions import VersionStore
 from streams.engine.codec import FORMAT
@@ -15,9 +17,6 @@ from streams.engine.state_store import StateStore
 from streams.engine.stragglers import partitions_behind
 from streams.ingest.outcomes import OUTCOMES, describe
 from streams.ops.doctor.result import CheckResult, fault, ok, span, warning
-
-STALLED_AFTER_S = 60
-MANY_REJECTS = 0.05
 
 
 def check_data(store: RedisStore, settings: Settings) -> Iterator[CheckResult]:
@@ -55,7 +54,7 @@ def check_data(store: RedisStore, settings: Settings) -> Iterator[CheckResult]:
 
 
 def _stream(store: RedisStore, name: str) -> Iterator[CheckResult]:
-    if lost := sum(map(int, store.text_fields(f"{name}:lost").values())):
+    if lost := lost_records(store, name):
         yield warning(
             f"{name}: the input has lost {lost:,} records or more.",
             f"The workers' logs say which, and why. Delete the key {store.key(f'{name}:lost')} to clear this.",
@@ -64,7 +63,7 @@ def _stream(store: RedisStore, name: str) -> Iterator[CheckResult]:
         return
     accounts = {key: int(n) for key, n in status.items() if ":" in key or key in OUTCOMES[:2]}
     found = f"{name}: {describe(accounts)}."
-    if int(status["rejected"]) > MANY_REJECTS * int(status["read"]):
+    if int(status["rejected"]) > REJECTED_SHARE * int(status["read"]):
         yield warning(
             found, f"See where they came from with `railpulse rejects list`, and check [{name}.mapping]."
         )
@@ -75,7 +74,7 @@ def _stream(store: RedisStore, name: str) -> Iterator[CheckResult]:
             f"{name}: partition {partition} is {span(behind_s)} behind the rest, and minutes close without it.",
             "Check the clock and the backlog of whatever writes to that partition.",
         )
-    if (age_s := time.time() - float(status["updated_at_s"])) > STALLED_AFTER_S:
+    if (age_s := time.time() - float(status["updated_at_s"])) > STALLED_S:
         yield warning(
             f"{name}: nothing has been committed for {span(age_s)}.", "Start `railpulse run`, or see its log."
         )

@@ -11,7 +11,6 @@ The sample is at most 200,000 rows: spread over a file, or the oldest of a topic
 - A tap with no station is placed by the shortest start of a device id that tells the station in 99 % of rows.
 """
 
-import secrets
 import time
 import tomllib
 
@@ -28,7 +27,6 @@ from streams.ingest.count_tables import FEATURES, IN_ANY_SHAPE, read_count_table
 from streams.ingest.headers import matching_layout
 from streams.ingest.layouts import Layout, MappedRows
 from streams.ingest.outcomes import Reason, describe, tally
-from streams.ingest.pseudonyms import Pseudonyms
 from streams.ingest.tables.cells import Table, listed
 from streams.ingest.tables.contents import NotCounts
 from streams.ingest.tables.understanding import ROLES
@@ -93,7 +91,7 @@ def _holds_counts(table: Table, answers: Answers, settings: Settings) -> bool:
 
 
 def _decode_sample(sample: Sample, stream: str, settings: Settings) -> dict[str, int]:
-    decoder = STREAMS[stream].decoder(settings, Pseudonyms(secrets.token_hex()))
+    decoder = STREAMS[stream].decoder(settings)
     blocks = [decoder.decode(parsed, time.time()).rows for parsed in sample.parse(decoder.layouts)]
     rows = joined([np.empty(0, decoder.dtype), *blocks])
     if not (rows["reason"] == Reason.COUNTED).any():

@@ -10,6 +10,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from models.calendar import DayType
+from streams.adapters.redis.sources import lost_records
 from streams.catalog.streams import STREAMS, all_trainers
 from streams.core.language import retold
 from streams.domain.alerts.service_health import behind_s
@@ -156,9 +157,7 @@ def _events(data: RedisViewData) -> Iterator[EventsRow]:
         for reason in Reason:
             if reason.account.startswith(f"{outcome}:") and any(counts(reason.account)):
                 yield EventsRow(outcome, reason.label, *counts(reason.account))
-    taps, queries = (
-        sum(map(int, data.store.text_fields(f"{stream}:lost").values())) for stream in ("taps", "queries")
-    )
+    taps, queries = (lost_records(data.store, stream) for stream in ("taps", "queries"))
     if taps or queries:
         yield EventsRow("lost", None, taps, queries)
 
