@@ -100,7 +100,7 @@ def prepared(settings: Settings, store: RedisStore, folder: Path, seconds: int) 
         LocalTime(settings.time).day_of(int(time.time()) // 60),
     )
     write_network(city, TRIPS, folder)
-    scenario = MetroScenario(settings, city, TRIPS, dirt=CLEAN)
+    scenario = MetroScenario(settings, city, TRIPS, faults=CLEAN)
     write_history(state, settings, city.stations, Day.clean(scenario, DAY), today)
     refit(FLOW, settings, state)
     refit(PERIODS, settings, state)

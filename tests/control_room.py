@@ -36,7 +36,7 @@ class ControlRoom:
         city.stations[city.stations.index(STADIUM)] = HTML_NAME
         self.stations, settings = city.stations, Settings()
         self._scenario = MetroScenario(
-            settings, city, TRIPS, dirt=CLEAN, surges=[Surge(HTML_NAME, WORKDAY, time(8, 5), 2500)]
+            settings, city, TRIPS, faults=CLEAN, surges=[Surge(HTML_NAME, WORKDAY, time(8, 5), 2500)]
         )
         write_network(city, TRIPS, folder / "network")
         store = RedisStore(service.redis_server.url, service.prefix)

@@ -41,12 +41,12 @@ def doctor(
     path = config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     levels: Counter[str] = Counter()
     previous = None
-    for part, verdict in run_checks(settings, path, target or (names if test_alert else [])):
+    for part, result in run_checks(settings, path, target or (names if test_alert else [])):
         if part != previous:
             typer.secho(previous := part, bold=True)
-        typer.echo(f"  {typer.style(f'{verdict.level:8}', fg=COLOURS[verdict.level])} {verdict.found}")
-        if verdict.fix:
-            typer.echo(f"{'':11}{verdict.fix}")
-        levels[verdict.level] += 1
+        typer.echo(f"  {typer.style(f'{result.level:8}', fg=COLOURS[result.level])} {result.found}")
+        if result.fix:
+            typer.echo(f"{'':11}{result.fix}")
+        levels[result.level] += 1
     typer.echo(f"\nFaults: {levels['fault']}. Warnings: {levels['warning']}.")
     raise typer.Exit(1 if levels["fault"] else 0)

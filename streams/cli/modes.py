@@ -97,11 +97,11 @@ def fit(
     with progress("Fitting", None) as advance:
         found = study(survey, model or (ModelName.LS_SVM if published else None), published, seed, advance)
         save(found.model, out)
-        ahead = found.shares(scenarios)
-        write_report(report, found, ahead, [*notes, *ahead.doubts()])
+        shares = found.shares(scenarios)
+        write_report(report, found, shares, [*notes, *shares.doubts()])
     _print_table(found.scores())
-    _print_table(ahead.rows())
-    _print_lines([ahead.about_intervals(), *ahead.doubts(), found.verdict, f"Wrote {out}", f"See {report}"])
+    _print_table(shares.rows())
+    _print_lines([shares.about_intervals(), *shares.doubts(), found.verdict, f"Wrote {out}", f"See {report}"])
 
 
 @app.command()
@@ -136,15 +136,15 @@ def predict(
     scenarios = [read_scenario(text, saved.variables) for text in what_if or []]
     with progress("Predicting", None):
         travellers = read_travellers(table, saved, weight, file_options.given_encoding())
-        ahead = shares_with_intervals(saved, travellers.answers, travellers.weights, scenarios)
+        shares = shares_with_intervals(saved, travellers.answers, travellers.weights, scenarios)
     notes = [*travellers.notes, *(line for one in scenarios for line in one.warnings(travellers.answers))]
-    notes += ahead.doubts()
-    write_table(out, ahead.table(), notes)
+    notes += shares.doubts()
+    write_table(out, shares.table(), notes)
     _print_lines(notes)
-    _print_table(ahead.rows())
-    typer.echo(ahead.about_intervals())
+    _print_table(shares.rows())
+    typer.echo(shares.about_intervals())
     if (known := travellers.chosen >= 0).any():
-        scored = ahead.probabilities[0, known], travellers.chosen[known]
+        scored = shares.probabilities[0, known], travellers.chosen[known]
         typer.echo(
             f"Against {saved.target} in {rows_of(known)}: "
             f"accuracy {accuracies(*scored)[0]:.1f} %, log loss {log_loss(*scored):.3f}."

@@ -21,7 +21,7 @@ from streams.notify.threads import AlertThread, LastSent, Message, message_of
 
 PATH = "/api/v2/alerts"
 RESEND_S = 30  # Alertmanager forgets an alert after its `resolve_timeout`, 5 minutes by default
-TRIAL_S = 120  # longer than a route's default `group_wait`
+TEST_ALERT_S = 120  # longer than a route's default `group_wait`
 
 
 class Alertmanager(Channel):
@@ -56,7 +56,7 @@ class Alertmanager(Channel):
     def test_payload(self, now_s: float) -> list[dict[str, Any]]:
         labels = {"alertname": "test", "severity": "warning", "service": self._settings.prefix}
         annotations = {"summary": "A test from railpulse doctor. No action is needed."}
-        return [{"labels": labels, "annotations": annotations, "endsAt": _rfc3339(now_s + TRIAL_S)}]
+        return [{"labels": labels, "annotations": annotations, "endsAt": _rfc3339(now_s + TEST_ALERT_S)}]
 
     def _labels(self, alert: Alert) -> tuple[tuple[str, str], ...]:
         return (

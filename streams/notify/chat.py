@@ -66,7 +66,7 @@ class Chat(Channel):
             yield message_of("\n".join([*text.missed(missed, _space_above(footer)), footer]), missed)
 
     def test_payload(self, now_s: float) -> str:
-        return f"{PHRASES[self._target.language]['trial']}\n{self._footer(None)}"
+        return f"{PHRASES[self._target.language]['test']}\n{self._footer(None)}"
 
     def summary_payload(self, summary: DailySummary) -> str:
         link = (

@@ -22,7 +22,7 @@ PHRASES: dict[Language, dict[str, str]] = {
         "again": " (a later alert is open)",
         "digest": "Digest of {} incidents",
         "missed": "Already over. These came and went before they could be sent:",
-        "trial": "This is a test of alert delivery. No action is needed.",
+        "test": "This is a test of alert delivery. No action is needed.",
     },
     "zh": {
         "action": "处置措施：{}",
@@ -34,7 +34,7 @@ PHRASES: dict[Language, dict[str, str]] = {
         "again": "（已再次告警，尚未解除）",
         "digest": "告警汇总：共 {} 起事件",
         "missed": "以下告警在送达前已解除：",
-        "trial": "这是一条告警通知测试消息，无需处置。",
+        "test": "这是一条告警通知测试消息，无需处置。",
     },
 }
 LINE_BYTES, EXPLANATION_BYTES, ACTION_BYTES = 200, 450, 750
@@ -51,15 +51,15 @@ def plain(text: str) -> str:
     return _LINK.sub(lambda found: {":": "：", ".": "．"}[found[0]], line).translate(_INERT)
 
 
-def cut(text: str, most_bytes: int) -> str:
+def cut(text: str, max_bytes: int) -> str:
     encoded = text.encode()
-    return text if len(encoded) <= most_bytes else encoded[: most_bytes - 3].decode(errors="ignore") + "…"
+    return text if len(encoded) <= max_bytes else encoded[: max_bytes - 3].decode(errors="ignore") + "…"
 
 
-def fitting(lines: list[str], most_bytes: int) -> int:
+def fitting(lines: list[str], max_bytes: int) -> int:
     """How many of the first lines fit."""
     for n, line in enumerate(lines):
-        if (most_bytes := most_bytes - len(line.encode()) - 1) < 0:
+        if (max_bytes := max_bytes - len(line.encode()) - 1) < 0:
             return n
     return len(lines)
 
@@ -77,7 +77,7 @@ class ChatText:
     def __init__(self, language: Language, live: Iterable[Alert]) -> None:
         self._language, self.phrases, self._live = language, PHRASES[language], set(map(_topic_of, live))
 
-    def incident(self, threads: list[AlertThread], still_open: int, most_bytes: int) -> list[str]:
+    def incident(self, threads: list[AlertThread], still_open: int, max_bytes: int) -> list[str]:
         """The first alert in full, any new advice, and a line for each other alert."""
         alert = threads[0].news[-1][1]
         lines = [
@@ -96,8 +96,8 @@ class ChatText:
             longest = max(advised, key=lambda one: one.advice.queue_without if one.advice else 0)
             used = len("\n".join(lines).encode())
             advice = list(map(plain, advice_lines(longest, self._language)))
-            lines = self._listed(lines, advice, used + int(ADVICE_SHARE * (most_bytes - used)))
-        return self._listed(lines, [self._headline(thread.news[-1][1]) for thread in threads[1:]], most_bytes)
+            lines = self._listed(lines, advice, used + int(ADVICE_SHARE * (max_bytes - used)))
+        return self._listed(lines, [self._headline(thread.news[-1][1]) for thread in threads[1:]], max_bytes)
 
     def digest_line(self, threads: list[AlertThread]) -> str:
         alert = threads[0].news[-1][1]
@@ -110,13 +110,13 @@ class ChatText:
             return f"{line} · {self._said('acknowledged', alert.acknowledged_by, LINE_BYTES // 2)}"
         return f"{line} · {self._said('action', alert.action, LINE_BYTES)}" if alert.action else line
 
-    def missed(self, threads: list[AlertThread], most_bytes: int) -> list[str]:
+    def missed(self, threads: list[AlertThread], max_bytes: int) -> list[str]:
         lines = [f"{self._headline(thread.latest)} · {self._lasted(thread.latest)}" for thread in threads]
-        return self._listed([self.phrases["missed"]], lines, most_bytes)
+        return self._listed([self.phrases["missed"]], lines, max_bytes)
 
-    def _listed(self, first: list[str], lines: list[str], most_bytes: int) -> list[str]:
+    def _listed(self, first: list[str], lines: list[str], max_bytes: int) -> list[str]:
         more = self.phrases["more"]
-        shown = fitting(lines, most_bytes - len("\n".join([*first, more.format(len(lines))]).encode()))
+        shown = fitting(lines, max_bytes - len("\n".join([*first, more.format(len(lines))]).encode()))
         return [*first, *lines[:shown], *([more.format(len(lines) - shown)] if lines[shown:] else [])]
 
     def _headline(self, alert: Alert) -> str:
@@ -131,5 +131,5 @@ class ChatText:
             f"{start:%m-%d %H:%M}", f"{end:%H:%M}" if start.date() == end.date() else f"{end:%m-%d %H:%M}"
         )
 
-    def _said(self, phrase: str, text: str, most_bytes: int) -> str:
-        return cut(self.phrases[phrase].format(plain(text)), most_bytes)
+    def _said(self, phrase: str, text: str, max_bytes: int) -> str:
+        return cut(self.phrases[phrase].format(plain(text)), max_bytes)

@@ -64,7 +64,7 @@ class Reply(NamedTuple):
             raise Undelivered(f"It is busy or failing (HTTP {status}). See its own log.", self.wait_s)
 
 
-def own_trust(name: str, target: Target) -> SSLContext | None:
+def tls_context_of(name: str, target: Target) -> SSLContext | None:
     """The TLS context of a target that has a `ca_file`. Raises `UserError` if that file is of no use."""
     return client_context(target.ca_file, f"delivery.targets.{name}") if target.ca_file else None
 
@@ -72,14 +72,14 @@ def own_trust(name: str, target: Target) -> SSLContext | None:
 def post(request: Request, name: str, target: Target, timeout_s: float) -> Reply:
     """Blocks. Each request has its own event loop, so that even a name lookup that hangs delays no other."""
     try:
-        return asyncio.run(_post(request, target, own_trust(name, target), timeout_s))
+        return asyncio.run(_post(request, target, tls_context_of(name, target), timeout_s))
     except UserError as error:
         raise Undelivered(str(error)) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise Undelivered(_cause(error, timeout_s)) from None
 
 
-async def _post(request: Request, target: Target, trust: SSLContext | None, timeout_s: float) -> Reply:
+async def _post(request: Request, target: Target, tls: SSLContext | None, timeout_s: float) -> Reply:
     ours = {"Content-Type": "application/json; charset=utf-8", "User-Agent": "railpulse"}
     async with (
         asyncio.timeout(timeout_s),
@@ -90,7 +90,7 @@ async def _post(request: Request, target: Target, trust: SSLContext | None, time
             headers={name: value.get_secret_value() for name, value in target.headers.items()}
             | request.headers,
             proxy=target.proxy.get_secret_value() if target.proxy else None,
-            ssl=trust or True,
+            ssl=tls or True,
             allow_redirects=False,
         ) as response,
     ):

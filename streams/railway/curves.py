@@ -82,9 +82,9 @@ class Curves:
         first, last = min(self._asked_for, default=date.max), max(self._asked_for, default=date.min)
         return sorted(day for day in on_sale if first <= day <= last)
 
-    def of(self, dates: Iterable[date], features: int = 4, most_ods: int | None = None) -> Presales:
+    def of(self, dates: Iterable[date], features: int = 4, max_ods: int | None = None) -> Presales:
         """Every OD, or the first few, on each date. The fifth feature is bots' clicks."""
-        dates, ods = sorted(dates), self.ods[:most_ods]
+        dates, ods = sorted(dates), self.ods[:max_ods]
         curves = np.full((len(dates), self.presale_days, len(ods), features), np.nan, np.float32)
         for day in self.observed_days:
             leads = {n: (one - day).days for n, one in enumerate(dates)}

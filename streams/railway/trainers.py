@@ -33,15 +33,15 @@ def training_dates(curves: Curves, settings: Settings, recent: int) -> list[date
 
 
 def presale_history(curves: Curves, settings: Settings) -> Presales:
-    most_dates = max(2 * settings.queries.presale_days, MAX_CURVES // len(curves.ods))
+    max_dates = max(2 * settings.queries.presale_days, MAX_CURVES // len(curves.ods))
     dates = training_dates(curves, settings, settings.queries.presale_days + TRIAL_DAYS + USUAL_DAYS)
-    return clicks_of(curves.of(dates[:most_dates], features=1))
+    return clicks_of(curves.of(dates[:max_dates], features=1))
 
 
 def cluster_sample(curves: Curves, settings: Settings) -> Presales:
     dates = training_dates(curves, settings, CLUSTERED_DATES)
     # ODs are in the order of their hashes, so the first are a random sample.
-    return curves.of(dates, most_ods=MAX_CLUSTERED // len(dates))
+    return curves.of(dates, max_ods=MAX_CLUSTERED // len(dates))
 
 
 def cluster_settings(settings: Settings) -> clusters.ClusterSettings:

@@ -21,7 +21,7 @@ from streams.web.views.data import RedisViewData, stamps_of
 
 LOOK_EVERY_S = 1.0
 USABLE_S = 4.0  # what was current this recently is given at once, while a newer one is made
-MAX_ANSWERS = 1000
+MAX_REPLIES = 1000
 
 Result = TypeVar("Result")
 
@@ -43,7 +43,7 @@ class ViewCache:
         self._settings, self._store, self._notice = settings, store, notice
         self._builder, self._downloader = ThreadPoolExecutor(1, "board"), ThreadPoolExecutor(1, "download")
         self._builder.submit(reported, *np.zeros((2, 1, 1, 2), np.float32))  # loads its compiled loop
-        self._views: dict[ViewRequest, _Reply] = {}
+        self._replies: dict[ViewRequest, _Reply] = {}
         self._tasks: dict[Hashable, asyncio.Task[Any]] = {}
         self._data: RedisViewData | None = None
         self._looked_at_s = -USABLE_S
@@ -57,7 +57,7 @@ class ViewCache:
             if age_s >= USABLE_S:
                 await asyncio.shield(looking)
         assert self._data
-        known = self._views.get(view_request)
+        known = self._replies.get(view_request)
         if known and known.stamp == view_request.view.stamp(self._data):
             known.current_at_s = self._looked_at_s
         else:
@@ -79,7 +79,7 @@ class ViewCache:
         """Whoever asks next sees what `work` has written."""
         result = await _run(self._builder, lambda: work(self._refresh_data()))
         await _run(self._builder, self._refresh_data)
-        for known in self._views.values():
+        for known in self._replies.values():
             known.current_at_s = -USABLE_S
         return result
 
@@ -99,11 +99,11 @@ class ViewCache:
 
     async def _renew(self, view_request: ViewRequest) -> _Reply:
         answer = await _run(self._builder, lambda: self._build(view_request))
-        if (old := self._views.pop(view_request, None)) and old.body == answer.body:
+        if (old := self._replies.pop(view_request, None)) and old.body == answer.body:
             answer.body = old.body
-        self._views[view_request] = answer
-        if len(self._views) > MAX_ANSWERS:
-            del self._views[next(iter(self._views))]
+        self._replies[view_request] = answer
+        if len(self._replies) > MAX_REPLIES:
+            del self._replies[next(iter(self._replies))]
         return answer
 
     def _build(self, view_request: ViewRequest) -> _Reply:

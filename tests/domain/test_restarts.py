@@ -56,7 +56,7 @@ def a_troubled_morning():
     settings = Settings(network={"files": ["network"]}, alerts={"calm_minutes": 2})
     crowds = [Surge(name, WORKDAY, time(8, 40), 1500) for name in CITY.stations[-4:] if name != STADIUM]
     crowds.append(Surge(STADIUM, WORKDAY, time(9, 30), 5000))
-    scenario = MetroScenario(settings, CITY, TRIPS, dirt=FeedFaults(offline_gates=0.1), surges=crowds)
+    scenario = MetroScenario(settings, CITY, TRIPS, faults=FeedFaults(offline_gates=0.1), surges=crowds)
     refit(PERIODS, settings, history := past_workdays(scenario))
 
     feed = scenario.feed(WORKDAY)

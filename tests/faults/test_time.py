@@ -61,7 +61,7 @@ def test_wrong_clocks_make_nothing_late_even_as_the_very_first_records(both, eve
 
 
 def test_a_late_upload_out_of_order_and_twice_is_a_feed_gap_and_then_exact_history(both):
-    day = Events(simulated_taps(60_000, 8, dirt=CLEAN), simulated_queries(4000))
+    day = Events(simulated_taps(60_000, 8, faults=CLEAN), simulated_queries(4000))
     day = Events(*(frame[between(frame, "04:00", "09:30")] for frame in day))
     busiest = day.taps.query("direction == 'in'")["station"].mode()[0]
     held = [
@@ -134,7 +134,7 @@ def test_minutes_close_through_silence_and_a_night_though_the_workers_clocks_dis
 
 @pytest.mark.chaos
 def test_an_uneven_backlog_is_never_too_late_and_notifies_nobody(both, say):
-    taps = simulated_taps(400_000, 20, dirt=CLEAN)
+    taps = simulated_taps(400_000, 20, faults=CLEAN)
     day = Events(
         taps[~(between(taps, "10:00", "11:00") & (taps["station"] == "Stadium"))], simulated_queries(200_000)
     )
@@ -158,7 +158,7 @@ def test_an_uneven_backlog_is_never_too_late_and_notifies_nobody(both, say):
 @pytest.mark.chaos
 def test_memory_and_redis_level_off_within_a_week(both, say):
     """But for the history, which has its own, longer, retention."""
-    service, day = both.service, Events(simulated_taps(20_000, 6, dirt=CLEAN), simulated_queries(20_000))
+    service, day = both.service, Events(simulated_taps(20_000, 6, faults=CLEAN), simulated_queries(20_000))
     service.env["RAILPULSE_QUERIES__PRESALE_DAYS"] = "2"
     both.service.sabotage("streams.service.refitter", NO_REFITS)
     worker, stored, resident = service.start_worker(), [], []

@@ -121,8 +121,8 @@ def test_forecasts_are_warming_up_without_history_and_ok_with_it(spine):
 
 
 def test_people_inside_allows_for_exits_that_never_come(spine):
-    clean = simulated_taps(TRIPS, STATIONS, dirt=FeedFaults(0, 0, 0, 0))
-    play(spine, until(simulated_taps(TRIPS, STATIONS, dirt=FeedFaults(0, 0.03, 3, 0)), "12:00"), 2000)
+    clean = simulated_taps(TRIPS, STATIONS, faults=FeedFaults(0, 0, 0, 0))
+    play(spine, until(simulated_taps(TRIPS, STATIONS, faults=FeedFaults(0, 0.03, 3, 0)), "12:00"), 2000)
     now = spine.hash("now")
 
     so_far = clean[clean["time"] < now["time"][:19].replace("T", " ")]["direction"].value_counts()

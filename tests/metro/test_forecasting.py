@@ -32,13 +32,13 @@ TRIPS, STATIONS = 20_000, 10
 
 @pytest.fixture(scope="module")
 def taps():
-    return simulated_taps(TRIPS, STATIONS, dirt=CLEAN)
+    return simulated_taps(TRIPS, STATIONS, faults=CLEAN)
 
 
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
     """Counts by the minute, zeros included, for twelve days up to and including the day of `taps`."""
-    days = [simulated_taps(TRIPS, STATIONS, WORKDAY - timedelta(back), dirt=CLEAN) for back in range(12)]
+    days = [simulated_taps(TRIPS, STATIONS, WORKDAY - timedelta(back), faults=CLEAN) for back in range(12)]
     counts = pd.DataFrame.from_dict(
         oracle.counts(pd.concat(days)), orient="index", columns=["entries", "exits"]
     )

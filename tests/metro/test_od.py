@@ -91,7 +91,7 @@ def test_the_window_holds_everyone_inside_and_the_next_hour(history, ordinary):
 
 
 def test_entries_that_never_pair_are_trips_but_do_not_stay_inside(history):
-    day = day_of(dirt=FeedFaults(0, 0.1, 0, 0))
+    day = day_of(faults=FeedFaults(0, 0.1, 0, 0))
     now, (_, origin, _, entry_s, exit_s) = look(room_with(history), day, at(9, 30)), day.truth
     inside = np.bincount(origin[(entry_s < at(9, 30) * 60) & (exit_s >= at(9, 30) * 60)])
 

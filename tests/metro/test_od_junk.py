@@ -30,7 +30,7 @@ CITY, TRIPS = City(8, 2), 50_000
 def morning(settings, junk_names=0, each=1):
     """Until 08:30, with a crowd from 08:00. The junk comes first, and so has the lowest numbers."""
     scenario = MetroScenario(
-        settings, CITY, TRIPS, dirt=CLEAN, surges=[Surge(STADIUM, WORKDAY, time(8), 5000)]
+        settings, CITY, TRIPS, faults=CLEAN, surges=[Surge(STADIUM, WORKDAY, time(8), 5000)]
     )
     feed, ends_s = scenario.feed(WORKDAY), scenario.moment_s(WORKDAY, time(8, 30))
     junk = [tap("06:00", f"J{n} {m}", f"Junk {n}") for n in range(junk_names) for m in range(each)]

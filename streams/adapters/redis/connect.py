@@ -25,7 +25,7 @@ Access = Literal["own", "join", "either"]
 @contextmanager
 def connect(settings: Settings, access: Access) -> Iterator[RedisStore]:
     """Refuses a Redis that a newer railpulse has written, before anything can touch it."""
-    with found(settings, access) as store:
+    with connect_unchecked(settings, access) as store:
         try:
             with suppress(redis.BusyLoadingError):  # whoever writes checks again
                 check_format(store)
@@ -37,7 +37,7 @@ def connect(settings: Settings, access: Access) -> Iterator[RedisStore]:
 
 
 @contextmanager
-def found(settings: Settings, access: Access) -> Iterator[RedisStore]:
+def connect_unchecked(settings: Settings, access: Access) -> Iterator[RedisStore]:
     """Like `connect`, but without checking the stored format."""
     if settings.redis.url:
         url = _url_with_credentials(settings.redis.url.get_secret_value(), settings.redis)

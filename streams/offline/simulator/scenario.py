@@ -32,7 +32,7 @@ class MetroScenario:
     source: City | DayTable
     workday_trips: int = 400_000
     seed: int = 0
-    dirt: FeedFaults = REAL
+    faults: FeedFaults = REAL
     surges: list[Surge] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -59,7 +59,7 @@ class MetroScenario:
     def feed_and_truth(self, day: date) -> tuple[SimulatedFeed, SimulatedTrips, np.ndarray]:
         trips = self.trips(day)
         feed, has_exit = tap_feed(
-            trips, self._time.zone, self.dirt, np.random.default_rng([self.seed, day.toordinal(), 2])
+            trips, self._time.zone, self.faults, np.random.default_rng([self.seed, day.toordinal(), 2])
         )
         return feed, trips, has_exit
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from redis import RedisError
 
-from streams.adapters.redis.connect import found
+from streams.adapters.redis.connect import connect_unchecked
 from streams.adapters.redis.migrations import stored_format
 from streams.adapters.redis.store import RedisStore, reason_of
 from streams.core.config import Settings
@@ -30,7 +30,7 @@ from streams.ops.doctor.targets import check_targets, send_tests
 def run_checks(
     settings: Settings, path: Path | None, test_targets: list[str]
 ) -> Iterator[tuple[str, CheckResult]]:
-    """Each verdict with the part that it is about, as soon as it is known."""
+    """Each result with the part that it is about, as soon as it is known."""
     yield from _part("Settings", check_settings(settings, path))
     yield from _part("Kafka", check_kafka(settings))
     yield from _part("Schemas", check_schema_registry(settings))
@@ -40,7 +40,7 @@ def run_checks(
 
         def reach() -> Iterator[CheckResult]:
             nonlocal reached, readable
-            reached = stack.enter_context(found(settings, "either"))
+            reached = stack.enter_context(connect_unchecked(settings, "either"))
             yield from check_redis(reached)
             readable = reached if stored_format(reached) == FORMAT else None
 

@@ -12,7 +12,7 @@ from streams.core.config.web import is_loopback
 from streams.core.errors import UserError
 from streams.notify.chat import Chat
 from streams.notify.outbox import TargetStatus, target_statuses
-from streams.notify.posting import Undelivered, own_trust
+from streams.notify.posting import Undelivered, tls_context_of
 from streams.notify.target_types import CHANNELS, channel_to
 from streams.ops.doctor.result import CheckResult, cause_and_fix, fault, ok, span, warning
 
@@ -27,7 +27,7 @@ def check_targets(settings: Settings, store: RedisStore | None) -> Iterator[Chec
     robots: dict[str, str] = {}
     for name, target in settings.delivery.targets.items():
         try:
-            own_trust(name, target)
+            tls_context_of(name, target)
         except UserError as error:
             yield fault(*cause_and_fix(error))
         url = target.url.get_secret_value()
@@ -40,10 +40,10 @@ def check_targets(settings: Settings, store: RedisStore | None) -> Iterator[Chec
         if url.startswith("http:") and not is_loopback(urlsplit(url).hostname or ""):
             yield warning(f"{name}: the robot's token travels unencrypted.", "Start url with https://.")
     for status in target_statuses(store, settings) if store else ():
-        yield from _faring(status)
+        yield from _delivery_results(status)
 
 
-def _faring(status: TargetStatus) -> Iterator[CheckResult]:
+def _delivery_results(status: TargetStatus) -> Iterator[CheckResult]:
     found = f"{status.name} ({status.type}): {status.delivered:,} delivered, {status.waiting:,} waiting"
     if status.failing_since_s:
         cause, fix = cause_and_fix(status.last_error)
