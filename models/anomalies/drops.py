@@ -32,9 +32,8 @@ def find_drops(recent: Recent, limits: Thresholds, network_limits: Thresholds) -
     ):
         return Detection.empty(stations + 1)
 
-    parts = _while_reporting(recent, edges).with_noise_factor(
-        recent.noise_factor
-    )  # [before, first half, second half]
+    # [before, first half, second half]
+    parts = _while_reporting(recent, edges).with_noise_factor(recent.noise_factor)
     _, middle, high = parts.common_ratios()
 
     whole, raising, holding = _judge(parts.network(), minutes, network_limits)

@@ -21,10 +21,7 @@ WEEKS_52 = 364
 
 
 def analyst_rule(history: DailySeries, start: int, steps: Sequence[int]) -> np.ndarray:
-    """[series, day, step] for the days from `start` on. NaN where last year is unknown, or had no passengers.
-
-    Growth is the median of the 28 days up to the origin, over the same median last year.
-    """
+    """[series, day, step] for the days from `start` on. NaN where last year is unknown, or had no passengers."""
     days = np.arange(start, history.days)
     back = _days_to_last_year(history.calendar, [history.date_of(day) for day in days.tolist()])
     levels = pd.DataFrame(history.values.T).rolling(LEVEL_DAYS, min_periods=7).median().to_numpy().T

@@ -104,10 +104,8 @@ class WeCom(Robot):
 class Feishu(Robot):
     """A Feishu or Lark group's robot."""
 
-    code_fields = (
-        "code",
-        "StatusCode",
-    )  # the older reply has only the second, which can be 0 beside an error
+    # The older reply has only the second, which can be 0 beside an error.
+    code_fields = ("code", "StatusCode")
     words_field = "msg"
     clues: ClassVar = {9499: {_BUSY: ("too many",)}}
     meanings: ClassVar = {

@@ -101,10 +101,8 @@ class Api:
         return web.Response(text=page, content_type="text/html")
 
     async def _daily_report(self, request: web.Request) -> web.Response:
-        (day,), suffix = (
-            msgspec.structs.astuple(_view_request("report", request).query),
-            request.match_info["suffix"],
-        )
+        (day,) = msgspec.structs.astuple(_view_request("report", request).query)
+        suffix = request.match_info["suffix"]
         day, body = await self._views.use(lambda data: report_file(data, day, suffix))
         return _download(body, f"report-{day}.{suffix}", MEDIA_TYPES[suffix])
 

@@ -88,9 +88,8 @@ class ViewCache:
     ) -> asyncio.Task[Result]:
         def done(task: asyncio.Task[Result]) -> None:
             del self._tasks[key]
-            _ = (
-                task.cancelled() or task.exception()
-            )  # nobody may be waiting for it; the next to wait will hear
+            if not task.cancelled():
+                task.exception()  # so that asyncio logs no error if nobody is waiting for it
 
         if key not in self._tasks:
             self._tasks[key] = asyncio.create_task(work())

@@ -36,11 +36,9 @@ def is_due(trainer: Trainer, state: StateStore) -> bool:
 
 def refit(trainer: Trainer[Model], settings: Settings, state: StateStore) -> Version | None:
     """Train, and write the outcome to `state`. Returns it, or None if there was too little history."""
-    versions, answered, started_s = (
-        VersionStore(state, trainer),
-        history_stamp(trainer, state),
-        time.monotonic(),
-    )
+    versions = VersionStore(state, trainer)
+    answered = history_stamp(trainer, state)
+    started_s = time.monotonic()
     versions.retire_outdated()
     task = trainer.task(settings, state)
     version, model, candidate = _train(task, versions) if task else (None, None, None)

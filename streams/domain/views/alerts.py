@@ -142,10 +142,8 @@ def _incident_records(data: ViewData, alerts: list[ExplainedAlert]) -> list[Inci
     for name, some in _by_incident(alerts).items():
         first, ends = some[0], [one.end for one in some if one.end]
         subject = alert_name(first, data.alert_kinds[first.kind])
-        end, severity = (
-            max(ends, key=minute_at) if len(ends) == len(some) else None,
-            (_gravest(some) or first).severity,
-        )
+        end = max(ends, key=minute_at) if len(ends) == len(some) else None
+        severity = (_gravest(some) or first).severity
         response = _response(data, some, silenced)
         records.append(
             IncidentRecord(name, first.raised_at, end, severity, subject, len(some), first.text, response)

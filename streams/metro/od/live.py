@@ -133,9 +133,8 @@ class LiveOd:
             self.discard_unsaved()
             usual, names = self._usual(day, history)
             at = positions(stations.names, names)
-            at[
-                len(stations.numbers) :
-            ] = -1  # the stations that share a row have no usual destinations in common
+            # The stations that share a row have no usual destinations in common.
+            at[len(stations.numbers) :] = -1
             stored, timings = self._stored(basis), self._timings.read(day, stations.names)
             prior = DestinationPrior(usual, at)
             self._today = OdToday(day, self._aggregates, stations, prior, timings, self._trip_minutes, stored)

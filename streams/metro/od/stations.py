@@ -70,11 +70,8 @@ class StationChooser:
 
     def at(self, closed: int) -> OdStations:
         """The choice is made once in a slot, by the taps of the last 24 hours."""
-        aggregates, checkpoint, names = (
-            self._aggregates,
-            self._aggregates.checkpoint,
-            self._aggregates.places.stations,
-        )
+        aggregates = self._aggregates
+        checkpoint, names = aggregates.checkpoint, aggregates.places.stations
         if len(names) <= MAX_STATIONS:
             return OdStations(aggregates, range(len(names)))
         if not checkpoint.od_stations or closed // SLOT_MINUTES > checkpoint.od_stations_at // SLOT_MINUTES:

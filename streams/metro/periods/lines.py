@@ -128,10 +128,8 @@ def _trips_by_hour(network: Network, days: OdDays, since: Mapping[str, date]) ->
     trips, counted = np.zeros((HOURS, size, size), np.float32), np.zeros((size, size), np.float32)
     for day, od in days:
         (slot, origin, destination), number = parts_of(od.cells), network.numbers_of(od.stations)
-        at, counts = (
-            (slot * SLOT_MINUTES // 60, number[origin], number[destination]),
-            first <= day.toordinal(),
-        )
+        at = slot * SLOT_MINUTES // 60, number[origin], number[destination]
+        counts = first <= day.toordinal()
         people = (od.trips * counts[at[1:]]).astype(np.float32)
         # `add.at` is quick only with one axis and one type.
         np.add.at(trips.ravel(), np.ravel_multi_index(at, trips.shape, "wrap"), people)

@@ -91,10 +91,8 @@ def read_day(data: ViewData, at: int | None) -> Day | None:
     ):
         flow, start = station_day(data, day), int(time.real_minutes(day)[0])
         interval = int(np.lcm.reduce(flow.intervals.clip(1), dtype=np.int64))
-        counts, delays = (
-            flow.counts[: (at - start) // interval * interval],
-            np.zeros(len(flow.stations), np.int64),
-        )
+        counts = flow.counts[: (at - start) // interval * interval]
+        delays = np.zeros(len(flow.stations), np.int64)
         return Day(
             start,
             flow.stations,

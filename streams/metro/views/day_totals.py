@@ -115,10 +115,8 @@ def section_totals(data: ViewData, day: date) -> list[SectionTotal]:
         (hour_of_slot[slot[rides]], number[origin[rides]], number[destination[rides]]),
         stored.trips[rides],
     )
-    riders, start = (
-        Assignment(network, route_choice_of(data.settings)).riders(trips),
-        data.time.real_minutes(day)[0],
-    )
+    riders = Assignment(network, route_choice_of(data.settings)).riders(trips)
+    start = data.time.real_minutes(day)[0]
     return [
         SectionTotal(
             network.lines[network.line[n]],

@@ -93,10 +93,8 @@ def _trips_around(data: ViewData, start: int) -> tuple[OdWindow, list[str], date
     live = read_window(data.store)
     if live and data.now - WINDOW_MINUTES <= live[0].now and start <= live[0].now + LIVE_MINUTES:
         return *live, None
-    history, first = (
-        OdHistory(data.state, data.settings.retention),
-        start - LEAD_MINUTES - start % SLOT_MINUTES,
-    )
+    history = OdHistory(data.state, data.settings.retention)
+    first = start - LEAD_MINUTES - start % SLOT_MINUTES
     alike = like_days(data.time.day_of(start), history.dates(), calendar_of(data.settings.time))
     if not alike or not (day := history.read(alike[0])):
         raise UserError(say("There is no live estimate for that time, and no past day's trips to go by."))

@@ -34,9 +34,8 @@ class DailyForecastReport:
         """`quantiles` are [series, step - 1, 3]. Series that have ended are left out."""
         kept = np.flatnonzero(running(history)).tolist()
         self._history, self.caveats = history.select([history.names[row] for row in kept]), caveats
-        self._has_whole_numbers = not np.any(
-            np.nan_to_num(history.values) % 1
-        )  # some tables count in thousands
+        # Some tables count in thousands.
+        self._has_whole_numbers = not np.any(np.nan_to_num(history.values) % 1)
         self._quantiles = self._rounded(quantiles[kept])
         self.dates = [history.date_of(history.days + step) for step in range(quantiles.shape[1])]
         self._holidays = holiday_periods(history.calendar, self.dates[0], self.dates[-1])

@@ -25,11 +25,9 @@ class HotList:
 
     def __init__(self, study: DemandStudy, sales: pd.DataFrame | None = None) -> None:
         settings, self._models = study.settings, study.models()
-        self.first_day, self.today, self.hot_ratio = (
-            min(study.days),
-            max(study.days),
-            settings.queries.hot_ratio,
-        )
+        self.first_day = min(study.days)
+        self.today = max(study.days)
+        self.hot_ratio = settings.queries.hot_ratio
         self._curves, finished = curves_of(study.days, settings, self.today), study.days[self.today].whole
         coming = project_dates(self._curves, self._models, self.today, finished=finished)
         self.projections = {one.travel_date: one for one in coming if one.days_left or not finished}

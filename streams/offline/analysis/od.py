@@ -114,10 +114,8 @@ class OdStudy:
         blanks = int(np.isnan(self._table.tally.values).sum())
         caveats = [say("Rows with no number of trips were taken as 0: {n:,}.", n=blanks)] if blanks else []
         caveats += calendar_warnings(self._settings.time, max(self.slots))
-        table, title = (
-            pa.concat_tables(tables),
-            say("Scores: RMSE in trips, WMAPE and total error in per cent"),
-        )
+        table = pa.concat_tables(tables)
+        title = say("Scores: RMSE in trips, WMAPE and total error in per cent")
         return forecast_result(
             say("OD backtest"), about, table, caveats, plots, say("Trips per slot"), scores.frame(), title
         )
