@@ -38,7 +38,8 @@ def _task(settings: Settings, state: StateStore) -> TrainingTask[DailyModel] | N
     def fit(_: DailyModel | None, held_out: bool) -> DailyModel | None:
         from models.daily.training import train
 
-        model = train(history.before(since) if held_out else history, settings.forecasts.daily_method)
+        days = history.before(since) if held_out else history
+        model = train(days, settings.forecasts.daily_method, settings.forecasts.daily_budget)
         return model if model.forecaster else None
 
     def error(model: DailyModel) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from models.daily import training as daily_training
+from models.daily.model import DailyModel
 from models.flow import training as flow_training
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import all_trainers
@@ -31,7 +32,7 @@ SETTINGS, LAST_DAY = Settings(), date(2025, 3, 11)
 @pytest.fixture(autouse=True)
 def _short_training(monkeypatch):
     train = daily_training.train
-    monkeypatch.setattr(daily_training, "train", lambda history, method: train(history, method, budget=2))
+    monkeypatch.setattr(daily_training, "train", lambda history, method, _: train(history, method, budget=2))
     monkeypatch.setattr(flow_training, "MAX_UPDATES", 100)
 
 
@@ -111,6 +112,18 @@ def test_models_of_format_1_say_what_they_learnt_and_are_the_bar_for_a_refit_tha
     assert refit(all_trainers()["daily"], SETTINGS, state).error_in_service == pytest.approx(
         old.error, rel=1e-3
     )
+
+
+def test_daily_refit_tries_as_many_networks_as_the_settings_allow(store, monkeypatch):
+    budgets = []
+
+    def train(history, method, budget=daily_training.BUDGET):
+        budgets.append(budget)
+        return DailyModel.untrained()
+
+    monkeypatch.setattr(daily_training, "train", train)
+    refit(all_trainers()["daily"], Settings(forecasts={"daily_budget": 12}), StateStore(store))
+    assert budgets == [12]
 
 
 def outdate(store, name, how=lambda blob: pack({f"old.{key}.": one for key, one in unpack(blob)[0].items()})):
