@@ -88,3 +88,23 @@ def test_export_laid_out_unlike_the_feed_takes_its_own_mapping(taps, redis_serve
     run("init", "a.csv", "--out", "export.toml")
     run("history", "import", "a.csv", "--mapping", "export.toml", "--redis", redis_server.url)
     assert stored(redis_server)[0] == oracle.counts(taps)
+
+
+def test_mapping_of_an_export_leaves_that_of_the_network_alone(taps, redis_server):
+    taps.to_csv("a.csv", index=False)
+    Path("links.csv").write_text("a,b\nCentral,Harbour\nHarbour,Stadium\n")
+    Path("railpulse.toml").write_text(
+        '[network]\nfiles = "links.csv"\nmapping.columns = { from = "a", to = "b" }'
+    )
+    run("init", "a.csv", "--out", "export.toml")
+    run("history", "import", "a.csv", "--mapping", "export.toml", "--redis", redis_server.url)
+    assert stored(redis_server)[0] == oracle.counts(taps)
+
+
+def test_mapping_of_an_od_table_says_which_end_its_times_are_of(redis_server):
+    Path("od.csv").write_text(
+        "time,origin,destination,trips\n2025-03-10 08:00,Central,Harbour,5\n2025-03-10 08:15,Central,Harbour,7\n"
+    )
+    run("init", "od.csv", "--od-time", "exit", "--out", "export.toml")
+    said = run("history", "import", "od.csv", "--mapping", "export.toml", "--redis", redis_server.url)
+    assert "moved from their exit" in said

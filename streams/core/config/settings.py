@@ -132,8 +132,9 @@ class Settings(BaseSettings):
         sections = {
             name: getattr(self, name).model_copy(update={"mapping": section.mapping})
             for name, section in other
-            if hasattr(section, "mapping")
+            if hasattr(section, "mapping") and name != "network"  # that one is for network.files
         }
+        sections["od"] = sections["od"].model_copy(update={"time_of": self.od.time_of or other.od.time_of})
         return self.model_copy(
             update=sections | {"files": self.files if self.files != Files() else other.files}
         )
