@@ -50,6 +50,10 @@ class Replay(Generic[AnyAggregator]):
         """Each is written to a file of its name."""
         return {}
 
+    def long_tables(self) -> dict[str, Iterator[pa.Table]]:
+        """Likewise, but in one or more parts, so that the whole is never in memory."""
+        return {}
+
     def summary(self) -> dict[str, int]:
         """More figures for `summary.json`."""
         return {}

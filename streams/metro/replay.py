@@ -26,6 +26,9 @@ from streams.metro.taps.pairing import TRIP
 logger = logging.getLogger(__name__)
 
 FORECAST_EVERY_MINUTES = 30
+FORECASTS_AT_ONCE = 48
+
+KeptForecast = tuple[int, np.ndarray, np.ndarray]  # its minute, its bands, and which stations are warming up
 
 
 @dataclass
@@ -34,7 +37,7 @@ class TapReplay(Replay[TapAggregator]):
 
     def __post_init__(self) -> None:
         self._aggregates, self._trips = self.aggregator.aggregates, [np.empty(0, TRIP)]
-        self._forecasts: list[tuple[int, np.ndarray, np.ndarray]] = []
+        self._forecasts: list[KeptForecast] = []
         times_s = self.rows["time"][self.rows["reason"] == Reason.COUNTED]
         self._end = int(times_s.max(initial=0)) // 60 + 1
         self._crowded_days = self._days_with_crowds(times_s)
@@ -67,7 +70,13 @@ class TapReplay(Replay[TapAggregator]):
             logger.warning(
                 "%s and %s are counted apart. If they are one, let `railpulse init FILE` join them.", *similar
             )
-        return {"counts": self._counts_table(), "od": self._od_table(), "forecasts": self._forecasts_table()}
+        return {"counts": self._counts_table(), "od": self._od_table()}
+
+    def long_tables(self) -> dict[str, Iterator[pa.Table]]:
+        """Months of forecasts make tens of millions of rows."""
+        starts = range(0, len(self._forecasts) or 1, FORECASTS_AT_ONCE)
+        parts = (self._forecasts[start : start + FORECASTS_AT_ONCE] for start in starts)
+        return {"forecasts": map(self._forecasts_table, parts)}
 
     def _is_reported(self, closed: int) -> bool:
         return closed % FORECAST_EVERY_MINUTES == 0 or closed == self._end
@@ -99,11 +108,11 @@ class TapReplay(Replay[TapAggregator]):
         ends = {"origin": by_name[origin], "destination": by_name[destination]}
         return self._table(minute, ends, trips=made[made > 0])
 
-    def _forecasts_table(self) -> pa.Table:
-        """`time` is the start of the step that is forecast. Months of them make tens of millions of rows."""
-        rows = sum(bands[..., 0].size for _, bands, _ in self._forecasts)
+    def _forecasts_table(self, forecasts: list[KeptForecast]) -> pa.Table:
+        """`time` is the start of the step that is forecast."""
+        rows = sum(bands[..., 0].size for _, bands, _ in forecasts)
         numbers, quantiles, end = np.empty((5, rows), np.int32), np.empty((rows, 3), np.float32), 0
-        for closed, bands, warming_up in self._forecasts:
+        for closed, bands, warming_up in forecasts:
             at = slice(end, end := end + bands[..., 0].size)
             step, of_station, of_measure = np.ix_(*map(range, bands.shape[:3]))
             columns = closed + step * STEP_MINUTES, of_station, of_measure, step + 1, warming_up[of_station]

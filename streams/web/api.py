@@ -89,7 +89,7 @@ class Api:
             )
 
         def as_csv(data: RedisViewData) -> bytes:
-            write_csv(file := io.BytesIO(), view_request.table(data, table))
+            write_csv(file := io.BytesIO(), [view_request.table(data, table)])
             return file.getvalue()
 
         name = "-".join(dict.fromkeys([view_request.view.name, table]))

@@ -72,6 +72,7 @@ def test_passing_over_idle_hours_changes_no_result(monkeypatch):
     monkeypatch.setattr("streams.metro.flow.station_detector.is_idle", lambda *_: False)
     monkeypatch.setattr("streams.metro.od.live.has_busy_pair", lambda *_: True)
     monkeypatch.setattr("streams.metro.replay.MIN_IN_A_CROWD", 0)
+    monkeypatch.setattr("streams.metro.replay.FORECASTS_AT_ONCE", 7)
     assert quick == results("thorough")
     assert "feed_gap,Stadium" in quick["alerts.csv"]
     assert "2025-03-03 08:30" in quick["forecasts.csv"]

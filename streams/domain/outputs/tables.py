@@ -1,7 +1,7 @@
 """Tables for people to open, in the format that the file's name asks for."""
 
 import codecs
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -42,7 +42,7 @@ def write_table(path: Path, table: pa.Table, notes: Sequence[str] = ()) -> None:
     match path.suffix.lower():
         case ".csv":
             with path.open("wb") as file:
-                write_csv(file, table)
+                write_csv(file, [table])
         case ".jsonl":
             with path.open("wb") as file:
                 file.writelines(line + b"\n" for line in json_lines(table))
@@ -65,15 +65,19 @@ def quantile_columns(bands: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip(("p10", "p50", "p90"), columns.round(2, out=columns), strict=True))
 
 
-def write_csv(file: BinaryIO, table: pa.Table) -> None:
-    """UTF-8 with a byte-order mark, without which Excel garbles Chinese."""
-    columns = [_escape_formulas(column.combine_chunks()) for column in table.columns]
-    header = _escape_formulas(pa.array(table.column_names, pa.string()))
-    options = pyarrow.csv.WriteOptions(
-        batch_size=CSV_BATCH_ROWS, quoting_style=_quoting(columns), quoting_header=_quoting([header])
-    )
+def write_csv(file: BinaryIO, parts: Iterable[pa.Table]) -> None:
+    """The parts of one table, in UTF-8 with a byte-order mark, without which Excel garbles Chinese."""
     file.write(codecs.BOM_UTF8)
-    pyarrow.csv.write_csv(pa.table(columns, header.to_pylist()), file, options)
+    for number, part in enumerate(parts):
+        columns = [_escape_formulas(column.combine_chunks()) for column in part.columns]
+        header = _escape_formulas(pa.array(part.column_names, pa.string()))
+        options = pyarrow.csv.WriteOptions(
+            include_header=number == 0,
+            batch_size=CSV_BATCH_ROWS,
+            quoting_style=_quoting(columns),
+            quoting_header=_quoting([header]),
+        )
+        pyarrow.csv.write_csv(pa.table(columns, header.to_pylist()), file, options)
 
 
 def _quoting(columns: list[pa.Array]) -> str:

@@ -14,7 +14,7 @@ from streams.core.local_time import LocalTime
 from streams.domain.event_files import Progress, load_for
 from streams.domain.outputs.alerts_table import alerts_table
 from streams.domain.outputs.records.alerts import Alert
-from streams.domain.outputs.tables import labelled, write_table
+from streams.domain.outputs.tables import labelled, write_csv, write_table
 from streams.domain.replay import Replay
 from streams.domain.runner import Runner
 from streams.engine.state_store import StateStore
@@ -55,6 +55,9 @@ def replay(
         tables["rejects"] = _rejects_table(replays, paths)
         for name, table in tables.items():
             write_table(out / f"{name}.csv", table)
+        for name, parts in (named for one in replays for named in one.long_tables().items()):
+            with (out / f"{name}.csv").open("wb") as file:
+                write_csv(file, parts)
         reasons = {account.partition(":")[2]: n for account, n in accounts.items() if ":" in account}
         summary = summarise(accounts) | {"reasons": reasons}
         for one in replays:
