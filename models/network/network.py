@@ -17,6 +17,7 @@ from models.network.timetable import Timetable
 MAX_STATIONS, MAX_SECTIONS = 1000, 6000
 UNNAMED_LINE = "all"
 DEFAULT_RUN_S = 120
+MAX_LISTED = 5
 
 Say = Callable[..., str]  # like `str.format`
 
@@ -182,7 +183,7 @@ class Network:
         return [self.stations[n] for n in np.flatnonzero(part != np.bincount(part).argmax())]
 
 
-def some_of(names: Iterable[str], say: Say, shown: int = 5) -> str:
+def some_of(names: Iterable[str], say: Say) -> str:
     names = list(names)
-    first = say(", ").join(names[:shown])
-    return say("{names} and {n:,} more", names=first, n=len(names) - shown) if len(names) > shown else first
+    first, more = say(", ").join(names[:MAX_LISTED]), len(names) - MAX_LISTED
+    return say("{names} and {n:,} more", names=first, n=more) if more > 0 else first

@@ -19,10 +19,10 @@ def check_stations(network: Network, table: CountTable) -> None:
         )
 
 
-def network_caveats(network: Network, stations: Sequence[str], also: tuple[str, ...] = ()) -> list[str]:
-    """The network's gaps that bear on people's paths, and those whose English begins with one of `also`."""
+def network_caveats(network: Network, stations: Sequence[str]) -> list[str]:
+    """The network's gaps that bear on people's paths."""
     gaps = zip(network.lacks(stations), network.lacks(stations, say=say), strict=True)
-    return [said for english, said in gaps if english.startswith(_ON_PATHS + also)]
+    return [said for english, said in gaps if english.startswith(_ON_PATHS)]
 
 
 def shift_caveats(since: Mapping[str, date]) -> list[str]:

@@ -71,9 +71,8 @@ class Riders:
     in_s: np.ndarray  # [passenger]: when they tapped in; infinite if they never did
     out_s: np.ndarray  # and out, at their destination
 
-    def platform_minutes(self, over: float = 0) -> float:
-        """Person-minutes on platforms, counting only the minutes in which one holds more than `over` people."""
-        return float(sum(people[people > over].sum() for people in self.waiting.values()))
+    def platform_minutes(self) -> float:
+        return float(sum(people.sum() for people in self.waiting.values()))
 
     def outside_minutes(self) -> float:
         return float(self.held_outside.sum())
