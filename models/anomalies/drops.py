@@ -18,13 +18,13 @@ def find_drops(recent: Recent, limits: Thresholds, network_limits: Thresholds) -
 
     Both halves of a window must be low, since one slot alone may be the start of a silence.
     """
-    norm, stations = recent.norm, len(recent.finished)
+    baseline, stations = recent.baseline, len(recent.finished)
     if recent.expectation.is_blank:
         return Detection.empty(stations + 1)
-    half, stop = norm.slots(HALF_MINUTES), recent.finished.repeat(MEASURES)
-    lengths = np.stack([norm.slots(BEFORE_MINUTES) + 2 * half, 2 * half, half, 0 * half])
+    half, stop = baseline.slots(HALF_MINUTES), recent.finished.repeat(MEASURES)
+    lengths = np.stack([baseline.slots(BEFORE_MINUTES) + 2 * half, 2 * half, half, 0 * half])
     edges = np.maximum(stop - by_series(lengths, stations), recent.first)
-    minutes, latest = half * norm.slot_minutes, recent.window(edges[2], edges[3], partly=True)
+    minutes, latest = half * baseline.slot_minutes, recent.window(edges[2], edges[3], partly=True)
     station_minutes = by_series(minutes, stations)
     if not (
         _is_down(latest, station_minutes, limits).any()
@@ -50,7 +50,7 @@ def _while_reporting(recent: Recent, edges: Ints) -> Window:
     """The windows between `edges`, with nobody expected in slots that were silent, missing or declared."""
     span = slice(int(edges.min()), recent.now)
     counted = (recent.taps[span.start - recent.first :] > 0).repeat(MEASURES, 1)
-    counted &= ~np.isnan(recent.day[span]) & ~recent.norm.plan.affected[span]
+    counted &= ~np.isnan(recent.day[span]) & ~recent.baseline.plan.affected[span]
     slot = np.arange(span.start, span.stop)[:, None]
     counted = counted & (slot >= edges[:-1, None]) & (slot < edges[1:, None])
     observed, expected, noise, drift = (
@@ -58,8 +58,8 @@ def _while_reporting(recent: Recent, edges: Ints) -> Window:
         for values in (
             recent.flow[span.start - recent.first :],
             recent.expectation.by_slot[span],
-            recent.norm.noise[span],
-            recent.norm.drift[span],
+            recent.baseline.noise[span],
+            recent.baseline.drift[span],
         )
     )
     return Window(observed * (expected > 0), expected, noise, drift)

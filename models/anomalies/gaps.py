@@ -12,17 +12,17 @@ from models.feed import SILENT_PEOPLE
 from models.flow.series import MEASURES, Flags, Floats, Ints, by_station
 
 MIN_LEVEL = 0.2  # fewer are due at a station that was quiet before it fell silent, down to this share
-MIN_PEOPLE_WITHOUT_BASELINE = 200  # must be due at a station that has no norm
+MIN_PEOPLE_WITHOUT_BASELINE = 200  # must be due at a station that has no baseline
 
 
 def find_gaps(recent: Recent, limits: Thresholds, network_limits: Thresholds) -> Detection:
     """For each station, and then the network, which stands for them all when most are silent."""
-    norm, stop = recent.norm, recent.finished
+    baseline, stop = recent.baseline, recent.finished
     if (recent.reported >= stop).all():
         return Detection.empty(len(stop) + 1)
-    declared = norm.plan.affected[recent.first : recent.now, ::MEASURES][::-1]
+    declared = baseline.plan.affected[recent.first : recent.now, ::MEASURES][::-1]
     start = np.maximum(recent.reported, np.where(declared.any(0), recent.now - declared.argmax(0), 0))
-    silent, shortest = start < stop, norm.slots(limits.gap_minutes[::MEASURES].astype(np.int64))
+    silent, shortest = start < stop, baseline.slots(limits.gap_minutes[::MEASURES].astype(np.int64))
     mostly_silent = silent.mean() > 0.5
     if (
         recent.expectation.is_blank
@@ -42,7 +42,7 @@ def find_gaps(recent: Recent, limits: Thresholds, network_limits: Thresholds) ->
     network = replace(Detection.empty(1), lingering=np.array([lingering]))
     if _most(missed, missed | busy):
         since = int(np.median(start[missed]))
-        waited = recent.now - since >= norm.slots(int(network_limits.gap_minutes[0]))
+        waited = recent.now - since >= baseline.slots(int(network_limits.gap_minutes[0]))
         network.raised[0] = waited and (raised & (start >= since)).any()
         network.start[0], network.slots[0], network.expected[0] = since, recent.now - since, due[silent].sum()
         raised &= False
@@ -57,15 +57,15 @@ def find_gaps(recent: Recent, limits: Thresholds, network_limits: Thresholds) ->
 
 def _due(recent: Recent, start: Ints, limits: Thresholds) -> tuple[Floats, Flags]:
     """How many were due at each station since `start`, and whether chance cannot explain that none came."""
-    norm, since = recent.norm, start.repeat(MEASURES)
+    baseline, since = recent.baseline, start.repeat(MEASURES)
     run = recent.window(since, recent.finished.repeat(MEASURES), partly=True)
-    level = recent.level_before(since, MIN_LEVEL if norm.special else 1)
+    level = recent.level_before(since, MIN_LEVEL if baseline.special else 1)
     run = run.scaled(level.clip(MIN_LEVEL, 1))
     due = by_station(run.expected).sum(1)
     if (significant := due >= SILENT_PEOPLE).any():
         significant &= by_station(run.with_noise_factor(recent.noise_factor).sigmas() < -limits.sigmas).any(1)
     no_baseline = (
-        (start < recent.finished) & (due == 0) & by_station(np.isnan(norm.usual[recent.now - 1])).all(1)
+        (start < recent.finished) & (due == 0) & by_station(np.isnan(baseline.usual[recent.now - 1])).all(1)
     )
     if no_baseline.any():
         due = np.where(no_baseline, _due_by_the_others(recent, start), due)

@@ -13,7 +13,7 @@ def is_idle(observed: Floats, expected: Floats, limits: Thresholds, network_limi
     """From each series' totals over all the time that the detectors look at.
 
     A surge or a drop needs a threshold's people in the shortest window at least. A gap needs people who were due,
-    by the norm or by what the other stations carried.
+    by the baseline or by what the other stations carried.
     """
     most, minutes = np.maximum(observed, expected), int(WINDOWS.min())
     return bool(

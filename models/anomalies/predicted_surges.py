@@ -18,22 +18,22 @@ def find_coming_surges(
 
     That curve may hold an event that often recurs, which is no sign that it will today.
     """
-    norm = recent.norm
-    steps = min(len(p50), -(-int(norm.slots(AHEAD_MINUTES)) // norm.step_slots))
-    width = min(steps, -(-int(norm.slots(WINDOW_MINUTES)) // norm.step_slots))
-    firsts, slots = np.arange(steps - width + 1), width * norm.step_slots
-    start = recent.now + firsts[:, None] * norm.step_slots
+    baseline = recent.baseline
+    steps = min(len(p50), -(-int(baseline.slots(AHEAD_MINUTES)) // baseline.step_slots))
+    width = min(steps, -(-int(baseline.slots(WINDOW_MINUTES)) // baseline.step_slots))
+    firsts, slots = np.arange(steps - width + 1), width * baseline.step_slots
+    start = recent.now + firsts[:, None] * baseline.step_slots
     low, median = (np.stack([band[first : first + width].sum(0) for first in firsts]) for band in (p10, p50))
 
     window = recent.expectation.beside(median, start, start + slots)
     known = np.stack(
-        [(usual[at : at + slots] + norm.plan.extra[at : at + slots]).sum(0) for at in start[:, 0]]
+        [(usual[at : at + slots] + baseline.plan.extra[at : at + slots]).sum(0) for at in start[:, 0]]
     )
     window = Window(median, np.maximum(window.expected, known), window.noise, window.drift)
     factor = common_factor(window.common_ratios(), len(limits.ratio) // MEASURES, network_limits.ratio)
     window = window.scaled(np.fmax(factor, own_level(recent, recent.finished.repeat(MEASURES))))
 
-    minutes = max(slots, 1) * norm.slot_minutes
+    minutes = max(slots, 1) * baseline.slot_minutes
     people = limits.people_in(minutes)
     raising = (
         exceeds(window, limits.ratio, people)

@@ -1,4 +1,4 @@
-"""The day so far beside its norm, summed over any window."""
+"""The day so far beside its baseline, summed over any window."""
 
 from functools import cached_property
 
@@ -19,17 +19,18 @@ SQUARED_NORMAL_MEDIAN = 0.455
 class Expectation:
     """A day's usual counts plus its declared crowds, summed over any window. It `is_blank` if it has neither."""
 
-    def __init__(self, norm: Baseline) -> None:
-        self.norm = norm
-        self.by_slot = zero_filled(norm.usual) + norm.plan.extra
+    def __init__(self, baseline: Baseline) -> None:
+        self.baseline = baseline
+        self.by_slot = zero_filled(baseline.usual) + baseline.plan.extra
         self._totals = [
-            RunningTotal(values) for values in (self.by_slot, norm.noise + norm.plan.extra, norm.drift)
+            RunningTotal(values)
+            for values in (self.by_slot, baseline.noise + baseline.plan.extra, baseline.drift)
         ]
-        self.is_blank = bool(np.isnan(norm.usual).all() and not norm.plan.extra.any())
-        self._unknown = RunningTotal(np.isnan(norm.usual))
+        self.is_blank = bool(np.isnan(baseline.usual).all() and not baseline.plan.extra.any())
+        self._unknown = RunningTotal(np.isnan(baseline.usual))
 
     def beside(self, observed: Floats, start: Ints, stop: Ints, *, partly: bool = False) -> Window:
-        """With `partly`, nobody is expected in the slots that the norm does not cover."""
+        """With `partly`, nobody is expected in the slots that the baseline does not cover."""
         expected, noise, drift = (total.between(start, stop) for total in self._totals)
         if partly:
             return Window(observed, expected, noise, drift)
@@ -46,12 +47,12 @@ class Recent:
     """
 
     def __init__(self, expectation: Expectation, counts: np.ndarray, delay_minutes: np.ndarray) -> None:
-        self.expectation, self.norm, self.now = expectation, expectation.norm, len(counts)
-        self.first = max(self.now - max(int(self.norm.slots(LOOK_BACK_MINUTES)), 4), 0)
+        self.expectation, self.baseline, self.now = expectation, expectation.baseline, len(counts)
+        self.first = max(self.now - max(int(self.baseline.slots(LOOK_BACK_MINUTES)), 4), 0)
         self.day = counts.reshape(self.now, -1)
         self.flow = zero_filled(self.day[self.first :].astype(np.float32))
         self.taps = self.flow[:, ::MEASURES] + self.flow[:, 1::MEASURES]
-        self.finished = np.maximum(self.now - self.norm.slots(delay_minutes), 0)
+        self.finished = np.maximum(self.now - self.baseline.slots(delay_minutes), 0)
         reported = self.taps[::-1] > 0
         self.reported = np.where(reported.any(0), self.now - reported.argmax(0), self.first)
         self._observed = RunningTotal(self.flow)
@@ -65,7 +66,7 @@ class Recent:
 
     def level_before(self, stop: Ints, prior: float) -> Floats:
         """Each series' multiple of expected in the time before `stop`, which tends to `prior` if few were due."""
-        earlier = self.window(stop - self.norm.slots(EARLIER_MINUTES), stop, partly=True)
+        earlier = self.window(stop - self.baseline.slots(EARLIER_MINUTES), stop, partly=True)
         return (earlier.observed + prior * EARLIER_PRIOR) / (earlier.expected + EARLIER_PRIOR)
 
     @cached_property
@@ -74,7 +75,7 @@ class Recent:
 
         Minutes that were spread out from imported hours are smoother than real ones.
         """
-        step, noise_factor = self.norm.step_slots, np.ones(MEASURES, np.float32)
+        step, noise_factor = self.baseline.step_slots, np.ones(MEASURES, np.float32)
         if step > 1:
             stops = np.arange(self.now, self.first + step - 1, -step)[:NOISE_STEPS, None]
             observed = self._observed.between(stops - step - self.first, stops - self.first)

@@ -23,11 +23,11 @@ def find_surges(recent: Recent, limits: Thresholds, network_limits: Thresholds) 
     A station's last minutes may be unfinished, and a silent one's are empty. So windows are tried that end at
     its last reported slot, and at its last finished one.
     """
-    norm, stations = recent.norm, len(recent.finished)
+    baseline, stations = recent.baseline, len(recent.finished)
     if recent.expectation.is_blank:
         return Detection.empty(stations + 1)
-    slots = np.unique(norm.slots(WINDOWS))[:, None]
-    reported = np.maximum(recent.reported, recent.finished - MAX_WAIT_MINUTES // norm.slot_minutes)
+    slots = np.unique(baseline.slots(WINDOWS))[:, None]
+    reported = np.maximum(recent.reported, recent.finished - MAX_WAIT_MINUTES // baseline.slot_minutes)
     stop = np.stack([reported, np.minimum(reported, recent.finished)]).repeat(MEASURES, 1)[:, None]
     start = np.maximum(stop - slots, 0)
     window = recent.window(start, stop)  # [end, length, series]
@@ -41,8 +41,8 @@ def find_surges(recent: Recent, limits: Thresholds, network_limits: Thresholds) 
     low, middle, _ = common = window.common_ratios()
     total = window.network()
     raising, holding = _judge(recent, total, slots, network_limits)
-    raising &= (low > network_limits.ratio) & (not norm.special)
-    holding &= (middle > halfway(network_limits.ratio)) & (not norm.special)
+    raising &= (low > network_limits.ratio) & (not baseline.special)
+    holding &= (middle > halfway(network_limits.ratio)) & (not baseline.special)
     network = Detection.of_worst(total, np.maximum(recent.now - slots, 0), slots, raising, holding)
 
     factor = common_factor(common, stations, network_limits.ratio)
@@ -69,21 +69,21 @@ def common_factor(common_ratios: Floats, stations: int, network_ratio: Floats) -
 
 def own_level(recent: Recent, stop: Ints) -> Floats | float:
     """On a special day, each series' multiple of expected before the longest window that ends at `stop`."""
-    if not recent.norm.special:
+    if not recent.baseline.special:
         return 1.0
-    return SPECIAL_MARGIN * recent.level_before(stop - recent.norm.slots(WINDOWS.max()), PRIOR_LEVEL)
+    return SPECIAL_MARGIN * recent.level_before(stop - recent.baseline.slots(WINDOWS.max()), PRIOR_LEVEL)
 
 
 def _is_up(recent: Recent, window: Window, slots: Ints, limits: Thresholds) -> Flags:
     """Halfway to the size of a surge. In most minutes no window is, and nothing more need be worked out."""
-    return exceeds(window, halfway(limits.ratio), limits.people_in(slots * recent.norm.slot_minutes) / 2)
+    return exceeds(window, halfway(limits.ratio), limits.people_in(slots * recent.baseline.slot_minutes) / 2)
 
 
 def _judge(recent: Recent, window: Window, slots: Ints, limits: Thresholds) -> tuple[Flags, Flags]:
     """Which windows raise a surge, and which keep one open."""
-    norm, subjects = recent.norm, window.observed.shape[-1] // MEASURES
-    shortest, current = (by_series(norm.slots(each), subjects) for each in (MIN_MINUTES, CURRENT_MINUTES))
-    minutes, sigmas = slots * norm.slot_minutes, window.sigmas()
+    baseline, subjects = recent.baseline, window.observed.shape[-1] // MEASURES
+    shortest, current = (by_series(baseline.slots(each), subjects) for each in (MIN_MINUTES, CURRENT_MINUTES))
+    minutes, sigmas = slots * baseline.slot_minutes, window.sigmas()
     people, limit = limits.people_in(minutes), limits.sigmas_in(minutes)
     holding = _is_up(recent, window, slots, limits) & (sigmas > limit / 2) & (slots == current)
     raising = exceeds(window, limits.ratio, people) & (sigmas > limit) & (slots >= shortest)
@@ -92,11 +92,11 @@ def _judge(recent: Recent, window: Window, slots: Ints, limits: Thresholds) -> t
 
 def _as_declared(recent: Recent, slots: int, ratio: Floats) -> Flags:
     """The series with a declared crowd in the last `slots`, which may be bunched but is not too large."""
-    extra, within = recent.norm.plan.extra, np.zeros(len(ratio), bool)
+    extra, within = recent.baseline.plan.extra, np.zeros(len(ratio), bool)
     series = np.flatnonzero(extra[max(recent.now - slots, 0) : recent.now].any(0))
     declared = extra[: recent.now, series]
     observed = (
-        zero_filled(recent.day[:, series] - recent.norm.usual[: recent.now, series]) * (declared > 0)
+        zero_filled(recent.day[:, series] - recent.baseline.usual[: recent.now, series]) * (declared > 0)
     ).sum(0)
     within[series] = observed <= ratio[series] * np.minimum(
         EVENT_PEAK * declared.sum(0), extra[:, series].sum(0)

@@ -57,7 +57,7 @@ def test_a_stations_name_stays_text_in_tables_and_the_report(browser, tmp_path):
 
 
 def test_passing_over_idle_hours_changes_no_result(monkeypatch):
-    """A first day, with no norm, on which a station falls silent; and three strays before it."""
+    """A first day, with no baseline, on which a station falls silent; and three strays before it."""
     city = "--date 2025-03-12 --stations 6 --trips 30000 --clean"
     railpulse("simulate", "--out", "day.csv", *city.split())
     day = pd.read_csv("day.csv").query("time < '2025-03-12 09'")

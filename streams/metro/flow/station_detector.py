@@ -1,4 +1,4 @@
-"""One service day of station flows against their norm: its surges, drops and feed gaps."""
+"""One service day of station flows against their baseline: its surges, drops and feed gaps."""
 
 from collections.abc import Collection
 from dataclasses import fields

@@ -70,8 +70,8 @@ def backtest(
             closed = int(starts[slot]) + history.slot_minutes
             for kind, seen in detector.detect(counts[: slot + 1], no_delays, closed).items():
                 changes += tracker.update(kind, closed, *seen, closed * 60)
-        norm = detector.expectation.norm
-        expected.append((norm.usual + norm.plan.extra).reshape(history.days[day].shape))
+        baseline = detector.expectation.baseline
+        expected.append((baseline.usual + baseline.plan.extra).reshape(history.days[day].shape))
         on_day(1)
     long_after = int(time.minutes_of(last)[-1]) + 1 + settings.alerts.calm_minutes
     changes += [change for kind in DETECTORS for change in tracker.update(kind, long_after, [], (), 0)]
