@@ -21,7 +21,7 @@ from streams.ingest.tables.long_table import LongTable
 from streams.ingest.tables.reading import read_cells
 from streams.ingest.tables.schema import CountTable as CountTable
 from streams.ingest.tables.schema import CountTableSchema as CountTableSchema
-from streams.ingest.tables.understanding import ROLES, understood
+from streams.ingest.tables.understanding import ROLES, long_table_of
 from streams.ingest.tables.when import date_order_of, dated_rows
 
 logger = logging.getLogger(__name__)
@@ -117,7 +117,7 @@ def understand(table: Table, settings: Settings) -> tuple[CountTableSchema, Long
     given |= settings.files.columns
     orders = [settings.files.date_order, *(one.mapping.date_order for one in (whole, *layouts) if one)]
     may_be_daily = not whole or whole.schema is DAILY
-    kind, long = understood(
+    kind, long = long_table_of(
         _mapped(table, mapping, given), given, next(filter(None, orders), None), may_be_daily
     )
     configured = getattr(settings, kind).mapping or mapping

@@ -28,7 +28,7 @@ ROLES = (
 )
 
 
-def understood(
+def long_table_of(
     table: Table, given: Given, order: DateOrder | None, may_be_daily: bool
 ) -> tuple[Kind, LongTable]:
     """Unless it `may_be_daily`, a table with the same time of day in every row is still of counts or trips."""

@@ -7,7 +7,7 @@ from streams.core.errors import UserError
 from streams.core.local_time import DAY_MINUTES
 from streams.domain.outputs.records.periods import Plan
 
-Steps = tuple[np.ndarray, np.ndarray]  # the periods' edges in minutes, and their levels from 0
+PeriodSteps = tuple[np.ndarray, np.ndarray]  # the periods' edges in minutes, and their levels from 0
 
 
 class TimetableClock:
@@ -23,7 +23,7 @@ class TimetableClock:
         hour, minute = map(int, text.split(":"))
         return hour * 60 + minute - self.day_starts
 
-    def steps(self, plan: Plan) -> Steps:
+    def steps(self, plan: Plan) -> PeriodSteps:
         edges = [plan.periods[0].start, *(period.end for period in plan.periods)]
         return np.array(list(map(self.slot, edges))), np.array([period.level - 1 for period in plan.periods])
 

@@ -9,7 +9,7 @@ from models.periods.partition import Partition, means
 from models.periods.published import published_partition
 from models.periods.slices import Slices
 from streams.core.config.periods import Periods
-from streams.metro.periods.clock import Steps
+from streams.metro.periods.clock import PeriodSteps
 
 HOURS_HELD_MINUTES = 20  # service hours read from the counts stay until they are out by more
 WORTH_A_CHANGE = 1.1  # the factor by which new periods must cost less than those in force
@@ -23,7 +23,7 @@ class Cut:
     partition: Partition
 
     @property
-    def steps(self) -> Steps:
+    def steps(self) -> PeriodSteps:
         return self.slices.edges[list(self.partition.edges)], np.array(self.partition.levels)
 
     @property
@@ -37,7 +37,7 @@ class Cut:
 
 
 def cut(
-    entries: np.ndarray, hours: tuple[int, int] | None, rule: Periods, in_force: Steps | None = None
+    entries: np.ndarray, hours: tuple[int, int] | None, rule: Periods, in_force: PeriodSteps | None = None
 ) -> Cut | None:
     """The periods `in_force` stay unless new ones fit clearly better. None if nobody travels."""
     slices = Slices.of(entries, hours)

@@ -17,7 +17,7 @@ HEADWAY_HELD = 0.05  # a headway in force stays while the new one is within this
 
 
 @dataclass(frozen=True)
-class Service:
+class LineService:
     """What one line runs under its plan and under the baseline, by minute of the day; NaN out of its hours."""
 
     line: LineDay | None
@@ -59,7 +59,7 @@ class HeadwayPlanner:
             headways_s.append(old_s if abs(new_s - old_s) <= HEADWAY_HELD * old_s else new_s)
         return headways_s
 
-    def services(self, headways_s: list[int]) -> list[Service]:
+    def services(self, headways_s: list[int]) -> list[LineService]:
         """Each of its lines, if it ran at these headways."""
         edges = self._cut.steps[0]
 
@@ -74,15 +74,15 @@ class HeadwayPlanner:
             for line in lines
         ]
         return [
-            Service(line, *map(by_minute, (planned_s, baseline_s, entries)))
+            LineService(line, *map(by_minute, (planned_s, baseline_s, entries)))
             for line, baseline_s in zip(lines, baselines_s, strict=True)
         ]
 
-    def periods(self, headways_s: list[int], services: Sequence[Service]) -> list[Period]:
+    def periods(self, headways_s: list[int], services: Sequence[LineService]) -> list[Period]:
         """Their trains, train-hours and waits are those of the `services` together."""
         return [self._period(n, headway_s, services) for n, headway_s in enumerate(headways_s)]
 
-    def _period(self, n: int, headway_s: int, services: Sequence[Service]) -> Period:
+    def _period(self, n: int, headway_s: int, services: Sequence[LineService]) -> Period:
         start, end = self._spans[n]
         # A line may run earlier or later than the network, whose first and last periods then take it in.
         span = slice(start if n else 0, end if n < len(self._spans) - 1 else DAY_MINUTES)
@@ -109,7 +109,9 @@ class HeadwayPlanner:
         )
         if self._lines:
             period.peak_section, flow, trainloads = self._peak(start, end)
-            planned, baseline = (sum(map(Service.trains, services, one)) for one in (planned_s, baseline_s))
+            planned, baseline = (
+                sum(map(LineService.trains, services, one)) for one in (planned_s, baseline_s)
+            )
             period.section_flow, period.trains = round(flow), int(np.max(planned))
             period.train_hours = round(float(np.sum(planned)) / 60, 1)
             period.baseline_train_hours = round(float(np.sum(baseline)) / 60, 1)

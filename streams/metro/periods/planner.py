@@ -16,7 +16,7 @@ from streams.core.config import Settings
 from streams.domain.outputs.records.periods import Basis, Plan, PlanScope, place_of
 from streams.metro.periods.clock import TimetableClock
 from streams.metro.periods.cutting import Cut, cut
-from streams.metro.periods.headways import HeadwayPlanner, Service
+from streams.metro.periods.headways import HeadwayPlanner, LineService
 from streams.metro.periods.lines import Lines, OdDays
 
 Days = Mapping[date, np.ndarray]  # each [slot, station, measure], NaN where missing
@@ -65,7 +65,7 @@ class Planner:
         """The network's plans come first, then each line's. The network's trains and waits are its lines'."""
         held = {(plan.scope, plan.subject, plan.day_type): plan for plan in in_force}
         drafts = [draft for kind, like in self._dates.items() for draft in self._drafts(kind, like, held)]
-        of_lines: defaultdict[DayType, list[Service]] = defaultdict(list)
+        of_lines: defaultdict[DayType, list[LineService]] = defaultdict(list)
         fitted: list[FittedPlan] = []
         for scope, subject in reversed(self._lines.subjects):
             own = [draft for draft in drafts if draft[0].plan.place == place_of(scope, subject)]

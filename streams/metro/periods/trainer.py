@@ -20,7 +20,7 @@ from streams.domain.history.od import OdHistory
 from streams.domain.refit.trainer import Trainer, TrainingTask
 from streams.engine.state_store import StateStore
 from streams.ingest.network.reading import load_network
-from streams.metro.periods.clock import Steps, TimetableClock
+from streams.metro.periods.clock import PeriodSteps, TimetableClock
 from streams.metro.periods.lines import Lines, OdDays, feed_lines
 from streams.metro.periods.model import Plans, PlanSummary
 from streams.metro.periods.planner import Planner, like_days
@@ -94,7 +94,7 @@ def _terms(settings: Settings, lines: Lines) -> str:
     return hashlib.sha256(repr(terms).encode()).hexdigest()
 
 
-def _cost(entries: np.ndarray, steps: Steps) -> float:
+def _cost(entries: np.ndarray, steps: PeriodSteps) -> float:
     """Over the whole day, with the night as one more level, so that service hours are judged too."""
     edges, levels = steps
     periods = edges.searchsorted(range(0, DAY_MINUTES, SLICE_MINUTES), "right")
