@@ -8,6 +8,7 @@ from models.anomalies.predicted_surges import AHEAD_MINUTES
 from models.anomalies.recent import LOOK_BACK_MINUTES
 from streams.core.config import Settings
 from streams.domain.aggregator import minutes_to_check
+from streams.domain.alerts.finding import Detections
 from streams.domain.alerts.kinds import OD_SURGE, AlertKind
 from streams.domain.alerts.tracker import AlertTracker
 from streams.domain.outputs.records.alerts import Alert
@@ -19,7 +20,7 @@ from streams.engine.state_store import StateStore
 from streams.metro.alert_kinds import SURGE
 from streams.metro.archive import DayArchiver
 from streams.metro.day_models import DayModels
-from streams.metro.flow.station_detector import NOTHING, Detections
+from streams.metro.flow.station_detector import NOTHING
 from streams.metro.forecaster import MetroForecast, MetroForecaster
 from streams.metro.frame import FRAMES
 from streams.metro.frame_builder import frame_of

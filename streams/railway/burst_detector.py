@@ -8,7 +8,7 @@ from models.presale.bursts import HALF_LIFE_MINUTES, STORM_MINUTES, SURGE_MINUTE
 from models.surge import level
 from streams.core.config import Settings
 from streams.core.local_time import DAY_MINUTES, date_of
-from streams.domain.alerts.finding import Finding
+from streams.domain.alerts.finding import Detections, Finding
 from streams.domain.alerts.kinds import OD_SURGE, AlertKind
 from streams.domain.history.od import parts_of
 from streams.engine.index import KeyedRows
@@ -22,7 +22,6 @@ _DECAY = 0.5 ** (1 / HALF_LIFE_MINUTES)
 _FORGOTTEN_BELOW = 0.001
 
 _Window = tuple[np.ndarray, np.ndarray]  # cells, which may repeat, and their counts
-_Detections = tuple[list[Finding], set[str]]  # and the subjects whose open alerts should not resolve yet
 
 
 class BurstDetector:
@@ -37,7 +36,7 @@ class BurstDetector:
     def state(self) -> dict[str, np.ndarray]:
         return {"burst_ods": self._ods.as_bytes(), "burst_minutes": np.array([self._minutes])}
 
-    def detect(self, closed: int) -> dict[AlertKind, _Detections]:
+    def detect(self, closed: int) -> dict[AlertKind, Detections]:
         """By kind of alert. A minute joins what is usual once it has left the windows."""
         cells, counts, _ = self._aggregates.minutes.read(closed - STORM_MINUTES - 1)
         if len(cells):
@@ -49,27 +48,27 @@ class BurstDetector:
             remembered = self._ods.rows.compress(self._ods.rows["usual"].max(axis=1) > _FORGOTTEN_BELOW)
             self._ods = KeyedRows(_OD, remembered.view(np.uint8))
         if self._minutes < WARM_UP_MINUTES:
-            return {OD_SURGE: ([], set()), BOT_STORM: ([], set())}
+            return {kind: Detections([], set()) for kind in (OD_SURGE, BOT_STORM)}
         return {OD_SURGE: self._surges(closed), BOT_STORM: self._storms(closed)}
 
-    def _surges(self, closed: int) -> _Detections:
+    def _surges(self, closed: int) -> Detections:
         if self._total(closed - 1, SURGE_MINUTES, ARRIVALS) < self._rule.surge_clients / 2:
-            return [], set()
+            return Detections([], set())
         people = self._window(closed - 1, SURGE_MINUTES)
         if self._by_od(people, ARRIVALS).max() < self._rule.surge_clients / 2:
-            return [], set()
+            return Detections([], set())
         clicked = self._by_od(self._window(closed, SURGE_MINUTES + 1), CLICKS)
         arrived = self._by_od(people, ARRIVALS)
         usual = self._usual(ARRIVALS, SURGE_MINUTES), self._usual(CLICKS, SURGE_MINUTES + 1)
         found = bursts.surges(arrived, clicked, *usual, self._rule.surge_clients)
         return self._detections(found, people, ARRIVALS, self._rule.surge_clients, closed - 1, SURGE_MINUTES)
 
-    def _storms(self, closed: int) -> _Detections:
+    def _storms(self, closed: int) -> Detections:
         if self._total(closed, STORM_MINUTES, BOTS_CAUGHT) < self._rule.storm_bots / 2:
-            return [], set()
+            return Detections([], set())
         window = self._window(closed, STORM_MINUTES)
         if self._by_od(window, BOTS_CAUGHT).max() < self._rule.storm_bots / 2:
-            return [], set()
+            return Detections([], set())
         # People gather at a release time for longer than it takes to find its bots out.
         queue = self._by_od(self._window(closed, 2 * STORM_MINUTES), OPENING_ARRIVALS)
         caught = self._by_od(window, BOTS_CAUGHT)
@@ -93,7 +92,7 @@ class BurstDetector:
 
     def _detections(
         self, found: bursts.Bursts, window: _Window, column: int, minimum: int, end: int, minutes: int
-    ) -> _Detections:
+    ) -> Detections:
         ods, stations = self._ods.rows["key"].astype(np.int64), self._aggregates.stations
         cells, counts = window
         findings = []
@@ -114,7 +113,7 @@ class BurstDetector:
                     days_left=lead,
                 )
             )
-        return findings, set(od_names(ods[found.lingering], stations))
+        return Detections(findings, set(od_names(ods[found.lingering], stations)))
 
 
 @njit(cache=True, nogil=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from models.surge import level
-from streams.domain.alerts.finding import Finding
+from streams.domain.alerts.finding import Detections, Finding
 from streams.domain.outputs.records.alerts import Alert
 from streams.engine import codec
 from streams.engine.state_store import StateStore
@@ -28,7 +28,7 @@ class HotDateDetector:
 
     def detect(
         self, curves: Curves, projections: Iterable[DateProjection], closed: int, alerts: list[Alert]
-    ) -> tuple[list[Finding], set[str]]:
+    ) -> Detections:
         """Those that were found at the last check too, since by then a flood of bots has been detected.
 
         Also the keys that linger: an open alert does until its date has come, or it has cooled to near usual.
@@ -43,7 +43,7 @@ class HotDateDetector:
                 lingering.update(f"{curves.name(od)}:{one.travel_date}" for od in warm.tolist())
         last_found = codec.decode(self._state.get(_LAST_FOUND_KEY), set[str])
         self._state.put(_LAST_FOUND_KEY, codec.encode([finding.key for finding in found]))
-        return [finding for finding in found if finding.key in last_found], lingering
+        return Detections([finding for finding in found if finding.key in last_found], lingering)
 
 
 def _findings(

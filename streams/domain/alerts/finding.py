@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from streams.domain.outputs.records.alerts import Bridging, Measure, Share
 
@@ -35,6 +36,13 @@ class Finding:
     def key(self) -> str:
         """What an alert is about. One of each kind is open for it at most."""
         return f"{self.subject}:{self.travel_date}" if self.travel_date and not self.minutes else self.subject
+
+
+class Detections(NamedTuple):
+    """The findings of one kind of alert, and the keys whose open alerts should not resolve yet."""
+
+    findings: list[Finding]
+    lingering: set[str]
 
 
 # Adds the origins or destinations of the people in a finding's window, as far as they can still be told.

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import fields
 from datetime import date
-from typing import NamedTuple, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from models.flow.series import MEASURES
 from models.surge import level
 from streams.core.config import Settings
 from streams.core.config.surges import StationSurges
-from streams.domain.alerts.finding import NETWORK, Finding
+from streams.domain.alerts.finding import NETWORK, Detections, Finding
 from streams.domain.alerts.kinds import AlertKind
 from streams.domain.outputs.records.alerts import Measure
 from streams.ingest.known_stations import station_names
@@ -29,13 +29,6 @@ from streams.ingest.stations import UNKNOWN
 from streams.metro.alert_kinds import DROP, FEED_GAP, PREDICTED_SURGE, SURGE
 
 DETECTORS = {SURGE: find_surges, DROP: find_drops, FEED_GAP: find_gaps}
-
-
-class Detections(NamedTuple):
-    """The findings of one kind of alert, and the subjects whose open alerts should not resolve yet."""
-
-    findings: list[Finding]
-    lingering: set[str]
 
 
 NOTHING = dict.fromkeys(DETECTORS, Detections([], set()))
