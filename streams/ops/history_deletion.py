@@ -1,10 +1,9 @@
 """Deleting days of history, with the model versions that learnt from them."""
 
-import secrets
 from datetime import date, timedelta
 
 from streams.adapters.redis.store import RedisStore
-from streams.domain.history.days import IMPORTED_KEY, KINDS, dates_in, history_key
+from streams.domain.history.days import KINDS, dates_in, history_key, mark_history_changed
 from streams.domain.refit.trainer import Trainer
 from streams.domain.refit.versions import VersionStore, catalogue_key
 from streams.engine.state_store import StateStore
@@ -28,7 +27,7 @@ def delete_days(
             VersionStore(state, trainer).withdraw_since(min(*gone, newest_left + timedelta(1)))
             affected.append(trainer)
     if deleted:
-        state.put(IMPORTED_KEY, secrets.token_bytes(8))
+        mark_history_changed(state)
         with store.commit(fences) as transaction:
             store.write(transaction, state, "")
     return deleted, affected

@@ -8,7 +8,7 @@ from datetime import datetime
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from streams.adapters.redis.queues import Outbox
+from streams.adapters.redis.queues import Outbox, backlog_bytes
 from streams.adapters.redis.sources import lost_records
 from streams.adapters.redis.store import RedisStore
 from streams.catalog.streams import STREAMS, all_trainers, enabled
@@ -79,7 +79,7 @@ class StoredMetrics(Collector):
 
     def _queues(self) -> Iterator[Metric]:
         lags = {one.name: self._lag.of(one) for one in enabled(self._settings)}
-        backlogs = {name: int(self._store.get(f"{name}:deltas:bytes") or 0) for name in STREAMS}
+        backlogs = {name: backlog_bytes(self._store, name) for name in STREAMS}
         outboxes = {name: len(Outbox(self._store, name)) for name in (*STREAMS, SERVICE, "models")}
         yield metric("consumer_lag_records", lags.items())
         yield metric("backlog_bytes", backlogs.items())
@@ -94,10 +94,10 @@ class StoredMetrics(Collector):
         ages_s, failed = {}, {}
         for name, trainer in all_trainers().items():
             catalogue = VersionStore(StateStore(self._store), trainer).catalogue()
-            for version in catalogue.versions:
-                failed[name] = version.outcome == "failed"
-                if version.number == catalogue.in_service and version.last_day:
-                    ages_s[name] = (today - version.last_day).total_seconds()
+            if catalogue.versions:
+                failed[name] = catalogue.versions[-1].outcome == "failed"
+            if (serving := catalogue.version_in_service) and serving.last_day:
+                ages_s[name] = (today - serving.last_day).total_seconds()
         yield metric("model_age_seconds", ages_s.items())
         yield metric("model_refit_failed", failed.items())
 

@@ -13,6 +13,15 @@ RECORDS_AN_ENTRY = 2000
 PUBLISHED_KEY = "published"  # for each output topic, the records that have entered an outbox
 
 
+def _size_key(stream: str) -> str:
+    return f"{stream}:deltas:bytes"
+
+
+def backlog_bytes(store: RedisStore, stream: str) -> int:
+    """Counted by the shards, and not yet merged."""
+    return int(store.get(_size_key(stream)) or 0)
+
+
 class DeltaQueue:
     """The queue of new counts from a stream's shards to its leader.
 
@@ -21,7 +30,7 @@ class DeltaQueue:
 
     def __init__(self, store: RedisStore, stream: str) -> None:
         self._store = store
-        self._key, self._size_key = store.key(f"{stream}:deltas"), store.key(f"{stream}:deltas:bytes")
+        self._key, self._size_key = store.key(f"{stream}:deltas"), store.key(_size_key(stream))
         self._cursor = b"0"
         self._taken: list[bytes] = []
         self._taken_bytes = 0

@@ -1,5 +1,6 @@
 """What every kind of history shares: a stored hash with one packed day in each field."""
 
+import secrets
 from collections.abc import Collection, Iterator
 from datetime import date
 from typing import Literal
@@ -19,6 +20,10 @@ KINDS = ("flow", "lines", "od", "journeys", "daily", "queries")
 
 def history_key(kind: str) -> str:
     return f"history:{kind}"
+
+
+def mark_history_changed(state: StateStore) -> None:
+    state.put(IMPORTED_KEY, secrets.token_bytes(8))
 
 
 def dates_in(state: StateStore, kind: str) -> list[date]:

@@ -51,6 +51,10 @@ class Catalogue(msgspec.Struct):
     def in_service(self) -> int | None:
         return next(reversed(self.accepted), None)
 
+    @property
+    def version_in_service(self) -> Version | None:
+        return next((one for one in self.versions if one.number == self.in_service), None)
+
 
 def catalogue_key(name: str) -> str:
     return f"models:{name}"
@@ -73,9 +77,7 @@ class VersionStore(Generic[Model]):
 
     def baseline(self, held_out_from: date) -> Model | None:
         """The version in service as it was before it learnt any day from then on, if there is such a thing."""
-        catalogue = self.catalogue()
-        serving = next((one for one in catalogue.versions if one.number == catalogue.in_service), None)
-        if not serving:
+        if not (serving := self.catalogue().version_in_service):
             return None
         is_unseen = (serving.last_day or date.min) < held_out_from
         candidate = self._read(self._candidates_key, serving.number)

@@ -1,6 +1,5 @@
 """Files of earlier days, other than taps, into the history."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from streams.core.local_time import LocalTime
 from streams.daily.series import totals_of
 from streams.domain.event_files import Progress
 from streams.domain.history.daily import DailyHistory
-from streams.domain.history.days import IMPORTED_KEY
+from streams.domain.history.days import mark_history_changed
 from streams.domain.history.flow import FlowHistory
 from streams.domain.history.od import OdHistory
 from streams.domain.history.queries import QueryHistory
@@ -76,6 +75,6 @@ def import_history(
         summary.append(QueryHistory(state, settings.retention).imported("queries", queries))
     record_imported(state, "taps", (name for table in tables for name in table.tally.names))
     record_imported(state, "queries", (name for one in queries.values() for name in one.stations))
-    state.put(IMPORTED_KEY, secrets.token_bytes(8))
+    mark_history_changed(state)
     commit()
     return summary or ["Nothing was imported: the files hold no rows to count"]

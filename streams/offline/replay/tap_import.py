@@ -4,7 +4,6 @@ A month of a metro's taps does not fit in memory. So each file's are set aside o
 that is used once, and then counted and paired a day at a time.
 """
 
-import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -17,7 +16,7 @@ from models.feed import MIN_BUSY_MINUTES, MIN_TAPS, is_a_day
 from streams.core.config import Settings
 from streams.core.local_time import LocalTime
 from streams.domain.event_files import Progress, load_events
-from streams.domain.history.days import IMPORTED_KEY
+from streams.domain.history.days import mark_history_changed
 from streams.domain.history.flow import FlowHistory, LineHistory
 from streams.domain.history.od import SLOT_MINUTES, OdDay, OdHistory, cells
 from streams.domain.history.tables import DayTable, import_days
@@ -133,7 +132,7 @@ class TapImport:
         for _ in import_days(table, self._state, self._settings):
             commit()
         record_imported(self._state, TAPS.name, places.stations)
-        self._state.put(IMPORTED_KEY, secrets.token_bytes(8))
+        mark_history_changed(self._state)
         commit()
         history = FlowHistory(self._state, self._settings.retention)
         return history.imported(f"counts and trips for {len(places.stations):,} stations", counts)

@@ -89,7 +89,7 @@ def check_models(store: RedisStore) -> Iterator[CheckResult]:
     for name, trainer in all_trainers().items():
         versions, refit = VersionStore(StateStore(store), trainer), f"Run `railpulse models refit {name}`."
         catalogue = versions.catalogue()
-        serving = next((one for one in catalogue.versions if one.number == catalogue.in_service), None)
+        serving = catalogue.version_in_service
         if serving and versions.load(serving.number) is None:
             yield fault(
                 f"{name}: the weights of version {serving.number} are missing or do not suit this release.",

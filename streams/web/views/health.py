@@ -10,6 +10,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from models.calendar import DayType
+from streams.adapters.redis.queues import backlog_bytes
 from streams.adapters.redis.sources import lost_records
 from streams.catalog.streams import STREAMS, all_trainers
 from streams.core.language import retold
@@ -97,9 +98,7 @@ def health(data: RedisViewData) -> Health:
         baseline_wmape=_number(quality.get("baseline_wmape")),
         fallen_back=quality.get("fallen_back") == "1",
         lag_s=max((lag for lag in lags_s if lag is not None), default=None),
-        backlog_bytes=sum(
-            int(size or 0) for size in store.get_many([f"{name}:deltas:bytes" for name in STREAMS])
-        ),
+        backlog_bytes=sum(backlog_bytes(store, name) for name in STREAMS),
         pairing_rate=_number(store.get_field("now", "pairing_rate")),
         models=list(_models(data)),
         periods=list(_periods(data)),
