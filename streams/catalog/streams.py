@@ -6,6 +6,7 @@ from streams.daily.trainer import DAILY
 from streams.domain.alerts.kinds import SERVICE_ALERTS, AlertKind
 from streams.domain.refit.trainer import Trainer
 from streams.domain.stream import Stream
+from streams.ingest.layouts import Layout
 from streams.metro.stream import TAPS
 from streams.railway.stream import QUERIES
 
@@ -14,6 +15,10 @@ STREAMS = {stream.name: stream for stream in (TAPS, QUERIES)}
 
 def enabled(settings: Settings) -> list[Stream]:
     return [stream for stream in STREAMS.values() if stream.source(settings).enabled]
+
+
+def all_layouts(settings: Settings) -> list[Layout]:
+    return [layout for stream in STREAMS.values() for layout in stream.layouts(settings)]
 
 
 def all_trainers() -> dict[str, Trainer]:

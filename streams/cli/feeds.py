@@ -97,18 +97,14 @@ def send(
 
     from streams.adapters.redis.identity import pseudonyms_of
     from streams.adapters.senders import Receipt
-    from streams.catalog.streams import STREAMS
+    from streams.catalog.streams import STREAMS, all_layouts
     from streams.ingest.files import read_file
     from streams.ingest.outcomes import summarise
     from streams.offline.replay.sending import FileFeed, file_id
 
     with _senders(settings) as sender_of:
         with progress("Reading", None):
-            opened = read_file(
-                file,
-                [one for stream in STREAMS.values() for one in stream.layouts(settings)],
-                settings.files.encoding,
-            )
+            opened = read_file(file, all_layouts(settings), settings.files.encoding)
             stream = STREAMS[opened.schema.name]
             feed = FileFeed(opened, stream.decoder(settings), time.time())
         topic = stream.source(settings).topic

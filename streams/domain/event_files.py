@@ -14,7 +14,7 @@ from streams.domain.stream import Stream
 from streams.engine.grouping import joined
 from streams.engine.registry import NameRegistry, registered
 from streams.engine.state_store import StateStore
-from streams.ingest.decoder import Decoder, Events, numbered
+from streams.ingest.decoder import Decoder, Events
 from streams.ingest.files import InputFile
 from streams.ingest.outcomes import FIELDS, Reason, is_rejected
 
@@ -36,10 +36,7 @@ def load_events(
         for parsed in file.blocks:
             parsed.origins["partition"] = number
             events = decoder.decode(parsed, now_s)
-            numbers = numbered(events.names or [""], names)
-            for column in decoder.name_columns:
-                events.rows[column] = numbers[events.rows[column]]
-            blocks.append(events.rows)
+            blocks.append(decoder.renumbered(events.rows, events.names, names))
             on_rows(len(parsed.origins))
         refuse_if_unusable(file.path, blocks[first:], decoder)
     # All at once, so that the order of the rows has no say in which stations are admitted.

@@ -77,6 +77,13 @@ class Decoder(ABC):
             rows[column] = parsed.origins[column]
         return Events(rows, self._names_in_use(rows, list(names)))
 
+    def renumbered(self, rows: np.ndarray, names: list[str], into: dict[str, int]) -> np.ndarray:
+        """Rows that index `names`, changed in place to hold the numbers of `into`, to which new names are added."""
+        numbers = numbered(names or [""], into)
+        for column in self.name_columns:
+            rows[column] = numbers[rows[column]]
+        return rows
+
     def _names_in_use(self, rows: np.ndarray, names: list[str]) -> list[str]:
         """Blank where no valid row has the name: a bus stop is no station, and garbage may be anything."""
         valid = rows["reason"] == Reason.COUNTED

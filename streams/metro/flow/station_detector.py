@@ -27,6 +27,7 @@ from streams.domain.outputs.records.alerts import Measure
 from streams.ingest.known_stations import station_names
 from streams.ingest.stations import UNKNOWN
 from streams.metro.alert_kinds import DROP, FEED_GAP, PREDICTED_SURGE, SURGE
+from streams.metro.flow.past import unknown_declared_stations
 
 DETECTORS = {SURGE: find_surges, DROP: find_drops, FEED_GAP: find_gaps}
 
@@ -116,9 +117,10 @@ class StationDetector:
 
 
 def unknown_stations(settings: Settings, stations: list[str]) -> list[str]:
-    """The names in `surges.stations` that no data has named."""
+    """The names in thresholds, events and closures that no data has named."""
     canonical = station_names(settings).canonical
-    return [name for name in settings.surges.stations if canonical(name) not in (*stations, NETWORK)]
+    ruled = {name for name in settings.surges.stations if canonical(name) not in (*stations, NETWORK)}
+    return sorted(ruled | unknown_declared_stations(settings, stations))
 
 
 def _rules_by_subject(settings: Settings, subjects: list[str]) -> dict[str, np.ndarray]:

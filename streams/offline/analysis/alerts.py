@@ -18,7 +18,7 @@ from streams.domain.history.tables import DayTable
 from streams.domain.outputs.records.alerts import Alert
 from streams.engine.state_store import StateStore
 from streams.metro.alert_kinds import ALERT_KINDS
-from streams.metro.flow.past import STEP_MINUTES, flow_history, unknown_declared_stations
+from streams.metro.flow.past import STEP_MINUTES, flow_history
 from streams.metro.flow.station_detector import DETECTORS, StationDetector, unknown_stations
 from streams.offline.analysis.forecasts import check_test_from
 
@@ -39,9 +39,7 @@ class AlertBacktest:
 def history_of(table: DayTable, settings: Settings) -> PastDays:
     """On the table's own slots. The finest are judged in steps of about five minutes, as they are live."""
     stations = table.tally.names
-    if unknown := sorted(
-        {*unknown_declared_stations(settings, stations), *unknown_stations(settings, stations)}
-    ):
+    if unknown := unknown_stations(settings, stations):
         raise UserError(f"The settings name {', '.join(unknown)}, which the table lacks. Mend the name.")
     steps = range(table.interval, DAY_MINUTES + 1, table.interval)
     step = next(minutes for minutes in steps if minutes >= STEP_MINUTES and DAY_MINUTES % minutes == 0)

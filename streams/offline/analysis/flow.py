@@ -19,7 +19,12 @@ from streams.core.local_time import DAY_MINUTES, LocalTime, calendar_warnings
 from streams.domain.history.tables import DayTable
 from streams.metro.flow.past import flow_history, unknown_declared_stations
 from streams.metro.flow.tables import MEASURES, flow_table
-from streams.offline.analysis.forecasts import MAX_REFITS, band_traces, check_test_from, forecast_result
+from streams.offline.analysis.forecasts import (
+    band_traces,
+    check_test_from,
+    days_between_refits,
+    forecast_result,
+)
 from streams.offline.analysis.plots import axis_times
 from streams.offline.analysis.result import StudyResult
 
@@ -51,7 +56,7 @@ class FlowStudy:
         if max(steps) * step_minutes > DAY_MINUTES:
             raise UserError("Flow is forecast a day ahead at most. Ask for fewer --steps.")
         first = sum(day < test_from for day in days)
-        every = -(-(len(days) - first) // MAX_REFITS)
+        every = days_between_refits(len(days) - first)
 
         def refit(past: PastDays, serving: FlowModel | None) -> FlowModel | None:
             model = serving if (len(past.days) - first) % every else train(past, serving)

@@ -15,6 +15,10 @@ from streams.offline.analysis.result import StudyResult, new_report
 MAX_REFITS = 10  # in one backtest; a longer test span is refitted less often than nightly
 
 
+def days_between_refits(test_days: int) -> int:
+    return -(-test_days // MAX_REFITS)
+
+
 def check_test_from(test_from: date, first: date, last: date) -> None:
     if not first < test_from <= last:
         raise UserError(f"The table runs from {first} to {last}. Choose a --test-from after its first day.")

@@ -22,7 +22,11 @@ from streams.domain.history.od import MAX_STATIONS
 from streams.domain.history.tables import DayTable
 from streams.domain.outputs.tables import labelled
 from streams.metro.flow.past import flow_history
-from streams.offline.analysis.forecasts import MAX_REFITS, check_test_from, forecast_result
+from streams.offline.analysis.forecasts import (
+    check_test_from,
+    days_between_refits,
+    forecast_result,
+)
 from streams.offline.analysis.plots import ACTUAL, BASELINE, FORECAST, axis_times, line
 from streams.offline.analysis.result import StudyResult
 
@@ -127,11 +131,11 @@ class OdStudy:
         days, interval = dict(self._table.flow_days()), self._table.interval
         for day, slots in self.slots.items():  # telling a silent station from an empty one takes hindsight
             days[day][slots, :, 0] = self.trips.trips(day, slots).sum(2)
-        nightly = iter(np.arange(len(self.slots)) % -(-len(self.slots) // MAX_REFITS) == 0)
+        is_due = iter(np.arange(len(self.slots)) % days_between_refits(len(self.slots)) == 0)
 
         def refit(past: PastDays, serving: FlowModel | None) -> FlowModel | None:
             on_day(1)
-            return train(past, serving) if next(nightly) else serving
+            return train(past, serving) if next(is_due) else serving
 
         history = flow_history(days, self._names, self._settings, interval, interval)
         return backtest(history, min(self.slots), self._steps, refit).p50[..., 0]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from streams.catalog.streams import STREAMS
+from streams.catalog.streams import STREAMS, all_layouts
 from streams.core.config import Settings
 from streams.core.local_time import LocalTime
 from streams.domain.event_files import Progress, load_for
@@ -35,7 +35,7 @@ def replay(
 ) -> dict[str, int]:
     """Returns the tally of rows by outcome and reason."""
     out.mkdir(parents=True, exist_ok=True)
-    past, layouts = StateStore(), [one for stream in STREAMS.values() for one in stream.layouts(settings)]
+    past, layouts = StateStore(), all_layouts(settings)
     import_history(history, past, settings, progress, lambda: None)
     files = [read_file(path, layouts, settings.files.encoding) for path in paths]
     loaded = [(stream, *load_for(stream, files, settings, progress, past)) for stream in STREAMS.values()]

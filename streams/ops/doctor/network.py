@@ -6,7 +6,6 @@ from datetime import date
 from streams.adapters.redis.registry import SharedNameRegistry
 from streams.adapters.redis.store import RedisStore
 from streams.core.config import Settings
-from streams.metro.flow.past import unknown_declared_stations
 from streams.metro.flow.station_detector import unknown_stations
 from streams.metro.loads.service import checked_network
 from streams.metro.taps.places import MAX_PLACES, Places
@@ -29,13 +28,8 @@ def check_network(settings: Settings, store: RedisStore | None) -> Iterator[Chec
         stations = [*stations, *network.stations]
     else:
         yield ok("None is set in network.files, so there is no map and there are no section loads.")
-    if stations and (
-        unknown_names := {
-            *unknown_declared_stations(settings, stations),
-            *unknown_stations(settings, stations),
-        }
-    ):
+    if stations and (unknown_names := unknown_stations(settings, stations)):
         yield warning(
-            f"Thresholds, events or closures name {', '.join(sorted(unknown_names))}, which no tap has named.",
+            f"Thresholds, events or closures name {', '.join(unknown_names)}, which no tap has named.",
             "Check the spelling.",
         )

@@ -21,7 +21,7 @@ from streams.domain.stream import Stream
 from streams.engine.dispatcher import chunks_by_shard, decoded, shard_of
 from streams.engine.grouping import grouped, joined
 from streams.engine.messages import Retry
-from streams.ingest.decoder import Events, numbered
+from streams.ingest.decoder import Events
 from streams.ingest.outcomes import Reason, exclude, tally
 from streams.ops.rejects.matching import match
 
@@ -74,7 +74,8 @@ class RetryRun:
             if moving.any():
                 message.replaced.append(at[moving])
                 message.shards.append(shard_of(events.rows[matches.successors[moving]], self._shards))
-                message.rows.append(self._renumbered(events.rows[matches.taken], events.names, message.names))
+                taken = events.rows[matches.taken]
+                message.rows.append(self._decoder.renumbered(taken, events.names, message.names))
             if sum(map(len, message.rows)) >= ROWS_A_BATCH:
                 batch, message = self._enqueue(batch, rows, moved, message), _RetryBatch()
         if message.rows:
@@ -95,12 +96,6 @@ class RetryRun:
                 floor_s = int(self._store.get(f"{self._name}:floor") or 0)
                 exclude(events.rows, events.rows["time"] < floor_s, Reason.TOO_LATE, "time")
                 yield at[np.isin(rows["offset"][at], fetch.offsets)], events
-
-    def _renumbered(self, rows: np.ndarray, names: list[str], into: dict[str, int]) -> np.ndarray:
-        numbers = numbered(names or [""], into)
-        for column in self._decoder.name_columns:
-            rows[column] = numbers[rows[column]]
-        return rows
 
     def _enqueue(
         self, batch: RejectBatch, rows: np.ndarray, moved: np.ndarray, message: _RetryBatch
