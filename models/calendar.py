@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
-from typing import Literal
+from typing import Literal, get_args
 
 import holidays
 from holidays import HolidayBase
 
 DayType = Literal["workday", "weekend", "holiday"]
+DAY_TYPES: tuple[DayType, ...] = get_args(DayType)
 
 DAY = timedelta(days=1)
 NEARBY = timedelta(days=31)  # how far to look for the end of a break

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import get_args
 
 import numpy as np
 import scipy  # loads a subpackage when it is first used, which spares a start with no network
 from scipy.sparse import coo_array
 
-from models.calendar import DayType
+from models.calendar import DAY_TYPES, DayType
 from models.network.layout import positions
 from models.network.timetable import Timetable
 
@@ -114,7 +113,7 @@ class Network:
         self, feed_stations: Sequence[str] = (), today: date | None = None, say: Say = str.format
     ) -> list[str]:
         """A sentence for each thing that is missing, with what follows from that. `say` may translate them."""
-        plans = {kind: self.timetable.plan(kind) for kind in get_args(DayType)}
+        plans = {kind: self.timetable.plan(kind) for kind in DAY_TYPES}
         planned = {kind: np.isfinite(plan.trains_per_hour).any(0) for kind, plan in plans.items() if plan}
         ever = np.any([np.zeros(len(self.line), bool), *planned.values()], 0)
         unplanned = self.line[~ever]

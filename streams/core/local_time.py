@@ -35,7 +35,7 @@ class LocalTime:
 
     def __init__(self, settings: Time) -> None:
         self.zone = ZoneInfo(settings.zone)
-        self._day_starts = timedelta(hours=settings.day_starts.hour, minutes=settings.day_starts.minute)
+        self._day_starts = timedelta(minutes=settings.day_start_minutes)
         self.minutes_of = lru_cache(maxsize=8)(self._minutes_of)
 
     def day_and_slot(self, minute: int) -> tuple[date, int]:

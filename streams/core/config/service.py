@@ -166,6 +166,11 @@ class Time(SettingsSection):
         60, ge=1, description="An event that is further ahead of the clock is rejected as `future_time`."
     )
 
+    @property
+    def day_start_minutes(self) -> int:
+        """After midnight."""
+        return self.day_starts.hour * 60 + self.day_starts.minute
+
     @field_validator("zone")
     @classmethod
     def _zone_exists(cls, zone: str) -> str:

@@ -10,7 +10,7 @@ from msgspec import Meta
 from streams.core.config.alerts import Severity
 from streams.core.errors import UserError
 from streams.core.language import language_in_use, listed, retold, say, sentences, term
-from streams.core.local_time import minute_at
+from streams.core.local_time import DAY_MINUTES, minute_at
 from streams.domain.alerts.acts import ActSpan, silences
 from streams.domain.alerts.wording import advice_lines, alert_name, explanation
 from streams.domain.outputs.records.alerts import SEVERITIES, Advice, Alert
@@ -123,7 +123,7 @@ def shift(
     """Every alert and act between two times."""
     end = data.minute_of(until) or data.now
     start = data.minute_of(since) or end - SHIFT_MINUTES
-    if not 0 <= end - start <= MAX_SHIFT_DAYS * 1440:
+    if not 0 <= end - start <= MAX_SHIFT_DAYS * DAY_MINUTES:
         raise UserError(say("The start must be before the end, by {days} days at most.", days=MAX_SHIFT_DAYS))
     alerts = alerts_between(data, start, end, None)
     if until is None:  # the inputs and the service each have a clock, and one may be ahead of `now`

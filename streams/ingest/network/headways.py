@@ -8,19 +8,16 @@ Where rows overlap, a stretch overrides a line, and a line overrides a day type.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
-from models.calendar import DayType
+from models.calendar import DAY_TYPES
 from models.network.network import Network
 from models.network.timetable import STEP_MINUTES, STEPS, DayTimetable, Timetable
 from streams.core.local_time import DAY_MINUTES
 from streams.ingest.network.rows import TextTable
 from streams.ingest.network.tables import CanonicalName, line_names
 from streams.ingest.stations import tidy
-
-DAY_TYPES: tuple[DayType, ...] = get_args(DayType)
 
 
 def timetable_from_headways(

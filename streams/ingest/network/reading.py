@@ -93,8 +93,7 @@ def _read(paths: list[Path], settings: Settings) -> Network:
     for rows in all_of(tables.LINES):
         tables.add_line_facts(draft, rows)
 
-    network, starts = draft.network(settings.network), settings.time.day_starts
-    day_starts = starts.hour * 60 + starts.minute
+    network, day_starts = draft.network(settings.network), settings.time.day_start_minutes
     if not feeds and (similar := similar_names(network.lines) or similar_names(network.stations)):
         raise UserError(
             f"The network has both {similar[0]} and {similar[1]}. Spell them alike, or rename one."

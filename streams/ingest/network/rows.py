@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from streams.core.errors import UserError
+from streams.core.local_time import DAY_MINUTES
 from streams.ingest.columns import distinct
 from streams.ingest.files import InputFile
 from streams.ingest.layouts import Schema
@@ -101,4 +102,4 @@ def _minutes(text: str) -> float:
     days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[:4])
     if found[5]:
         hours = hours % 12 + 12 * (found[5].lower() == "p")
-    return days * 1440 + hours * 60 + minutes + round(seconds) / 60
+    return days * DAY_MINUTES + hours * 60 + minutes + round(seconds) / 60

@@ -14,7 +14,7 @@ class TimetableClock:
     """Converts minutes of the service day to and from `HH:MM`. Times run on past 24:00, so that they sort."""
 
     def __init__(self, settings: Time) -> None:
-        self.day_starts = settings.day_starts.hour * 60 + settings.day_starts.minute
+        self.day_starts = settings.day_start_minutes
 
     def text(self, slot: int) -> str:
         return "{:02}:{:02}".format(*divmod(slot + self.day_starts, 60))

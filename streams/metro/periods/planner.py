@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import get_args
 
 import numpy as np
 
-from models.calendar import Calendar, DayType
+from models.calendar import DAY_TYPES, Calendar, DayType
 from models.periods.headways import LineDay
 from models.periods.shifts import Shifts
 from models.periods.typical import Typical, typical_day
@@ -38,7 +37,7 @@ def like_days(days: Days, calendar: Calendar) -> dict[DayType, list[date]]:
     heard = {day: np.isfinite(counts[..., 0]).any(1).sum() for day, counts in days.items()}
     enough = np.median(list(heard.values()) or [0]) / 2
     whole = [day for day in sorted(days) if heard[day] >= enough and (days[day][..., 0] > 0).any()]
-    by_type = {kind: [day for day in whole if calendar.day_type(day) == kind] for kind in get_args(DayType)}
+    by_type = {kind: [day for day in whole if calendar.day_type(day) == kind] for kind in DAY_TYPES}
     return {kind: dates for kind, dates in by_type.items() if dates}
 
 

@@ -3,11 +3,10 @@
 import hashlib
 import math
 from datetime import date
-from typing import get_args
 
 import numpy as np
 
-from models.calendar import DayType
+from models.calendar import DAY_TYPES, DayType
 from models.feed import DAYTIME
 from models.periods.off_plan import MIN_DAYS, ceilings, window_sums
 from models.periods.partition import complexity, misfit
@@ -89,7 +88,7 @@ def _span_a_day(days: list[np.ndarray]) -> bool:
 
 def _terms(settings: Settings, lines: Lines) -> str:
     """A hash of the settings and lines. Plans made under another are neither kept nor compared with."""
-    hours = [lines.hours(n, kind) for n in range(len(lines.subjects)) for kind in get_args(DayType)]
+    hours = [lines.hours(n, kind) for n in range(len(lines.subjects)) for kind in DAY_TYPES]
     terms = (settings.periods, settings.headways, lines.subjects, hours)
     return hashlib.sha256(repr(terms).encode()).hexdigest()
 

@@ -11,7 +11,7 @@ from msgspec import Meta
 from models.feed import SILENT_PEOPLE
 from models.network.assignment import Assignment
 from streams.domain.alerts.finding import NETWORK
-from streams.domain.history.od import parts_of
+from streams.domain.history.od import SLOT_MINUTES, parts_of
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.data import ViewData
 from streams.ingest.network.reading import load_network
@@ -103,10 +103,10 @@ def section_totals(data: ViewData, day: date) -> list[SectionTotal]:
     """The busiest first. There are none without a network, or without the day's trips."""
     if not ((network := load_network(data.settings)) and (stored := od_day(data, day))):
         return []
-    slots, size = data.time.history_slots(day)[::15] // 15, len(network.stations)
+    slots, size = data.time.history_slots(day)[::SLOT_MINUTES] // SLOT_MINUTES, len(network.stations)
     slot, origin, destination = parts_of(stored.cells)
     hour_of_slot = np.zeros(max(slots.max(), slot.max(initial=0)) + 1, np.int64)
-    hour_of_slot[slots] = np.arange(len(slots)) // 4
+    hour_of_slot[slots] = np.arange(len(slots)) * SLOT_MINUTES // 60
     number = network.numbers_of(stored.stations)
     rides = (number[origin] >= 0) & (number[destination] >= 0)
     trips = np.zeros((hour_of_slot.max() + 1, size, size), np.float32)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Meta
 
+from streams.core.local_time import DAY_MINUTES
 from streams.domain.outputs.records.base import Time
 from streams.domain.views.alerts import ExplainedAlert, alerts_between
 from streams.domain.views.data import At, ViewData, whole_numbers
@@ -111,7 +112,7 @@ def station(
         fill_flow(view, data.time, day, frame, name)
     minute = data.minute_of(at)
     until = minute or data.now
-    view.alerts = alerts_between(data, until - ALERT_DAYS * 1440, until, minute, "taps", name)
+    view.alerts = alerts_between(data, until - ALERT_DAYS * DAY_MINUTES, until, minute, "taps", name)
     if frame:
         view.sections = [one for one in frame.sections if name in (one.origin, one.destination)]
         view.origins = busiest_trips(frame, MAIN_ENDS, destination=name)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from models.calendar import DayType
+from models.calendar import DAY_TYPES, DayType
 from streams.adapters.redis.queues import backlog_bytes
 from streams.adapters.redis.sources import lost_records
 from streams.catalog.streams import STREAMS, all_trainers
@@ -129,9 +129,8 @@ def _models(data: RedisViewData) -> Iterator[ModelRow]:
 
 def _periods(data: RedisViewData) -> Iterator[PeriodRow]:
     stored = (codec.decode(one, Plan) for one in data.store.text_fields(PLANS_KEY).values())
-    day_types = ["workday", "weekend", "holiday"]
     for plan in sorted(
-        stored, key=lambda one: (one.scope != "network", one.subject, day_types.index(one.day_type))
+        stored, key=lambda one: (one.scope != "network", one.subject, DAY_TYPES.index(one.day_type))
     ):
         for one in plan.periods:
             yield PeriodRow(
