@@ -42,7 +42,7 @@ class Alertmanager(Channel):
         if not threads and (not sent_before or abs(now_s - self._sent_at_s) < RESEND_S):
             return
         alerts = {id_: one.alert for id_, one in sent_before.items()} | {
-            one.latest.id: one.news[-1][1] for one in threads
+            one.latest.id: one.latest_news for one in threads
         }
         firing = {self._labels(alert): alert for alert in alerts.values() if alert.status == "open"}
         # Labels are an alert's identity there. A request whose reply was lost may have set any of these firing.

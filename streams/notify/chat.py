@@ -28,7 +28,7 @@ class Chat(Channel):
     def has_news(self, thread: AlertThread) -> bool:
         if not thread.news or not thread.sent_before:
             return bool(thread.news)
-        now, before = thread.news[-1][1], thread.sent_before.alert
+        now, before = thread.latest_news, thread.sent_before.alert
         return (
             thread.is_over
             or now.level != before.level
@@ -86,7 +86,7 @@ class Chat(Channel):
             return True
         gravest = max(one.alert.level for one in sent)
         has_waited = abs(now_s - max(one.at_s for one in sent)) >= self._settings.delivery.follow_up_s
-        return any(has_waited or one.news[-1][1].level > gravest for one in threads if not one.is_over)
+        return any(has_waited or one.latest_news.level > gravest for one in threads if not one.is_over)
 
     def _message(self, text: ChatText, threads: list[AlertThread], sent: list[LastSent]) -> Message:
         footer = self._footer(threads[0].latest)
@@ -115,13 +115,13 @@ def _incident(alert: Alert) -> str:
 
 def _has_risen(thread: AlertThread) -> bool:
     return not thread.is_over and (
-        not thread.sent_before or thread.news[-1][1].level > thread.sent_before.alert.level
+        not thread.sent_before or thread.latest_news.level > thread.sent_before.alert.level
     )
 
 
 def _urgency(thread: AlertThread) -> tuple[bool, bool, int, bool]:
     """Of equals, the alert that began the incident comes first."""
-    alert = thread.news[-1][1]
+    alert = thread.latest_news
     return thread.is_over, not _has_risen(thread), -alert.level, alert.id != alert.incident
 
 

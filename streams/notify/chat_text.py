@@ -79,7 +79,7 @@ class ChatText:
 
     def incident(self, threads: list[AlertThread], still_open: int, max_bytes: int) -> list[str]:
         """The first alert in full, any new advice, and a line for each other alert."""
-        alert = threads[0].news[-1][1]
+        alert = threads[0].latest_news
         lines = [
             self._headline(alert),
             cut(plain(explanation(alert, alert_kinds()[alert.kind], self._language)), EXPLANATION_BYTES),
@@ -97,10 +97,10 @@ class ChatText:
             used = len("\n".join(lines).encode())
             advice = list(map(plain, advice_lines(longest, self._language)))
             lines = self._listed(lines, advice, used + int(ADVICE_SHARE * (max_bytes - used)))
-        return self._listed(lines, [self._headline(thread.news[-1][1]) for thread in threads[1:]], max_bytes)
+        return self._listed(lines, [self._headline(thread.latest_news) for thread in threads[1:]], max_bytes)
 
     def digest_line(self, threads: list[AlertThread]) -> str:
-        alert = threads[0].news[-1][1]
+        alert = threads[0].latest_news
         line = self._headline(alert) + (
             self.phrases["related"].format(len(threads) - 1) if threads[1:] else ""
         )

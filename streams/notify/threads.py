@@ -57,6 +57,11 @@ class AlertThread:
             return []
         return [(place, alert) for place, alert in self.entries if not (alert.stale or alert.silenced)]
 
+    @property
+    def latest_news(self) -> Alert:
+        """The last change that may be announced. Only for a thread that has `news`."""
+        return self.news[-1][1]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -81,7 +86,7 @@ def entries_of(threads: Iterable[AlertThread]) -> list[Entry]:
 
 def message_of(payload: Any, threads: list[AlertThread]) -> Message:
     """For a payload that brings the target up to date on all of these."""
-    return Message(payload, entries_of(threads), [thread.news[-1][1] for thread in threads])
+    return Message(payload, entries_of(threads), [thread.latest_news for thread in threads])
 
 
 def least_needed_first(threads: list[AlertThread]) -> list[Entry]:
