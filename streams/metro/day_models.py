@@ -14,7 +14,7 @@ from streams.metro.flow.day_forecaster import DayForecaster
 from streams.metro.flow.past import past_of
 from streams.metro.flow.station_detector import StationDetector
 from streams.metro.flow.trainer import FLOW
-from streams.metro.frame import put_usual
+from streams.metro.flow.usual import put_usual
 from streams.metro.taps.aggregates import TapAggregates
 
 

@@ -8,7 +8,7 @@ import pytest
 from streams.core.local_time import LocalTime
 from streams.domain.alerts.acts import Acts
 from streams.domain.views.data import ViewData
-from streams.metro.frame import put_usual
+from streams.metro.flow.usual import put_usual
 from streams.metro.views.count_range import counts
 from streams.metro.views.lines import LatestFlow, lines
 from streams.metro.views.metro import metro

@@ -9,7 +9,7 @@ from streams.core.local_time import DAY_MINUTES
 from streams.domain.history.flow import FlowDay, FlowHistory, LineHistory, for_stations
 from streams.domain.history.od import OdDay, OdHistory
 from streams.domain.views.data import ViewData
-from streams.metro.frame import read_usual
+from streams.metro.flow.usual import read_usual
 from streams.metro.taps.aggregates import TapAggregates
 
 UNARCHIVED_DAYS = 3  # a day with too few taps for the history is in the aggregates for no longer than this
