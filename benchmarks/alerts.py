@@ -35,7 +35,7 @@ def read(data: Path, city: str, settings: Settings, before: date = date.max) -> 
     table = DayTable.of(
         read_count_table(data / city / "counts.parquet", [COUNTS], settings), LocalTime(settings.time)
     )
-    return history_of(table, settings).before(before), table.tally.names
+    return history_of(table, settings).before(before), table.source.names
 
 
 def a_day(run: AlertBacktest) -> str:
@@ -166,7 +166,7 @@ def speed(data: Path, develop: bool) -> None:
         watch.detect(counts[:slot], np.zeros(STATIONS, np.int64), slot)
     minute_ms = (time.process_time() - built_s) / len(slots) * 1000
     print(
-        f"Processor time at 500 stations: {built_s - started_s:.1f} s for a day's norm, {minute_ms:.1f} ms a minute"
+        f"Processor time at 500 stations: {built_s - started_s:.1f} s for a day's baseline, {minute_ms:.1f} ms a minute"
     )
 
 

@@ -44,7 +44,7 @@ def real_demand(path: Path) -> None:
     """Hangzhou's trips, with invented cards, times within the half hour, and journey times."""
     settings = Settings()
     table = DayTable.of(read_count_table(path, [OD], settings), LocalTime(settings.time))
-    scenario, room = MetroScenario(settings, table), OdRig(settings, table.tally.names)
+    scenario, room = MetroScenario(settings, table), OdRig(settings, table.source.names)
     for number in (10, 11, 14, 15, 16, 17, 18):
         day = Day.clean(scenario, date(2019, 1, number))
         if number > 16:

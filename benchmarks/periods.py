@@ -87,8 +87,8 @@ def fuzhou(first_seed: int) -> None:
 
 def read_city(data: Path, city: str) -> tuple[Settings, DayTable]:
     settings = load_settings(None, {"time": {"country": COUNTRIES[city]}})
-    tally = read_count_table(data / city / "counts.parquet", [COUNTS], settings)
-    return settings, DayTable.of(tally, LocalTime(settings.time))
+    counted = read_count_table(data / city / "counts.parquet", [COUNTS], settings)
+    return settings, DayTable.of(counted, LocalTime(settings.time))
 
 
 def weekly_cuts(settings: Settings, table: DayTable, method: Method) -> list[Cut]:
@@ -96,7 +96,7 @@ def weekly_cuts(settings: Settings, table: DayTable, method: Method) -> list[Cut
     days, weeks = dict(table.flow_days()), defaultdict(list)
     for day in like_days(days, calendar_of(settings.time))["workday"]:
         weeks[day.isocalendar()[:2]].append(days[day][..., 0])
-    everyone = np.ones((1, len(table.tally.names)))
+    everyone = np.ones((1, len(table.source.names)))
     curves = [
         typical_day(np.stack(week), everyone).entries.sum(1) for week in weeks.values() if len(week) >= 3
     ]
@@ -133,7 +133,7 @@ def balancing(data: Path, since: date, until: date) -> None:
     od = DayTable.of(
         read_count_table(data / "hangzhou" / "od.parquet", [OD], settings), LocalTime(settings.time)
     )
-    lines = Lines(settings, table.tally.names, load_network(settings, data / "hangzhou" / "links.csv"))
+    lines = Lines(settings, table.source.names, load_network(settings, data / "hangzhou" / "links.csv"))
     days = {day: counts for day, counts in table.flow_days() if since <= day < until}
     for day_type, dates in like_days(days, calendar_of(settings.time)).items():
         entries = typical_day(np.stack([days[day][..., 0] for day in dates]), lines.shares).entries

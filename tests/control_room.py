@@ -14,7 +14,7 @@ from streams.domain.history.tables import DayTable, import_days
 from streams.engine.state_store import StateStore
 from streams.ingest.json_lines import json_lines
 from streams.offline.simulator.city import STADIUM, City
-from streams.offline.simulator.demo import tallies
+from streams.offline.simulator.demo import count_tables_of
 from streams.offline.simulator.feed import CLEAN
 from streams.offline.simulator.network_tables import write_network
 from streams.offline.simulator.scenario import MetroScenario, Surge
@@ -42,8 +42,8 @@ class ControlRoom:
         store = RedisStore(service.redis_server.url, service.prefix)
         state = StateStore(store)
         for back in (1, 2, 5, 6):
-            for tally in tallies(self._scenario.trips(WORKDAY - timedelta(back))):
-                list(import_days(DayTable.of(tally, LocalTime(settings.time)), state, settings))
+            for counted in count_tables_of(self._scenario.trips(WORKDAY - timedelta(back))):
+                list(import_days(DayTable.of(counted, LocalTime(settings.time)), state, settings))
         store.save(state)
         self.feed, self._fed, self._sent = self._scenario.feed(WORKDAY), 0, 0
         service.env |= {

@@ -15,15 +15,15 @@ from streams.domain.outputs.tables import write_table
 from streams.domain.runner import Runner
 from streams.engine.state_store import StateStore
 from streams.ingest.files import read_file
-from streams.offline.simulator.demo import tallies
+from streams.offline.simulator.demo import count_tables_of
 from tests.feeds import WORKDAY
 
 
 def past_workdays(scenario):
     history, settings = StateStore(), scenario.settings
     for back in (1, 2, 5, 6, 7):
-        for tally in tallies(scenario.trips(WORKDAY - timedelta(back))):
-            list(import_days(DayTable.of(tally, LocalTime(settings.time)), history, settings))
+        for table in count_tables_of(scenario.trips(WORKDAY - timedelta(back))):
+            list(import_days(DayTable.of(table, LocalTime(settings.time)), history, settings))
     return history
 
 

@@ -15,7 +15,7 @@ from streams.domain.outputs.tables import labelled, quantile_columns, write_tabl
 from streams.ingest.count_tables import CountTable
 from streams.offline.simulator import railway_line
 from streams.offline.simulator.city import STADIUM, City
-from streams.offline.simulator.demo import tallies
+from streams.offline.simulator.demo import count_tables_of
 from streams.offline.simulator.feed import local_text
 from streams.offline.simulator.network_tables import write_network
 from streams.offline.simulator.railway import RailwaySimulator
@@ -49,7 +49,7 @@ class Inputs:
         self.stations, self.trips, self.queries = (round(n * scale) for n in (STATIONS, TRIPS, QUERIES))
         self._settings = Settings()
         self._time, self._calendar = LocalTime(self._settings.time), calendar_of(self._settings.time)
-        self._tallies = cache(lambda day: tallies(self._scenario.trips(day)))
+        self._count_tables = cache(lambda day: count_tables_of(self._scenario.trips(day)))
         self._tables: dict[str, Callable[[], pa.Table]] = {
             "taps.csv": lambda: self._scenario.feed(DAY).events,
             "until-evening.csv": self._until_evening,
@@ -145,14 +145,14 @@ class Inputs:
         rng, tables = self._rng("history"), []
         for day in (DAY - timedelta(back) for back in range(days, 0, -1)):
             like = DAY - timedelta(1 if self._calendar.is_workday(day) else 3)
-            tally: CountTable = self._tallies(like)[which]
-            drawn = rng.poisson(tally.values * rng.normal(1, 0.03))
+            counted: CountTable = self._count_tables(like)[which]
+            drawn = rng.poisson(counted.values * rng.normal(1, 0.03))
             columns = [
-                labelled(tally.minutes + (day - like).days * DAY_MINUTES, self._time.plain),
-                *(labelled(keys.copy(), tally.names.__getitem__) for keys in tally.keys.T),
+                labelled(counted.minutes + (day - like).days * DAY_MINUTES, self._time.plain),
+                *(labelled(keys.copy(), counted.names.__getitem__) for keys in counted.keys.T),
                 *drawn.T.copy(),
             ]
-            tables.append(pa.table(columns, [*tally.schema.required, *tally.schema.optional]))
+            tables.append(pa.table(columns, [*counted.schema.required, *counted.schema.optional]))
         return pa.concat_tables(tables)
 
     def _features(self) -> pa.Table:

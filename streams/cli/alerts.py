@@ -54,8 +54,8 @@ def alerts(
     from streams.offline.analysis.known_events import read_events, scores
 
     table = by_service_day(read_table(counts, [COUNTS], settings), settings)
-    known = read_events(events, table.tally.names, settings) if events else None
+    known = read_events(events, table.source.names, settings) if events else None
     with progress("Watching", sum(day >= test_from.date() for day in table.rows_by_day)) as advance:
-        run = backtest(history_of(table, settings), table.tally.names, settings, test_from.date(), advance)
+        run = backtest(history_of(table, settings), table.source.names, settings, test_from.date(), advance)
     scored = None if known is None else scores(run, known, LocalTime(settings.time))
     write_result(alerts_result(run, settings, scored), out, report)

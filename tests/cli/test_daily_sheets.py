@@ -19,8 +19,8 @@ from tests.servers import railpulse
 
 def read(text):
     Path("days.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-    tally = read_count_table(Path("days.csv"), [COUNTS, DAILY], Settings())
-    return {day.day: series for day, series in totals_of(tally, LocalTime(Settings().time)).items()}
+    counted = read_count_table(Path("days.csv"), [COUNTS, DAILY], Settings())
+    return {day.day: series for day, series in totals_of(counted, LocalTime(Settings().time)).items()}
 
 
 @pytest.mark.parametrize(

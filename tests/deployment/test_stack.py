@@ -16,7 +16,7 @@ from streams.core.local_time import LocalTime
 from streams.domain.history.tables import DayTable, import_days
 from streams.engine.state_store import StateStore
 from streams.offline.simulator.city import City
-from streams.offline.simulator.demo import tallies
+from streams.offline.simulator.demo import count_tables_of
 from streams.offline.simulator.scenario import MetroScenario
 from tests.conftest import needs
 from tests.deployment.dashboard import SERVICE_PANELS, ask, samples
@@ -71,7 +71,7 @@ def give_history(stack):
     store = RedisStore(f"redis://:{stack.secrets['REDIS_PASSWORD']}@{stack.address(6379)}/0", settings.prefix)
     scenario, state = MetroScenario(settings, City(40), 50_000), StateStore(store)
     for back in range(2, 9):
-        counts, _ = tallies(scenario.trips(date.today() - timedelta(back)))
+        counts, _ = count_tables_of(scenario.trips(date.today() - timedelta(back)))
         list(import_days(DayTable.of(counts, LocalTime(settings.time)), state, settings))
     store.save(state)
 

@@ -25,7 +25,7 @@ from streams.domain.history.tables import DayTable, import_days
 from streams.engine.codec import FORMAT
 from streams.engine.state_store import StateStore
 from streams.offline.simulator.city import STADIUM, City
-from streams.offline.simulator.demo import tallies
+from streams.offline.simulator.demo import count_tables_of
 from streams.offline.simulator.scenario import MetroScenario, Surge
 from streams.service.leader import Leader
 from tests.feeds import WORKDAY, as_records, query, simulated_queries, tap
@@ -67,8 +67,8 @@ def learn(service, store):
     """Leaves a backup of history and models, which both samples start from."""
     state, settings = StateStore(store), Settings()
     for back in range(1, 13):
-        for tally in tallies(SCENARIO.trips(WORKDAY - timedelta(back))):
-            list(import_days(DayTable.of(tally, LocalTime(settings.time)), state, settings))
+        for counted in count_tables_of(SCENARIO.trips(WORKDAY - timedelta(back))):
+            list(import_days(DayTable.of(counted, LocalTime(settings.time)), state, settings))
     store.save(state)
     days = pd.date_range(end=WORKDAY - timedelta(1), periods=80)
     passengers = 9000 - 3500 * (days.day_of_week > 4) + days.day * 37 % 300

@@ -26,16 +26,16 @@ MAX_INTERVAL = 60
 class DayTable:
     """A counts or od table, with its rows grouped by service day."""
 
-    tally: CountTable
+    source: CountTable
     interval: int  # minutes
     slots: np.ndarray  # each row's first minute within its service day
     rows_by_day: dict[date, np.ndarray]
     time: LocalTime
 
     @classmethod
-    def of(cls, tally: CountTable, time: LocalTime, interval: int | None = None) -> "DayTable":
+    def of(cls, source: CountTable, time: LocalTime, interval: int | None = None) -> "DayTable":
         """The interval is found from the times, unless it is given."""
-        days, slots = time.days_and_slots(tally.minutes)
+        days, slots = time.days_and_slots(source.minutes)
         starts = np.unique(days * DAY_MINUTES + slots)
         interval = interval or int(np.gcd.reduce(np.diff(starts), initial=DAY_MINUTES))
         if interval > MAX_INTERVAL:
@@ -47,7 +47,8 @@ class DayTable:
                 f"The table's {interval}-minute intervals straddle the turn of the service day. "
                 "Set time.day_starts to the start of one."
             )
-        return cls(tally, interval, slots, {date.fromordinal(day): rows for day, rows in grouped(days)}, time)
+        rows_by_day = {date.fromordinal(day): rows for day, rows in grouped(days)}
+        return cls(source, interval, slots, rows_by_day, time)
 
     @cached_property
     def open_slots(self) -> np.ndarray:
@@ -61,15 +62,15 @@ class DayTable:
 
     def flow_day(self, day: date) -> np.ndarray:
         """[interval as the history keeps it, station, measure], NaN where missing. Trips count as entries."""
-        tally, rows, slots = self.tally, self.rows_by_day[day], self.time.history_slots(day)
+        source, rows, slots = self.source, self.rows_by_day[day], self.time.history_slots(day)
         repeated = self.time.wall_slots(day)[slots >= DAY_MINUTES][:: self.interval] // self.interval
         open_slots = np.append(self.open_slots, self.open_slots[repeated])
-        counts = np.zeros((len(open_slots), len(tally.names), 2), np.float32)
+        counts = np.zeros((len(open_slots), len(source.names), 2), np.float32)
         listed = np.zeros(counts.shape[:2], bool)
-        at = (self._history_slots(day, rows) // self.interval, tally.keys[rows, 0])
+        at = (self._history_slots(day, rows) // self.interval, source.keys[rows, 0])
         listed[at] = True
         for measure in range(2):
-            values = tally.values[rows, measure] if measure < tally.values.shape[1] else np.nan
+            values = source.values[rows, measure] if measure < source.values.shape[1] else np.nan
             np.add.at(counts[..., measure], at, values)
         counts[..., np.isnan(counts[listed]).all(0)] = np.nan
         if self._leaves_zeros_out:  # so an absent row is a zero, unless the station seems to have been silent
@@ -79,18 +80,18 @@ class DayTable:
 
     def od_day(self, day: date) -> OdDay:
         rows, grain = self.rows_by_day[day], math.gcd(self.interval, SLOT_MINUTES)
-        rows = rows[self.tally.values[rows, 0] > 0]
+        rows = rows[self.source.values[rows, 0] > 0]
         slots = (self._history_slots(day, rows) + np.arange(0, self.interval, grain)[:, None]) // SLOT_MINUTES
-        trips = np.tile(self.tally.values[rows, 0] * grain / self.interval, len(slots))
-        keys, trips = summed(cells(slots, *self.tally.keys[rows].T).ravel(), trips)
-        return OdDay(self.tally.names, keys, trips, math.lcm(self.interval, SLOT_MINUTES))
+        trips = np.tile(self.source.values[rows, 0] * grain / self.interval, len(slots))
+        keys, trips = summed(cells(slots, *self.source.keys[rows].T).ravel(), trips)
+        return OdDay(self.source.names, keys, trips, math.lcm(self.interval, SLOT_MINUTES))
 
     @cached_property
     def _leaves_zeros_out(self) -> bool:
-        return not (np.nansum(self.tally.values, 1) == 0).any()
+        return not (np.nansum(self.source.values, 1) == 0).any()
 
     def _history_slots(self, day: date, rows: np.ndarray) -> np.ndarray:
-        return self.time.history_slots(day)[self.tally.minutes[rows] - self.time.real_minutes(day)[0]]
+        return self.time.history_slots(day)[self.source.minutes[rows] - self.time.real_minutes(day)[0]]
 
 
 def import_days(table: DayTable, state: StateStore, settings: Settings) -> Iterator[date]:
@@ -99,16 +100,16 @@ def import_days(table: DayTable, state: StateStore, settings: Settings) -> Itera
     An od table's entries are used only where there are no counts.
     """
     flow, od = FlowHistory(state, settings.retention), OdHistory(state, settings.retention)
-    is_od = table.tally.schema is OD
+    is_od = table.source.schema is OD
     # A table of a few hours says nothing of a day's total.
     spans_a_day = table.open_slots[np.array([DAYTIME[0], DAYTIME[-1]]) // table.interval].all()
     for day in table.rows_by_day:
         counts = table.flow_day(day)
         by_minute = _by_minute(counts, table.interval, day)
-        flow.write(day, table.tally.names, by_minute, "old" if is_od else "new", table.interval)
+        flow.write(day, table.source.names, by_minute, "old" if is_od else "new", table.interval)
         if spans_a_day and not is_od:
             seen = np.isfinite(counts[..., 0]).sum(0) / table.open_slots.sum()
-            totals = day_totals(np.nansum(counts[..., 0], 0, dtype=float), seen, table.tally.names, {})
+            totals = day_totals(np.nansum(counts[..., 0], 0, dtype=float), seen, table.source.names, {})
             DailyHistory(state, settings.retention).write({day: totals})
         if is_od:
             od.write(day, table.od_day(day))

@@ -38,7 +38,7 @@ class AlertBacktest:
 
 def history_of(table: DayTable, settings: Settings) -> PastDays:
     """On the table's own slots. The finest are judged in steps of about five minutes, as they are live."""
-    stations = table.tally.names
+    stations = table.source.names
     if unknown := unknown_stations(settings, stations):
         raise UserError(f"The settings name {', '.join(unknown)}, which the table lacks. Mend the name.")
     steps = range(table.interval, DAY_MINUTES + 1, table.interval)

@@ -35,7 +35,7 @@ class FlowStudy:
     """Backtests the flow model on a counts table, or forecasts the 24 hours after it."""
 
     def __init__(self, table: DayTable, settings: Settings, step_minutes: int | None = None) -> None:
-        self._stations, self._settings, self._time = table.tally.names, settings, LocalTime(settings.time)
+        self._stations, self._settings, self._time = table.source.names, settings, LocalTime(settings.time)
         step_minutes = step_minutes or table.interval
         if step_minutes % table.interval or DAY_MINUTES % step_minutes:
             raise UserError(

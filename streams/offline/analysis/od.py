@@ -62,7 +62,8 @@ class OdStudy:
 
     def __init__(self, table: DayTable, settings: Settings, test_from: date, steps: Sequence[int]) -> None:
         self._table, self._settings, self._steps = table, settings, steps
-        self._names, self._time, days = table.tally.names, LocalTime(settings.time), sorted(table.rows_by_day)
+        self._names, self._time = table.source.names, LocalTime(settings.time)
+        days = sorted(table.rows_by_day)
         check_test_from(test_from, days[0], days[-1])
         self.slots = {day: self._slots_of(day) for day in days if day >= test_from}
         self._check_size()
@@ -115,7 +116,7 @@ class OdStudy:
             unfinished=UNFINISHED_MINUTES,
             steps=self._steps[0],
         )
-        blanks = int(np.isnan(self._table.tally.values).sum())
+        blanks = int(np.isnan(self._table.source.values).sum())
         caveats = [say("Rows with no number of trips were taken as 0: {n:,}.", n=blanks)] if blanks else []
         caveats += calendar_warnings(self._settings.time, max(self.slots))
         table = pa.concat_tables(tables)
@@ -163,9 +164,9 @@ class OdStudy:
             )
 
     def _matrix(self, rows: np.ndarray) -> csr_array:
-        tally, stations, interval = self._table.tally, len(self._names), self._table.interval
-        cells = (self._table.slots[rows] // interval, tally.keys[rows, 0] * stations + tally.keys[rows, 1])
-        trips = np.nan_to_num(tally.values[rows, 0]).astype(np.float32)
+        source, stations, interval = self._table.source, len(self._names), self._table.interval
+        cells = (self._table.slots[rows] // interval, source.keys[rows, 0] * stations + source.keys[rows, 1])
+        trips = np.nan_to_num(source.values[rows, 0]).astype(np.float32)
         matrix = csr_array((trips, cells), (DAY_MINUTES // interval, stations**2))
         matrix.eliminate_zeros()
         return matrix

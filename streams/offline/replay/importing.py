@@ -61,8 +61,8 @@ def import_history(
             for _ in import_days(table, state, settings):
                 commit()
                 advance(1)
-            history = (OdHistory if table.tally.schema is OD else FlowHistory)(state, settings.retention)
-            what = f"{table.tally.schema.name} for {len(table.tally.names):,} stations by {table.interval} minutes"
+            history = (OdHistory if table.source.schema is OD else FlowHistory)(state, settings.retention)
+            what = f"{table.source.schema.name} for {len(table.source.names):,} stations by {table.interval} minutes"
             summary.append(history.imported(what, table.rows_by_day))
         for day, one in queries.items():
             QueryHistory(state, settings.retention).write(day, one)
@@ -73,7 +73,7 @@ def import_history(
         summary.append(DailyHistory(state, settings.retention).imported("daily series", totals))
     if queries:
         summary.append(QueryHistory(state, settings.retention).imported("queries", queries))
-    record_imported(state, "taps", (name for table in tables for name in table.tally.names))
+    record_imported(state, "taps", (name for table in tables for name in table.source.names))
     record_imported(state, "queries", (name for one in queries.values() for name in one.stations))
     mark_history_changed(state)
     commit()

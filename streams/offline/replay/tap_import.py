@@ -117,7 +117,7 @@ class TapImport:
             line_of_place = np.searchsorted(list(places.line_columns.values()), places.line_column_of)
             table = self._table(_counts(taps, line_of_place), list(places.line_columns))
             LineHistory(self._state, self._settings.retention).write(
-                day, table.tally.names, table.flow_day(day)
+                day, table.source.names, table.flow_day(day)
             )
 
     def _table(self, rows: np.ndarray, names: list[str]) -> DayTable:

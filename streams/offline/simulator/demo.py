@@ -73,7 +73,7 @@ class Demo:
 
     def taps(self, state: StateStore) -> Iterator[bytes]:
         for back in range(1, HISTORY_DAYS + 1):
-            for table in tallies(self.scenario.trips(self.day - timedelta(days=back))):
+            for table in count_tables_of(self.scenario.trips(self.day - timedelta(days=back))):
                 list(import_days(DayTable.of(table, self._time), state, self._settings))
         return self._played(self.scenario.feed)
 
@@ -99,7 +99,7 @@ class Demo:
         return paced(feeds, self._speed, self.scenario.moment_s(self.day, STARTS))
 
 
-def tallies(trips: SimulatedTrips) -> tuple[CountTable, CountTable]:
+def count_tables_of(trips: SimulatedTrips) -> tuple[CountTable, CountTable]:
     """A counts table by 5 minutes, and an od table by 15."""
     _, origin, destination, entry_s, exit_s = trips.columns
     taps = np.concatenate([entry_s // 300 << 16 | origin, exit_s // 300 << 16 | destination])

@@ -78,7 +78,7 @@ def city_day(city: City, day: date, day_type: DayType, midnight_s: int, workday_
 
 def spread_day(table: DayTable, day: date, seed: int) -> SimulatedTrips:
     """Each of an od table's trips, at a random time in its interval. Cards and journey times are invented."""
-    counts, rows = table.tally, table.rows_by_day[day]
+    counts, rows = table.source, table.rows_by_day[day]
     spots = np.random.default_rng([seed, 0]).uniform(0, 1800, (len(counts.names), 2))
     journey_s = 120 + np.abs(spots[:, None] - spots).sum(2)
     rng = np.random.default_rng([seed, day.toordinal()])

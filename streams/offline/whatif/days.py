@@ -47,7 +47,7 @@ def table_by_day(od: CountTable, settings: Settings) -> tuple[DayTable, list[str
 
 
 def rows_for(table: DayTable, day: date, settings: Settings) -> DayRows:
-    trips = np.nan_to_num(table.tally.values[:, 0])
+    trips = np.nan_to_num(table.source.values[:, 0])
     days = {
         one: rows[trips[rows] > 0] for one, rows in sorted(table.rows_by_day.items()) if trips[rows].any()
     }
@@ -69,7 +69,7 @@ def _usual(
 
     A station that has opened or closed since the last like day takes after the days since, whatever their type.
     """
-    calendar, dates, (origin, destination) = calendar_of(settings.time), list(days), table.tally.keys.T
+    calendar, dates, (origin, destination) = calendar_of(settings.time), list(days), table.source.keys.T
     kinds, wanted = [calendar.day_type(one) for one in dates], calendar.day_type(day)
     kind = "weekend" if wanted == "holiday" and wanted not in kinds else wanted
     like = np.flatnonzero(np.array(kinds) == kind)[-settings.periods.like_days :]
@@ -77,7 +77,7 @@ def _usual(
         raise UserError(
             f"{day} is a {wanted}, and the od table has none. Add one, or choose a date from {dates[0]} to {dates[-1]}."
         )
-    entries = np.array([np.bincount(origin[at], trips[at], len(table.tally.names)) for at in days.values()])
+    entries = np.array([np.bincount(origin[at], trips[at], len(table.source.names)) for at in days.values()])
     shifts = Shifts.of(list(entries[:, None]), kinds)
     since = shifts.since.copy()
     for station in np.flatnonzero(since > like[-1]).tolist():
@@ -101,5 +101,5 @@ def _usual(
         first=dates[like[0]],
         last=dates[like[-1]],
     )
-    shifted = {name: dates[n] for name, n in zip(table.tally.names, since, strict=True) if n > like[0]}
+    shifted = {name: dates[n] for name, n in zip(table.source.names, since, strict=True) if n > like[0]}
     return DayRows(rows, trips[rows] * np.concatenate(shares), about, shift_caveats(shifted))

@@ -39,17 +39,17 @@ class DayTrips:
         self._network, self._settings, self._time = network, settings, LocalTime(settings.time)
         minute_of_slot = self._time.minutes_of(day)
         self.minutes = range(minute_of_slot[0], self._time.minutes_of(day + timedelta(1))[0])
-        self.stations = [*network.stations, *network.unknown_names(table.tally.names)]
+        self.stations = [*network.stations, *network.unknown_names(table.source.names)]
         length, known = max(len(self.minutes), len(minute_of_slot)), len(network.stations)
         self._trips = np.zeros((length // SLOT_MINUTES, known, known), np.float32)
         self._entries = np.zeros((length, known))
         # [minute, origin]: those whose origin or destination is closed, or is not in the network.
         self.no_path = np.zeros((length, len(self.stations)))
 
-        number = network.numbers_of(table.tally.names)
-        number[number < 0] = [self.stations.index(table.tally.names[n]) for n in np.flatnonzero(number < 0)]
+        number = network.numbers_of(table.source.names)
+        number[number < 0] = [self.stations.index(table.source.names[n]) for n in np.flatnonzero(number < 0)]
         start = (minute_of_slot - minute_of_slot[0])[table.slots[chosen.rows]]
-        origin, destination = number[table.tally.keys[chosen.rows].T]
+        origin, destination = number[table.source.keys[chosen.rows].T]
         self._add_rows(start, origin, destination, chosen.trips, table.interval)
         self._add_events(settings.events)
         self._close_stations(settings.closures)
