@@ -91,8 +91,8 @@ def _neighbours(covered: Flags, join_steps: int) -> tuple[Ints, Ints, Floats]:
     step, last = np.arange(len(covered))[:, None], len(covered) - 1
     before = np.maximum.accumulate(np.where(covered, step, -1))
     after = np.minimum.accumulate(np.where(covered, step, last + 1)[::-1])[::-1]
+    share = np.clip(1 - (after - step) / np.clip(after - before, 1, join_steps), 0, 1) * (after <= last)
     before, after = np.where(before < 0, after, before), np.where(after > last, before, after)
-    share = np.clip(1 - (after - step) / np.clip(after - before, 1, join_steps), 0, 1)
     return before.clip(0, last), after.clip(0, last), share.astype(np.float32)
 
 
