@@ -41,8 +41,8 @@ class Nowcast:
 
     def __init__(self, earlier: Evidence, journeys: Journeys, taps: TapCounts) -> None:
         """`earlier` holds the slots before `taps`, and is left unchanged."""
-        self.taps, self.journeys, self.habits = taps, journeys, earlier.prior
-        size, now = self.habits.slot_minutes, len(taps.entries)
+        self.taps, self.journeys, self.prior = taps, journeys, earlier.prior
+        size, now = self.prior.slot_minutes, len(taps.entries)
         spans = [slice(start, start + size) for start in range(0, now, size)]
         parts, finished = [len(taps.entries[span]) / size for span in spans], taps.finished.sum(2)
         entries = np.maximum([taps.entries[span].sum(0) for span in spans], finished)
@@ -51,7 +51,7 @@ class Nowcast:
 
         evidence, crowds = earlier.copy(), []
         for n, part in enumerate(parts):
-            crowds.append(self.habits.crowd(taps.first_slot + n, entries[n], part))
+            crowds.append(self.prior.crowd(taps.first_slot + n, entries[n], part))
             evidence.add(
                 taps.first_slot + n, taps.finished[n], entries[n], crowds[n], (1 - lost) * self.shown[n]
             )
@@ -78,10 +78,10 @@ class Nowcast:
 
     def ahead(self, entries: np.ndarray) -> np.ndarray:
         """The trips of the coming `entries[minute, origin]`, by slot from the one that holds now."""
-        size, now, trips = self.habits.slot_minutes, len(self.taps.entries), []
+        size, now, trips = self.prior.slot_minutes, len(self.taps.entries), []
         for start in range(-(now % size), len(entries), size):
             slot, some = self.taps.first_slot + (now + start) // size, entries[max(start, 0) : start + size]
-            crowd = self.habits.crowd(slot, some.sum(0), len(some) / size)
+            crowd = self.prior.crowd(slot, some.sum(0), len(some) / size)
             trips.append(self.destinations.spread(slot, some.sum(0), crowd, len(some) / size)[0])
         return np.array(trips)
 
@@ -106,7 +106,7 @@ class Nowcast:
     def _lost_share(self, entries: np.ndarray, finished: np.ndarray) -> np.ndarray:
         """[origin, 1]: entries that will never pair, judged where nearly everyone should have arrived."""
         slots = enumerate(self.shown, self.taps.first_slot)
-        over = np.array([np.einsum("od,od->o", self.habits.shares(slot), shown) for slot, shown in slots])
+        over = np.array([np.einsum("od,od->o", self.prior.shares(slot), shown) for slot, shown in slots])
         due, came = ((one * (over > NEARLY_ALL_ENDED)).sum(0) for one in (entries * over, finished))
         overall = ((due - came).sum() + LOST_SMOOTHING * USUALLY_LOST) / (due.sum() + LOST_SMOOTHING)
         lost = (due - came + LOST_SMOOTHING * overall) / (due + LOST_SMOOTHING)

@@ -1,4 +1,4 @@
-"""Options and habits that the commands share."""
+"""Options and steps that the commands share."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

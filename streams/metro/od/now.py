@@ -40,7 +40,7 @@ class OdNow:
     ) -> None:
         """`coming[minute, origin]` are the forecast entries, from `closed` to the end of a slot."""
         self._aggregates, self.stations, self._nowcast = aggregates, stations, nowcast
-        self.warming_up = ~nowcast.habits.known
+        self.warming_up = ~nowcast.prior.known
         ahead = nowcast.ahead(coming)
         trips = np.concatenate([nowcast.trips, ahead[bool(closed % SLOT_MINUTES) :]])
         if closed % SLOT_MINUTES:

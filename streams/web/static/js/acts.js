@@ -37,7 +37,7 @@ const dialog = byId("dialog");
 // The id of each request that may or may not have been recorded. Sent again with it, the act is recorded once.
 const unanswered = new Map();
 
-export const mayAct = () => caller.role === "operate" && !parameter("at");
+const mayAct = () => caller.role === "operate" && !parameter("at");
 export const actButton = (request, label, kind) =>
   mayAct() && make("button", { class: kind, "data-key": request.kind, onclick: () => act(request) }, label ?? say(`do_${request.kind}`));
 

@@ -2,6 +2,7 @@
 
 import { addressOf, go, parameter, thisAddressWith } from "./address.js";
 import { caller, operator } from "./caller.js";
+import { wallMs, wallTime } from "./charts.js";
 import { isSilent, silentForS } from "./connection.js";
 import { byId, make, put, timeField, toned } from "./dom.js";
 import { preferences, toggle } from "./preferences.js";
@@ -65,7 +66,7 @@ export function showHeader(page, { status, worker, [page.view]: view }) {
   for (const [name, holds] of Object.entries({ stale: alarm, lost: isSilent("status"), past })) document.body.classList.toggle(name, Boolean(holds));
 }
 
-const later = (time, minutes) => new Date(Date.parse(`${time.slice(0, 16)}Z`) + minutes * 60_000).toISOString().slice(0, 16);
+const later = (time, minutes) => wallTime(wallMs(time) + minutes * 60_000).slice(0, 16);
 
 function stateOf(feed, alarm, past) {
   if (past && !alarm) return toned("warning", `◀ ${say("state_past")}`);

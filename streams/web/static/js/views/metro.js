@@ -19,7 +19,7 @@ export const entriesToday = ({ entries_today, against_usual }) => ({
 const lackNote = (view, ...needs) => (lackOf(view, ...needs) ? say(`${lackOf(view, ...needs)}_short`) : "");
 export const tripsColumn = ["trips", (row) => about(number(row.trips)), "number"];
 
-export function periodName({ level, levels }) {
+function periodName({ level, levels }) {
   if (levels === 1) return say("period_flat");
   return say(level === levels ? "period_peak" : level === 1 && levels > 2 ? "period_low" : "period_off_peak");
 }
